@@ -1,0 +1,66 @@
+//! Splits a formula into tokens.
+
+use super::problem::{Problem, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Token<'a> {
+    Number(&'a str),
+    Name(&'a str),
+    Text(&'a str),
+    Symbol(&'static str),
+    End,
+}
+
+const SYMBOLS: [&str; 29] = [
+    "..", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "&", "|", "^",
+    "~", "!", "<", ">", "?", ":", "(", ")", "[", "]", ",", ".",
+];
+
+/// As in C, a number runs on through letters, points and the sign of an exponent.
+fn number_length(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let marker = if text.starts_with("0x") || text.starts_with("0X") { b'p' } else { b'e' };
+    let continues = |&at: &usize| match bytes[at] {
+        b'.' => bytes.get(at + 1) != Some(&b'.'),
+        b'+' | b'-' => bytes[at - 1].to_ascii_lowercase() == marker,
+        other => other.is_ascii_alphanumeric(),
+    };
+    (0..bytes.len()).take_while(continues).count()
+}
+
+pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, Span)>, Problem> {
+    let mut tokens = Vec::new();
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let start = text.len() - rest.len();
+        let here = start..start + first.len_utf8();
+        let is_digit = |c: char| c.is_ascii_digit();
+        let (token, length) = if is_digit(first)
+            || (first == '.' && rest[1..].starts_with(is_digit))
+        {
+            let length = number_length(rest);
+            (Token::Number(&rest[..length]), length)
+        } else if first.is_alphabetic() || first == '_' {
+            let length =
+                rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+            (Token::Name(&rest[..length]), length)
+        } else if first == '\'' || first == '"' {
+            let length =
+                rest[1..].find(first).ok_or(Problem::new(&here, "this quote is not closed"))?;
+            (Token::Text(&rest[1..=length]), length + 2)
+        } else if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
+            (Token::Symbol(symbol), symbol.len())
+        } else {
+            let problem = Problem::new(&here, format!("`{first}` has no meaning in a formula"));
+            return Err(match first {
+                '=' => problem.help("write `==` to compare"),
+                _ if !first.is_ascii() => problem.help("write operators and quotes in ASCII"),
+                _ => problem,
+            });
+        };
+        tokens.push((token, start..start + length));
+        rest = rest[length..].trim_start();
+    }
+    tokens.push((Token::End, text.len()..text.len()));
+    Ok(tokens)
+}

@@ -1,0 +1,31 @@
+//! Formulas: text → checked graph → a tape evaluated over blocks of lanes.
+//!
+//! The tape ([`Machine`]) is the fast path, and marks the lanes that it cannot vouch for. Those go
+//! to the exact path ([`Exact`]), which walks the same graph for one lane.
+
+mod call;
+mod check;
+mod derive;
+mod exact;
+mod graph;
+mod intrinsic;
+mod lex;
+mod machine;
+mod parse;
+mod place;
+mod problem;
+mod products;
+mod reduce;
+mod scope;
+mod tape;
+
+pub use check::{Checker, Term};
+pub use derive::derived_bound;
+pub use exact::{Exact, Flush, Inputs};
+pub use graph::{Graph, Id, Node};
+pub use intrinsic::INTRINSICS;
+pub use machine::Machine;
+pub use parse::{Expr, MAX_DEPTH, parse};
+pub use problem::{Problem, Span, did_you_mean};
+pub use scope::{Binding, Definition, Memory, Scope};
+pub use tape::Tape;

@@ -1,0 +1,4 @@
+//! ocl-spec
+pub mod formula;
+pub mod reference;
+pub mod value;

@@ -1,0 +1,80 @@
+//! The error and gamma functions for the exact path.
+
+use super::series::{exp, log, polynomial, sinpi, snap, wide};
+use crate::value::Wide;
+use std::sync::LazyLock;
+
+const ONE: Wide = Wide::ONE;
+/// Below this erf's series converges quickly; above it erfc's continued fraction does.
+const ERF_SERIES_LIMIT: f64 = 4.0;
+
+fn gaussian(x: Wide) -> Wide {
+    exp(-(x * x)) / Wide::PI.sqrt()
+}
+
+pub(super) fn erf(x: Wide) -> Wide {
+    if !x.abs().less(wide(ERF_SERIES_LIMIT)) {
+        return (ONE - erfc(x.abs())).with_sign(x.is_negative());
+    }
+    let (mut term, mut sum, mut odd) = (x, x, 1.0);
+    while sum.abs().scale(-130).less(term.abs()) {
+        odd += 2.0;
+        term = term * (x * x).scale(1) / wide(odd);
+        sum = sum + term;
+    }
+    (sum * gaussian(x)).scale(1)
+}
+
+pub(super) fn erfc(x: Wide) -> Wide {
+    match x {
+        _ if x.is_nan() => x,
+        _ if x.less(wide(ERF_SERIES_LIMIT)) => ONE - erf(x),
+        _ => {
+            let depth = (12.0 + 400.0 / x.to_f64()) as u32;
+            let fraction =
+                (1..=depth).rev().fold(x, |below, n| x + wide(f64::from(n) / 2.0) / below);
+            gaussian(x) / fraction
+        }
+    }
+}
+
+/// B(2k) / (2k (2k - 1)) from the Bernoulli numbers, for Stirling's series.
+static STIRLING: LazyLock<Vec<Wide>> = LazyLock::new(|| {
+    #[rustfmt::skip]
+    let bernoulli = [
+        (1.0, 6.0), (-1.0, 30.0), (1.0, 42.0), (-1.0, 30.0), (5.0, 66.0), (-691.0, 2730.0),
+        (7.0, 6.0), (-3617.0, 510.0), (43867.0, 798.0), (-174611.0, 330.0), (854513.0, 138.0),
+        (-236364091.0, 2730.0), (8553103.0, 6.0), (-23749461029.0, 870.0),
+    ];
+    let coefficient = |(k, (top, bottom)): (u32, (f64, f64))| {
+        wide(top) / wide(bottom * f64::from(2 * k * (2 * k - 1)))
+    };
+    (1..).zip(bernoulli).map(coefficient).collect()
+});
+
+pub(super) fn lgamma(x: Wide) -> Wide {
+    match x {
+        _ if !x.is_finite() => return x.abs(),
+        _ if x == ONE || x == Wide::TWO => return Wide::ZERO,
+        _ if x.at_most(Wide::ZERO) => return log((Wide::PI / sinpi(x)).abs()) - lgamma(ONE - x),
+        _ => {}
+    }
+    let (mut large, mut product) = (x, ONE);
+    while large.less(wide(40.0)) {
+        product = product * large;
+        large = large + ONE;
+    }
+    let correction = polynomial(ONE / (large * large), STIRLING.iter()) / large;
+    let scale = log(Wide::PI.scale(1).sqrt() / product);
+    (large - Wide::HALF) * log(large) - large + scale + correction
+}
+
+pub(super) fn tgamma(x: Wide) -> Wide {
+    match x {
+        _ if x.is_zero() => ONE / x,
+        _ if !x.is_negative() && x.is_integer() => snap(exp(lgamma(x))),
+        _ if !x.is_negative() => exp(lgamma(x)),
+        _ if x.is_integer() || !x.is_finite() => Wide::NAN,
+        _ => exp(lgamma(x)).with_sign(sinpi(x).is_negative()),
+    }
+}

@@ -1,0 +1,272 @@
+//! Elementary functions for the exact path, good to about 110 bits.
+
+use super::reduction::{MAX_EXPONENT, quadrant};
+use crate::value::{Rounding, Wide};
+use ethnum::U256;
+use std::sync::LazyLock;
+
+const ONE: Wide = Wide::ONE;
+const TERMS: usize = 36;
+
+pub(super) fn wide(x: f64) -> Wide {
+    x.into()
+}
+
+static INVERSE_FACTORIALS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
+    let factorials = (0..TERMS).scan(ONE, |factorial, n| {
+        *factorial = *factorial * wide(n.max(1) as f64);
+        Some(ONE / *factorial)
+    });
+    factorials.collect()
+});
+
+static INVERSE_ODDS: LazyLock<Vec<Wide>> =
+    LazyLock::new(|| (0..TERMS).map(|n| ONE / wide((2 * n + 1) as f64)).collect());
+
+static LN_10: LazyLock<Wide> = LazyLock::new(|| log(wide(10.0)));
+
+/// Horner's rule, without the terms that a small `x` makes too small to matter.
+pub(super) fn polynomial<'a>(
+    x: Wide,
+    coefficients: impl DoubleEndedIterator<Item = &'a Wide> + ExactSizeIterator,
+) -> Wide {
+    let bits_per_term = if x.is_zero() { 130 } else { (-x.exponent() - 1).max(1) as usize };
+    coefficients.take(130 / bits_per_term + 2).rev().fold(Wide::ZERO, |sum, &c| sum * x + c)
+}
+
+/// Makes a result that is mathematically a short number, such as cbrt(27), exactly that number.
+pub(super) fn snap(x: Wide) -> Wide {
+    let short = x.quantize(x.exponent() - 63, Rounding::NearestEven);
+    if (x - short).abs().less(x.abs().scale(-108)) { short } else { x }
+}
+
+fn expm1_near_zero(x: Wide) -> Wide {
+    x * polynomial(x, INVERSE_FACTORIALS[1..29].iter())
+}
+
+pub(super) fn exp(x: Wide) -> Wide {
+    match x {
+        _ if !x.is_finite() => {
+            if x.less(Wide::ZERO) {
+                Wide::ZERO
+            } else {
+                x
+            }
+        }
+        _ if wide(1e7).less(x.abs()) => {
+            if x.is_negative() {
+                Wide::TINY
+            } else {
+                Wide::HUGE
+            }
+        }
+        _ => {
+            let power = (x.to_f64() * std::f64::consts::LOG2_E).round();
+            (ONE + expm1_near_zero(x - wide(power) * Wide::LN_2)).scale(power as i64)
+        }
+    }
+}
+
+pub(super) fn exp2(x: Wide) -> Wide {
+    let whole = if x.is_finite() { x.to_integral(Rounding::NearestEven) } else { Wide::ZERO };
+    exp((x - whole) * Wide::LN_2).scale(whole.to_f64() as i64)
+}
+
+pub(super) fn exp10(x: Wide) -> Wide {
+    let power = exp(x * *LN_10);
+    if x.is_integer() { snap(power) } else { power }
+}
+
+pub(super) fn expm1(x: Wide) -> Wide {
+    if x.abs().less(wide(0.35)) { expm1_near_zero(x) } else { exp(x) - ONE }
+}
+
+/// 2 atanh(z) for a small z.
+fn twice_atanh(z: Wide) -> Wide {
+    (z * polynomial(z * z, INVERSE_ODDS[..26].iter())).scale(1)
+}
+
+/// The `e` and `l` with `log(x) = e log(2) + l`.
+fn log_parts(x: Wide) -> (Wide, Wide) {
+    match x {
+        _ if x.is_zero() => (Wide::ZERO, -Wide::INFINITY),
+        _ if x.is_negative() => (Wide::ZERO, Wide::NAN),
+        _ if !x.is_finite() => (Wide::ZERO, x),
+        _ => {
+            let exponent = (x * wide(std::f64::consts::SQRT_2)).exponent();
+            let near_one = x.scale(-i64::from(exponent));
+            (wide(exponent.into()), twice_atanh((near_one - ONE) / (near_one + ONE)))
+        }
+    }
+}
+
+pub(super) fn log(x: Wide) -> Wide {
+    let (exponent, rest) = log_parts(x);
+    exponent * Wide::LN_2 + rest
+}
+
+pub(super) fn log2(x: Wide) -> Wide {
+    let (exponent, rest) = log_parts(x);
+    exponent + rest / Wide::LN_2
+}
+
+pub(super) fn log10(x: Wide) -> Wide {
+    snap(log(x) / *LN_10)
+}
+
+pub(super) fn log1p(x: Wide) -> Wide {
+    if x.abs().less(wide(0.29)) { twice_atanh(x / (Wide::TWO + x)) } else { log(ONE + x) }
+}
+
+pub(super) fn pow(x: Wide, y: Wide) -> Wide {
+    if y.is_zero() || x == ONE || (x == -ONE && y.is_infinite()) {
+        return ONE;
+    }
+    if x.less(Wide::ZERO) && x.is_finite() && y.is_finite() && !y.is_integer() {
+        return Wide::NAN;
+    }
+    snap(exp2(y * log2(x.abs()))).with_sign(x.is_negative() && y.is_odd_integer())
+}
+
+/// The `n`-th root of `|x|`.
+pub(super) fn root(x: Wide, n: Wide) -> Wide {
+    snap(exp2(log2(x.abs()) / n))
+}
+
+/// sin(k π/2 + r) for `|r| <= π/4`.
+fn sine_in_quadrant(k: u32, r: Wide) -> Wide {
+    let even_terms =
+        |first: usize| polynomial(-(r * r), INVERSE_FACTORIALS[first..32].iter().step_by(2));
+    let value = if k & 1 == 0 { r * even_terms(1) } else { even_terms(0) };
+    if k & 2 == 0 { value } else { -value }
+}
+
+fn odd_like(x: Wide, of_magnitude: Wide) -> Wide {
+    if x.is_negative() { -of_magnitude } else { of_magnitude }
+}
+
+/// The sine of `|x|` plus so many quarter turns.
+fn shifted_sine(x: Wide, quarters: u32) -> Wide {
+    if !x.is_finite() || x.exponent() > MAX_EXPONENT {
+        return Wide::NAN;
+    }
+    let (k, r) = quadrant(x.abs());
+    sine_in_quadrant(k + quarters, r)
+}
+
+/// The same for `π |x|`; a zero is positive.
+fn shifted_sine_pi(x: Wide, quarters: u32) -> Wide {
+    let turn = x.abs() - x.abs().quantize(1, Rounding::Zero);
+    let nearest = turn.quantize(-1, Rounding::NearestEven);
+    let k = nearest.scale(1).to_f64() as u32;
+    sine_in_quadrant(k + quarters, (turn - nearest) * Wide::PI) + Wide::ZERO
+}
+
+pub(super) fn sin(x: Wide) -> Wide {
+    odd_like(x, shifted_sine(x, 0))
+}
+
+pub(super) fn cos(x: Wide) -> Wide {
+    shifted_sine(x, 1)
+}
+
+pub(super) fn sinpi(x: Wide) -> Wide {
+    odd_like(x, shifted_sine_pi(x, 0))
+}
+
+pub(super) fn cospi(x: Wide) -> Wide {
+    shifted_sine_pi(x, 1)
+}
+
+fn atan_up_to_one(x: Wide) -> Wide {
+    let halved = |t: Wide| t / (ONE + (ONE + t * t).sqrt());
+    let halvings = if x.less(wide(0.19)) { 0 } else { 2 };
+    let z = (0..halvings).fold(x, |t, _| halved(t));
+    (z * polynomial(-(z * z), INVERSE_ODDS[..29].iter())).scale(halvings)
+}
+
+/// atan2 in a unit of angle with `half_turn` for π, exact on the axes and diagonals.
+pub(super) fn angle(y: Wide, x: Wide, half_turn: Wide) -> Wide {
+    if x.is_nan() || y.is_nan() {
+        return Wide::NAN;
+    }
+    let (rise, run) = (y.abs(), x.abs());
+    let acute = |ratio| match atan_up_to_one(ratio) {
+        radians if half_turn == ONE => radians / Wide::PI,
+        radians => radians,
+    };
+    let in_first_quadrant = match rise {
+        _ if rise.is_zero() => Wide::ZERO,
+        _ if rise == run => half_turn.scale(-2),
+        _ if rise.less(run) => acute(rise / run),
+        _ => half_turn.scale(-1) - acute(run / rise),
+    };
+    odd_like(y, if x.is_negative() { half_turn - in_first_quadrant } else { in_first_quadrant })
+}
+
+/// sqrt(1 - x²) without cancellation.
+pub(super) fn cosine_of(x: Wide) -> Wide {
+    ((ONE - x) * (ONE + x)).sqrt()
+}
+
+pub(super) fn sinh(x: Wide) -> Wide {
+    let grown = expm1(x.abs());
+    odd_like(x, if x.is_finite() { (grown + grown / (grown + ONE)).scale(-1) } else { x.abs() })
+}
+
+pub(super) fn cosh(x: Wide) -> Wide {
+    let grown = exp(x.abs());
+    (grown + ONE / grown).scale(-1)
+}
+
+pub(super) fn tanh(x: Wide) -> Wide {
+    let shrunk = expm1(-x.abs().scale(1));
+    odd_like(x, -shrunk / (shrunk + Wide::TWO))
+}
+
+pub(super) fn asinh(x: Wide) -> Wide {
+    if !x.is_finite() {
+        return x;
+    }
+    odd_like(x, log1p(x.abs() + x * x / (ONE + (ONE + x * x).sqrt())))
+}
+
+pub(super) fn acosh(x: Wide) -> Wide {
+    if x.less(ONE) { Wide::NAN } else { log1p(x - ONE + ((x - ONE) * (x + ONE)).sqrt()) }
+}
+
+pub(super) fn atanh(x: Wide) -> Wide {
+    odd_like(x, log1p(x.abs().scale(1) / (ONE - x.abs())).scale(-1))
+}
+
+pub(super) fn hypot(x: Wide, y: Wide) -> Wide {
+    if x.is_infinite() || y.is_infinite() { Wide::INFINITY } else { (x * x + y * y).sqrt() }
+}
+
+pub(super) fn fmod(x: Wide, y: Wide) -> Wide {
+    if !x.is_finite() || y.is_nan() || y.is_zero() {
+        return Wide::NAN;
+    }
+    if x.abs().less(y.abs()) {
+        return x;
+    }
+    let ((dividend, x_scale), (divisor, y_scale)) = (x.parts(), y.parts());
+    let (divisor, mut shift) = (U256::from(divisor), x_scale - y_scale);
+    let mut rest = U256::from(dividend) % divisor;
+    while shift > 0 && rest != 0 {
+        rest = (rest << shift.min(128) as u32) % divisor;
+        shift -= 128;
+    }
+    Wide::from_parts(x.is_negative(), rest, y_scale)
+}
+
+pub(super) fn remainder(x: Wide, y: Wide) -> Wide {
+    let (step, mut rest) = (y.abs(), fmod(x.abs(), y.scale(1)));
+    if step.scale(-1).less(rest) {
+        rest = rest - step;
+        if step.scale(-1).at_most(rest) {
+            rest = rest - step;
+        }
+    }
+    odd_like(x, rest)
+}

@@ -1,0 +1,228 @@
+//! The transcendental functions, each with three forms: exact, a library's `f64`, and vectorized.
+
+use super::function::{Call, Function, Shape};
+use super::math::formulas;
+use super::quick::{self, Angle};
+use super::reduction::TURNS_BY_EXPONENT;
+use super::{gamma, series};
+use crate::value::{Ball, Block, Format, LANES, SLACK, Wide, power_of_two};
+use crate::{any_lane, each_lane};
+use std::f64::consts::{LOG2_E, LOG10_E, PI};
+
+type Lanes = [f64; LANES];
+
+struct Approximation {
+    /// Within `library_ulp` of the true value, special cases included.
+    library: fn(f64, f64) -> f64,
+    library_ulp: f64,
+    quick: Option<fn(&Lanes, &Lanes, &mut Lanes)>,
+    shape: Shape,
+}
+
+impl Approximation {
+    /// The function of exact arguments.
+    fn at_points(&self, call: &Call, x: &Lanes, y: &Lanes, out: &mut Block) {
+        let quick = self.quick.filter(|_| !call.precise);
+        let ordinary = |x: f64| x.is_finite() & (x != 0.0);
+        if let Some(quick) = quick {
+            quick(x, y, &mut out.mid);
+        }
+        if quick.is_none() || any_lane!(lane => !(ordinary(x[lane]) & ordinary(y[lane]))) {
+            for lane in 0..call.count {
+                if quick.is_none() || !(ordinary(x[lane]) && ordinary(y[lane])) {
+                    out.mid[lane] = (self.library)(x[lane], y[lane]);
+                }
+            }
+        }
+        let (relative, floor, ulps) = match quick {
+            Some(_) => (quick::RELATIVE_ERROR, power_of_two(-1000), 0.0),
+            None => (0.0, 0.0, self.library_ulp),
+        };
+        out.exact = false;
+        each_lane!(lane => {
+            let value = out.mid[lane];
+            let radius = value.abs() * relative + floor + (ulps * Format::DOUBLE.spacing(value));
+            let special = if value.is_nan() { 0.0 } else { 1.0 };
+            out.set_ball(lane, Ball::around(value, if value.is_finite() { radius } else { special }));
+        });
+    }
+
+    fn evaluate(&self, call: &Call, out: &mut Block) -> bool {
+        let (x, y) = call.pair();
+        self.at_points(call, &x.mid, &y.mid, out);
+        if x.exact && y.exact {
+            return true;
+        }
+        let mut stray = [f64::INFINITY; LANES];
+        match self.shape {
+            Shape::Monotonic => stray = self.stray_at_corners(call, out),
+            Shape::Lipschitz(slope) => {
+                each_lane!(lane => stray[lane] = slope * (x.ball(lane).spread() + y.ball(lane).spread()));
+            }
+            Shape::Unknown => {}
+        }
+        each_lane!(lane => {
+            let (x, y) = (x.ball(lane), y.ball(lane));
+            let usable = x.has_sign() & y.has_sign() & out.mid[lane].is_finite();
+            let widened = if usable { out.radius[lane] + stray[lane] } else { f64::INFINITY };
+            out.radius[lane] = if x.is_exact() & y.is_exact() { out.radius[lane] } else { widened };
+        });
+        true
+    }
+
+    /// How far the function moves from `center` over the arguments' intervals.
+    fn stray_at_corners(&self, call: &Call, center: &Block) -> Lanes {
+        let ends = |operand: &Block| {
+            let mut ends = [[0.0; LANES]; 2];
+            each_lane!(lane => (ends[0][lane], ends[1][lane]) = operand.ball(lane).ends());
+            ends
+        };
+        let (xs, ys) = (ends(call.pair().0), ends(call.pair().1));
+        let (mut corner, mut stray) = (Block::default(), [0.0; LANES]);
+        for (i, j) in [(0, 0), (1, 1), (0, 1), (1, 0)].into_iter().take(2 * call.args.len()) {
+            self.at_points(call, &xs[i], &ys[j], &mut corner);
+            each_lane!(lane => {
+                let distance = ((corner.mid[lane] - center.mid[lane]).abs() + corner.radius[lane]) * SLACK;
+                stray[lane] = if distance.is_nan() { f64::INFINITY } else { distance.max(stray[lane]) };
+            });
+        }
+        stray
+    }
+}
+
+/// pxfm rounds these to nearest; the rest of the bound is a margin.
+const LIBRARY_ULP: f64 = 0.75;
+
+macro_rules! quick_form {
+    ($x:ident, $y:ident) => { None };
+    ($x:ident, $y:ident, $quick:expr) => {
+        Some(|xs, ys, out| each_lane!(lane => {
+            let ($x, $y) = (xs[lane], ys[lane]);
+            out[lane] = $quick;
+        }))
+    };
+}
+
+macro_rules! declare {
+    ($signature:expr, $doc:expr, $shape:expr, |$x:ident, $y:ident| $exact:expr, $library:expr $(, $quick:expr)?) => {
+        declare!(@ LIBRARY_ULP, $signature, $doc, $shape, |$x, $y| $exact, $library $(, $quick)?)
+    };
+    (@ $ulp:expr, $signature:expr, $doc:expr, $shape:expr, |$x:ident, $y:ident| $exact:expr, $library:expr $(, $quick:expr)?) => {{
+        let approximation = Approximation {
+            library: |$x, $y| $library,
+            library_ulp: $ulp,
+            quick: quick_form!($x, $y $(, $quick)?),
+            shape: $shape,
+        };
+        Function::real($signature, $doc, |$x, $y| $exact)
+            .shape($shape)
+            .fast(move |call, out| approximation.evaluate(call, out))
+    }};
+}
+
+/// sin, cos and tan: their vectorized form needs a table, fetched once for the block.
+macro_rules! circular {
+    ($signature:expr, $doc:expr, $shape:expr, $exact:expr, $library:path, $method:ident) => {{
+        let quick = |xs: &Lanes, _: &Lanes, out: &mut Lanes| {
+            let turns = &**TURNS_BY_EXPONENT;
+            each_lane!(lane => out[lane] = Angle::from_radians(xs[lane], turns).$method());
+        };
+        let approximation = Approximation {
+            library: |x, _| $library(x),
+            library_ulp: LIBRARY_ULP,
+            quick: Some(quick),
+            shape: $shape,
+        };
+        Function::real($signature, $doc, |x, _| $exact(x))
+            .shape($shape)
+            .fast(move |call, out| approximation.evaluate(call, out))
+    }};
+}
+
+/// pow with the exponent's rounding error put back.
+fn library_root(x: f64, n: f64) -> f64 {
+    let exponent = 1.0 / n;
+    let power = pxfm::f_pow(x.abs(), exponent);
+    let lost = (-exponent).mul_add(n, 1.0) / n;
+    if power.is_normal() { power.mul_add(lost * x.abs().ln(), power) } else { power }
+}
+
+#[rustfmt::skip]
+fn primitives() -> Vec<Function> {
+    use Shape::{Lipschitz, Monotonic, Unknown};
+    use pxfm::*;
+    use series::{angle, cosine_of};
+    vec![
+        circular!("real sin(real x)", "Sine.", Lipschitz(1.0), series::sin, f_sin, sin),
+        circular!("real cos(real x)", "Cosine.", Lipschitz(1.0), series::cos, f_cos, cos),
+        circular!("real tan(real x)", "Tangent.", Unknown, |x| series::sin(x) / series::cos(x), f_tan, tan),
+        declare!("real sinpi(real x)", "sin(pi x).", Lipschitz(3.15), |x, _y| series::sinpi(x),
+            f_sinpi(x), Angle::from_half_turns(x).sin()),
+        declare!("real cospi(real x)", "cos(pi x).", Lipschitz(3.15), |x, _y| series::cospi(x),
+            f_cospi(x), Angle::from_half_turns(x).cos()),
+        declare!("real tanpi(real x)", "tan(pi x).", Unknown, |x, _y| series::sinpi(x) / series::cospi(x),
+            f_tanpi(x), Angle::from_half_turns(x).tan()),
+        declare!("real asin(real x)", "Arc sine.", Monotonic, |x, _y| angle(x, cosine_of(x), Wide::PI),
+            f_asin(x), quick::atan2(x, quick::cosine_of(x))),
+        declare!("real acos(real x)", "Arc cosine.", Monotonic, |x, _y| angle(cosine_of(x), x, Wide::PI),
+            f_acos(x), quick::atan2(quick::cosine_of(x), x)),
+        declare!("real atan(real x)", "Arc tangent.", Monotonic, |x, _y| angle(x, Wide::ONE, Wide::PI),
+            f_atan(x), quick::atan2(x, 1.0)),
+        declare!("real atan2(real y, real x)", "The angle of the point (x, y).", Monotonic,
+            |y, x| angle(y, x, Wide::PI), f_atan2(y, x), quick::atan2(y, x)),
+        declare!("real asinpi(real x)", "asin(x) / pi.", Monotonic, |x, _y| angle(x, cosine_of(x), Wide::ONE),
+            f_asinpi(x), quick::atan2(x, quick::cosine_of(x)) / PI),
+        declare!("real acospi(real x)", "acos(x) / pi.", Monotonic, |x, _y| angle(cosine_of(x), x, Wide::ONE),
+            f_acospi(x), quick::atan2(quick::cosine_of(x), x) / PI),
+        declare!("real atanpi(real x)", "atan(x) / pi.", Monotonic, |x, _y| angle(x, Wide::ONE, Wide::ONE),
+            f_atanpi(x), quick::atan2(x, 1.0) / PI),
+        declare!("real atan2pi(real y, real x)", "atan2(y, x) / pi.", Monotonic,
+            |y, x| angle(y, x, Wide::ONE), f_atan2pi(y, x), quick::atan2(y, x) / PI),
+        declare!("real sinh(real x)", "Hyperbolic sine.", Monotonic, |x, _y| series::sinh(x), f_sinh(x), quick::sinh(x)),
+        declare!("real cosh(real x)", "Hyperbolic cosine.", Monotonic, |x, _y| series::cosh(x), f_cosh(x), quick::cosh(x)),
+        declare!("real tanh(real x)", "Hyperbolic tangent.", Monotonic, |x, _y| series::tanh(x), f_tanh(x), quick::tanh(x)),
+        declare!("real asinh(real x)", "Inverse of sinh.", Monotonic, |x, _y| series::asinh(x), f_asinh(x), quick::asinh(x)),
+        declare!("real acosh(real x)", "Inverse of cosh.", Monotonic, |x, _y| series::acosh(x), f_acosh(x), quick::acosh(x)),
+        declare!("real atanh(real x)", "Inverse of tanh.", Monotonic, |x, _y| series::atanh(x), f_atanh(x), quick::atanh(x)),
+        declare!("real exp(real x)", "e to the x.", Monotonic, |x, _y| series::exp(x), f_exp(x), quick::exp(x)),
+        declare!("real exp2(real x)", "2 to the x.", Monotonic, |x, _y| series::exp2(x), f_exp2(x), quick::exp2(x)),
+        declare!("real exp10(real x)", "10 to the x.", Monotonic, |x, _y| series::exp10(x), f_exp10(x), quick::exp10(x)),
+        declare!("real expm1(real x)", "exp(x) - 1.", Monotonic, |x, _y| series::expm1(x), f_expm1(x), quick::expm1(x)),
+        declare!("real log(real x)", "Natural logarithm.", Monotonic, |x, _y| series::log(x), f_log(x), quick::log(x)),
+        declare!("real log2(real x)", "Base 2 logarithm.", Monotonic, |x, _y| series::log2(x),
+            f_log2(x), quick::log(x) * LOG2_E),
+        declare!("real log10(real x)", "Base 10 logarithm.", Monotonic, |x, _y| series::log10(x),
+            f_log10(x), quick::log(x) * LOG10_E),
+        declare!("real log1p(real x)", "log(1 + x).", Monotonic, |x, _y| series::log1p(x), f_log1p(x), quick::log1p(x)),
+        declare!("real pow(real x, real y)", "x to the y.", Monotonic, |x, y| series::pow(x, y),
+            f_pow(x, y), quick::pow(x, y)),
+        declare!(@ 2.0, "real root(real x, real n)", "", Monotonic, |x, n| series::root(x, n),
+            library_root(x, n), quick::root(x, n)),
+        declare!("real cbrt(real x)", "Cube root.", Monotonic,
+            |x, _y| series::root(x, 3.0.into()).with_sign(x.is_negative()), f_cbrt(x), quick::root(x, 3.0).copysign(x)),
+        declare!("real hypot(real x, real y)", "sqrt(x x + y y).", Lipschitz(1.0), |x, y| series::hypot(x, y),
+            f_hypot(x, y), quick::hypot(x, y)),
+        declare!("real erf(real x)", "Error function.", Monotonic, |x, _y| gamma::erf(x), f_erf(x)),
+        declare!("real erfc(real x)", "1 - erf(x).", Monotonic, |x, _y| gamma::erfc(x), f_erfc(x)),
+        declare!(@ 4.0, "real tgamma(real x)", "Gamma function.", Unknown, |x, _y| gamma::tgamma(x), f_tgamma(x)),
+        declare!(@ 4.0, "real lgamma(real x)", "log(fabs(tgamma(x))).", Unknown, |x, _y| gamma::lgamma(x), f_lgamma(x)),
+    ]
+}
+
+#[rustfmt::skip]
+const FORMULAS: &[(&str, &str, &str)] = &[
+    ("real pown(real x, int n)", "x to the n.", "pow(x, n)"),
+    ("real powr(real x, real y)", "x to the y, for x >= 0.",
+        "x < 0 || isunordered(x, y) || (y == 0 && (x == 0 || isinf(x))) || (x == 1 && isinf(y))
+            ? nan : pow(fabs(x), y)"),
+    ("real rootn(real x, int n)", "x to the 1 / n.",
+        "n & 1 ? (signbit(x) ? -root(x, n) : root(x, n)) : n == 0 || x < 0 ? nan : root(x, n)"),
+    ("real sincos(real x)", "sin(x). The second result is cos(x).", "sin(x)"),
+    ("real lgamma_r(real x)", "The same as lgamma.", "lgamma(x)"),
+    ("int lgamma_sign(real x)", "The second result of lgamma_r: the sign of tgamma(x), or 0 at a pole.",
+        "x > 0 ? 1 : x == floor(x) ? 0 : floor(x / 2) * 2 == floor(x) ? 1 : -1"),
+];
+
+pub(super) fn all() -> Vec<Function> {
+    primitives().into_iter().chain(formulas(FORMULAS)).collect()
+}

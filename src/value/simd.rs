@@ -1,0 +1,48 @@
+//! Runs loops with the widest SIMD instructions that this processor has.
+
+/// Calls `body` compiled for AVX-512, AVX2 or the baseline (which has NEON on AArch64).
+///
+/// Mark the closure `#[inline(always)]`: only inlined code gets the wider instructions.
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt",
+    "x86_64+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt",
+))]
+pub fn vectorized<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
+/// Runs `body` for each lane of a block, vectorized.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! each_lane {
+    ($lane:ident => $body:expr) => {
+        $crate::value::simd::vectorized(
+            #[inline(always)]
+            || {
+                #[allow(clippy::needless_range_loop)]
+                for $lane in 0..$crate::value::LANES {
+                    $body;
+                }
+            },
+        )
+    };
+}
+
+/// Like `each_lane!`, and tells whether `body` was true in any lane.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! any_lane {
+    ($lane:ident => $body:expr) => {
+        $crate::value::simd::vectorized(
+            #[inline(always)]
+            || {
+                let mut any = 0u64;
+                #[allow(clippy::needless_range_loop)]
+                for $lane in 0..$crate::value::LANES {
+                    any |= u64::from($body);
+                }
+                any != 0
+            },
+        )
+    };
+}

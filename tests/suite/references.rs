@@ -1,0 +1,232 @@
+//! Every reference function against MPFR or exact integers, on both paths.
+
+use crate::oracle::{Random, big, contains, evaluate, from_wide, raw};
+use gmp_mpfr_sys::mpfr;
+use ocl_spec::value::{Number, Scalar};
+use rug::Float;
+use rug::ops::Pow;
+
+type Truth = fn(Float, Float) -> Float;
+
+fn pi() -> Float {
+    big(-1.0).acos()
+}
+
+fn nan() -> Float {
+    big(f64::NAN)
+}
+
+fn truth(holds: bool) -> Float {
+    big(u8::from(holds).into())
+}
+
+fn exponent(x: &Float) -> f64 {
+    f64::from(x.get_exp().filter(|_| !x.is_zero()).unwrap_or(0))
+}
+
+fn rootn(x: Float, n: i32) -> Float {
+    let mut result = big(0.0);
+    // SAFETY: both are initialized MPFR numbers.
+    unsafe { mpfr::rootn_si(result.as_raw_mut(), x.as_raw(), n.into(), mpfr::rnd_t::RNDN) };
+    result
+}
+
+fn remquo_quotient(x: Float, y: Float) -> Float {
+    if !x.is_finite() || !y.is_normal() {
+        return big(0.0);
+    }
+    let quotient = (Float::with_val(4400, x) / y).to_integer().unwrap();
+    big((quotient % 128u8).to_f64() + 0.0)
+}
+
+#[rustfmt::skip]
+const REAL: &[(&str, Truth)] = &[
+    ("sin(x)", |x, _| x.sin()), ("cos(x)", |x, _| x.cos()), ("tan(x)", |x, _| x.tan()),
+    ("sincos(x)", |x, _| x.sin()),
+    ("sinpi(x)", |x, _| raw(mpfr::sinpi, &x)), ("cospi(x)", |x, _| raw(mpfr::cospi, &x)),
+    ("tanpi(x)", |x, _| raw(mpfr::tanpi, &x)),
+    ("asin(x)", |x, _| x.asin()), ("acos(x)", |x, _| x.acos()), ("atan(x)", |x, _| x.atan()),
+    ("asinpi(x)", |x, _| x.asin() / pi()), ("acospi(x)", |x, _| x.acos() / pi()),
+    ("atanpi(x)", |x, _| x.atan() / pi()),
+    ("atan2(x, y)", |x, y| x.atan2(&y)), ("atan2pi(x, y)", |x, y| x.atan2(&y) / pi()),
+    ("sinh(x)", |x, _| x.sinh()), ("cosh(x)", |x, _| x.cosh()), ("tanh(x)", |x, _| x.tanh()),
+    ("asinh(x)", |x, _| x.asinh()), ("acosh(x)", |x, _| x.acosh()), ("atanh(x)", |x, _| x.atanh()),
+    ("exp(x)", |x, _| x.exp()), ("exp2(x)", |x, _| x.exp2()), ("exp10(x)", |x, _| x.exp10()),
+    ("expm1(x)", |x, _| x.exp_m1()),
+    ("log(x)", |x, _| x.ln()), ("log2(x)", |x, _| x.log2()), ("log10(x)", |x, _| x.log10()),
+    ("log1p(x)", |x, _| x.ln_1p()),
+    ("pow(x, y)", |x, y| x.pow(y)), ("pown(x, 7)", |x, _| x.pow(7)), ("pown(x, -2)", |x, _| x.pow(-2)),
+    ("powr(x, y)", |x, y| if x.is_nan() || y.is_nan() { nan() } else { (y * x.ln()).exp() }),
+    ("rootn(x, 5)", |x, _| rootn(x, 5)), ("rootn(x, -3)", |x, _| rootn(x, -3)),
+    ("rootn(x, 2)", |x, _| rootn(x, 2)), ("rootn(x, -6)", |x, _| rootn(x, -6)), ("rootn(x, 0)", |_, _| nan()),
+    ("cbrt(x)", |x, _| x.cbrt()), ("sqrt(x)", |x, _| x.sqrt()), ("rsqrt(x)", |x, _| x.sqrt().recip()),
+    ("hypot(x, y)", |x, y| x.hypot(&y)),
+    ("erf(x)", |x, _| x.erf()), ("erfc(x)", |x, _| x.erfc()),
+    ("tgamma(x)", |x, _| x.gamma()), ("lgamma(x)", |x, _| x.ln_abs_gamma().0),
+    ("lgamma_r(x)", |x, _| x.ln_abs_gamma().0),
+    ("isfinite(x) ? lgamma_sign(x) : 2", |x, _| match x {
+        _ if !x.is_finite() => big(2.0),
+        _ if x <= 0 && x.is_integer() => big(0.0),
+        _ => big(if x.ln_abs_gamma().1.is_lt() { -1.0 } else { 1.0 }),
+    }),
+    ("floor(x)", |x, _| x.floor()), ("ceil(x)", |x, _| x.ceil()), ("trunc(x)", |x, _| x.trunc()),
+    ("rint(x)", |x, _| x.round_even()), ("round(x)", |x, _| x.round()), ("fabs(x)", |x, _| x.abs()),
+    ("fmod(x, y)", |x, y| x % y), ("remainder(x, y)", |x, y| x.remainder(&y)),
+    ("remquo(x, y)", |x, y| x.remainder(&y)), ("remquo_quotient(x, y)", remquo_quotient),
+    ("fmin(x, y) + 0.0", |x, y| x.min(&y) + 0.0), ("fmax(x, y) + 0.0", |x, y| x.max(&y) + 0.0),
+    ("fabs(maxmag(x, y))", |x, y| x.abs().max(&y.abs())), ("fabs(minmag(x, y))", |x, y| x.abs().min(&y.abs())),
+    ("fdim(x, y)", |x, y| x.positive_diff(&y)), ("fma(x, y, x)", |x, y| x.clone() * y + x),
+    ("copysign(x, y == y ? y : 1)", |x, y| x.copysign(&if y.is_nan() { big(1.0) } else { y })),
+    ("modf(x)", |x, _| if x.is_infinite() { big(0.0).copysign(&x) } else { x.fract() }),
+    ("fract(x)", |x, _| match x {
+        _ if x.is_nan() => x,
+        _ if !x.is_normal() => big(0.0).copysign(&x),
+        _ => (x.clone() - x.floor()).min(&big(1f64.next_down())),
+    }),
+    ("frexp(x)", |x, _| x.clone() >> exponent(&x) as i32), ("frexp_exponent(x)", |x, _| big(exponent(&x))),
+    ("logb(x)", |x, _| if x.is_normal() { big(exponent(&x) - 1.0) } else { x.abs().log2() }),
+    ("isfinite(x) && x != 0 ? ilogb(x) : -1", |x, _| big(exponent(&x) - 1.0)),
+    ("ldexp(x, -1000)", |x, _| x >> 1000), ("ldexp(x, 70)", |x, _| x << 70),
+    ("nextafter(x, y)", |x, y| big(libm::nextafter(x.to_f64(), y.to_f64()))),
+    ("degrees(x)", |x, _| x * 180 / pi()), ("radians(x)", |x, _| x * pi() / 180),
+    ("step(x, y)", |x, y| truth(y.partial_cmp(&x) != Some(std::cmp::Ordering::Less))),
+    ("sign(x)", |x, _| if x.is_nan() { big(0.0) } else if x.is_zero() { x } else { x.signum() }),
+    ("smoothstep(-1, 3, x)", |x, _| { let t = ((x + 1u8) / 4u8).clamp(&0, &1); t.clone().square() * (3u8 - 2u8 * t) }),
+    ("mix(x, 0, 0.25)", |x, _| x.clone() + (big(0.0) - x) * 0.25),
+    ("length([x, y, 2])", |x, y| (x.square() + y.square() + 4u8).sqrt()),
+    ("isnormal(x)", |x, _| truth(x.to_f64().is_normal())), ("isinf(x)", |x, _| truth(x.is_infinite())),
+    ("islessgreater(x, y)", |x, y| truth(x.partial_cmp(&y).is_some_and(|order| order.is_ne()))),
+    ("isunordered(x, y)", |x, y| truth(x.is_nan() || y.is_nan())),
+    ("isgreaterequal(x, y)", |x, y| truth(x >= y)), ("isnotequal(x, y)", |x, y| truth(x != y)),
+];
+
+/// Why `ours` is not MPFR's value to 85 bits, if it is not. lgamma has fewer near its zeros.
+fn exact_error(text: &str, ours: &Float, truth: &Float) -> Option<String> {
+    let far = |x: &Float| x.is_infinite() || x.get_exp().is_some_and(|e| e > 100_000);
+    let near = |x: &Float| x.is_zero() || x.get_exp().is_some_and(|e| e < -100_000);
+    let same_sign = ours.is_sign_negative() == truth.is_sign_negative();
+    let bits = if text.starts_with("lgamma") { 60 } else { 85 };
+    let agrees = match truth {
+        _ if truth.is_nan() => ours.is_nan(),
+        _ if far(truth) => far(ours) && same_sign,
+        _ if near(truth) => near(ours) && same_sign,
+        _ => (ours.clone() / truth - 1u8).abs() < big(1.0) >> bits,
+    };
+    (!agrees).then(|| format!("exact path {ours:.25}, MPFR {truth:.25}"))
+}
+
+#[test]
+fn real_functions_agree_with_mpfr() {
+    let rows = std::env::var("OCL_SPEC_TEST_ROWS").map_or(3000, |rows| rows.parse().unwrap());
+    let mut random = Random(3);
+    let [xs, ys] =
+        [(); 2].map(|()| (0..rows).map(|_| random.double().to_bits()).collect::<Vec<_>>());
+    let mut wrong = Vec::new();
+    for (text, mpfr) in REAL {
+        let columns = [(Scalar::Double, &xs[..]), (Scalar::Double, &ys[..])];
+        let [quick, precise] = [false, true].map(|precise| evaluate(text, &columns, precise));
+        let errors = (0..rows).filter_map(|row| {
+            let (x, y) = (f64::from_bits(xs[row]), f64::from_bits(ys[row]));
+            if x.is_nan() && text.starts_with("smoothstep") {
+                return None;
+            }
+            let truth = mpfr(big(x), big(y));
+            let exact = quick[row].exact.clone().unwrap();
+            let error = exact_error(text, &from_wide(exact.to_wide()), &truth).or_else(|| {
+                let paths = [("quick", &quick[row]), ("precise", &precise[row])];
+                let (name, path) = paths.into_iter().find(|(_, path)| {
+                    path.ball.is_some_and(|ball| !contains(ball, &truth))
+                        || path.integer.is_some_and(|n| n != exact)
+                })?;
+                Some(format!("{name} path {:?} {:?}, MPFR {truth:.25}", path.ball, path.integer))
+            });
+            error.map(|error| format!("{text} at {x:e}, {y:e}: {error}"))
+        });
+        wrong.extend(errors.take(3));
+        let sure = quick
+            .iter()
+            .filter(|row| row.integer.is_some() || row.ball.is_some_and(|b| b.radius.is_finite()));
+        assert!(sure.count() > rows / 3, "the fast path of {text} vouches for few rows");
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// Checks a formula of three integers against Rust's own operations, in each integer type.
+macro_rules! integers {
+    ($($text:literal => |$x:pat_param, $y:pat_param, $z:pat_param| $truth:expr,)*) => {
+        integers!(@each [i8, u8, Char] [u8, u8, Uchar] [i16, u16, Short] [u16, u16, Ushort]
+            [i32, u32, Int] [u32, u32, Uint] [i64, u64, Long] [u64, u64, Ulong]
+            { $(check(TYPE, $text, &|bits: [u64; 3]| {
+                let [$x, $y, $z] = bits.map(|bits| bits as T);
+                ($truth) as u64
+            });)* } TYPE T U)
+    };
+    (@each $([$type:ty, $unsigned:ty, $scalar:ident])* $checks:block $name:ident $t:ident $u:ident) => {
+        $({
+            const $name: Scalar = Scalar::$scalar;
+            type $t = $type;
+            type $u = $unsigned;
+            $checks
+        })*
+    };
+}
+
+fn check(scalar: Scalar, text: &str, truth: &dyn Fn([u64; 3]) -> u64) {
+    let mut random = Random(4);
+    let mut draw = || match random.bits() % 4 {
+        0 => random.bits(),
+        1 => random.bits() >> (random.bits() % 64),
+        2 => (random.bits() % 5).wrapping_sub(2),
+        _ => (scalar.mask() / 2).wrapping_add(random.bits() % 3),
+    };
+    let columns = [(); 3].map(|()| (0..600).map(|_| draw() & scalar.mask()).collect::<Vec<_>>());
+    let rows = evaluate(text, &[0, 1, 2].map(|n| (scalar, &columns[n][..])), false);
+    for (row, evaluated) in rows.into_iter().enumerate() {
+        let (bits, exact) = ([0, 1, 2].map(|n| columns[n][row]), evaluated.exact.unwrap());
+        let stored = |number: Number| number.to_bits(scalar, Default::default());
+        assert_eq!(stored(exact), truth(bits) & scalar.mask(), "{text} in {scalar} at {bits:x?}");
+        assert!(
+            evaluated.integer.is_none_or(|fast| fast == exact),
+            "{text} in {scalar} at {bits:x?}"
+        );
+    }
+}
+
+fn exact(n: impl Into<i128>) -> rug::Integer {
+    n.into().into()
+}
+
+#[test]
+#[allow(clippy::unnecessary_cast, clippy::useless_conversion)]
+fn integer_functions_agree_with_rust() {
+    integers! {
+        "x + y * z - ~x" => |x, y, z| x.wrapping_add(y.wrapping_mul(z)).wrapping_sub(!x),
+        "y == 0 ? 0 : x / y" => |x, y, _| if y == 0 { 0 } else { x.wrapping_div(y) },
+        "y == 0 ? 0 : x % y" => |x, y, _| if y == 0 { 0 } else { x.wrapping_rem(y) },
+        "x << (y & (bits_of(x) - 1))" => |x, y, _| x.wrapping_shl(y as u32),
+        "x >> (y & (bits_of(x) - 1))" => |x, y, _| x.wrapping_shr(y as u32),
+        "bitselect(x, y, z)" => |x, y, z| x ^ ((x ^ y) & z),
+        "abs(x)" => |x, _, _| x.abs_diff(0),
+        "abs_diff(x, y)" => |x, y, _| x.abs_diff(y),
+        "add_sat(x, y)" => |x, y, _| x.saturating_add(y),
+        "sub_sat(x, y)" => |x, y, _| x.saturating_sub(y),
+        "hadd(x, y)" => |x, y, _| (x & y).wrapping_add((x ^ y) >> 1),
+        "rhadd(x, y)" => |x, y, _| (x | y).wrapping_sub((x ^ y) >> 1),
+        "clamp(x, min(y, z), max(y, z))" => |x, y, z| x.clamp(y.min(z), y.max(z)),
+        "clz(x)" => |x, _, _| x.leading_zeros(),
+        "ctz(x)" => |x, _, _| x.trailing_zeros(),
+        "popcount(x)" => |x, _, _| x.count_ones(),
+        "bit_reverse(x)" => |x, _, _| x.reverse_bits(),
+        "rotate(x, y)" => |x, y, _| x.rotate_left(y as u32),
+        "mad_hi(x, y, z)" => |x, y, z| (((exact(x) * exact(y)) >> T::BITS) + exact(z)).to_u64_wrapping(),
+        "mad_sat(x, y, z)" => |x, y, z| (exact(x) * exact(y) + exact(z)).clamp(&T::MIN, &T::MAX).to_u64_wrapping(),
+        "upsample(x, convert(unsigned(y), y)) >> 3" => |x, y, _| (x as U) << (T::BITS - 3) | (y as U) >> 3,
+        "bitfield_insert(x, y, 2, 5)" => |x, y, _| x & !0x7c | y << 2 & 0x7c,
+        "bitfield_extract_signed(x, 1, 4)" => |x, _, _| ((x as i8) << 3 >> 4) as i64,
+        "select(x, y, z)" => |x, y, z| if z != 0 { y } else { x },
+        "convert_char_sat(x)" => |x, _, _| i128::from(x).clamp(-128, 127),
+        "as_uint(float(x))" => |x, _, _| (x as f32).to_bits(),
+        "convert_long_sat(double(x))" => |x, _, _| x as f64 as i64,
+        "convert_ulong_sat(float(x) * 3)" => |x, _, _| (f64::from(x as f32) * 3.0) as u64,
+    }
+}
