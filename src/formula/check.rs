@@ -5,7 +5,7 @@ use super::parse::{Expr, Form, MAX_DEPTH};
 use super::place::Place;
 use super::problem::{Problem, Span};
 use super::scope::{Binding, Definition, Scope};
-use crate::value::{Arithmetic, Element, Number, Scalar, Vector, Wide};
+use crate::value::{Arithmetic, Element, Number, Scalar, Vector, WIDTHS, Wide};
 use std::collections::HashMap;
 
 /// Sub-formulas expand where they are used, so a short text can mean a great deal of work.
@@ -144,9 +144,25 @@ impl<'a> Checker<'a> {
     }
 
     /// The type that `expr` names, such as `unsigned(Tn)`.
-    pub fn vector_type(&mut self, expr: &Expr) -> Option<Vector> {
+    pub fn element_type(&mut self, expr: &Expr) -> Option<Element> {
+        if let Form::Name(name) = &expr.form
+            && self.lookup(name).is_none()
+            && Vector::parse(name).is_none()
+        {
+            let is_type = |name: &&str| {
+                matches!(self.lookup(name), Some(Binding::Type(_) | Binding::Struct(_)))
+            };
+            let named = self.scope.names().into_iter().filter(is_type).map(String::from);
+            let built_in =
+                Scalar::ALL.into_iter().flat_map(|s| WIDTHS.map(|w| Vector::new(s, w).to_string()));
+            let known: Vec<String> = named.chain(built_in).collect();
+            return self.report(Problem::unknown(&expr.span, "type", name, known));
+        }
         match self.value(expr, &[])? {
-            Value::Type(Element::Vector(vector)) => Some(vector),
+            Value::Type(element) => Some(element),
+            Value::Text(name) if let Some(vector) = Vector::parse(&name) => {
+                Some(Element::Vector(vector))
+            }
             _ => self.fail(&expr.span, "this is not a type"),
         }
     }

@@ -35,6 +35,8 @@ pub struct Exact<'a> {
     pub subnormal_inputs: Vec<(usize, Scalar)>,
     /// The types that have given an infinity or NaN since `seek`.
     pub nonfinite_inputs: Vec<Scalar>,
+    /// The first scalar that this row has read from each memory slot, outside reductions.
+    pub reads: Vec<(usize, Scalar, u64)>,
     steps_left: u64,
     step_limit: u64,
 }
@@ -53,6 +55,7 @@ impl<'a> Exact<'a> {
             flushes: Vec::new(),
             subnormal_inputs: Vec::new(),
             nonfinite_inputs: Vec::new(),
+            reads: Vec::new(),
             steps_left: step_limit,
             step_limit,
         }
@@ -69,6 +72,7 @@ impl<'a> Exact<'a> {
         }
         self.subnormal_inputs.clear();
         self.nonfinite_inputs.clear();
+        self.reads.clear();
         (self.row, self.row_epoch, self.steps_left) = (row, self.epoch, self.step_limit);
     }
 
@@ -143,7 +147,13 @@ impl<'a> Exact<'a> {
             },
             &Node::Load { slot, scalar, index, stride, offset } => {
                 let at = offset + stride * self.integer(index, inputs)?.as_usize();
-                self.input(slot, scalar, scalar.read(inputs.memory[slot], at))
+                let bits = scalar.read(inputs.memory[slot], at);
+                if graph.depends(id) == ON_ROW | ON_MEMORY
+                    && self.reads.iter().all(|read| read.0 != slot)
+                {
+                    self.reads.push((slot, scalar, bits));
+                }
+                self.input(slot, scalar, bits)
             }
             Node::Pick { table, index } => table[self.integer(*index, inputs)?.as_usize()],
             &Node::Reduce { combine, identity, variable, range: [from, to], body } => {

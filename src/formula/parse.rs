@@ -36,12 +36,14 @@ pub struct Expr {
 }
 
 impl Expr {
-    /// Calls `visit` with each name that the formula reads or calls.
-    pub fn each_name(&self, visit: &mut impl FnMut(&str)) {
-        if let Form::Name(name) | Form::Call(name) = &self.form {
-            visit(name);
+    /// Splits `base[a][b]` into the base and its subscripts.
+    pub fn into_subscripts(mut self) -> (Expr, Vec<Expr>) {
+        let mut subscripts = Vec::new();
+        while let Form::Index = self.form {
+            subscripts.insert(0, self.operands.remove(1));
+            self = self.operands.remove(0);
         }
-        self.operands.iter().for_each(|operand| operand.each_name(visit));
+        (self, subscripts)
     }
 
     fn relocate(&mut self, locate: &impl Fn(&Span) -> Span) {

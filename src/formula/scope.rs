@@ -4,7 +4,7 @@ use super::parse::Expr;
 use crate::value::{Element, Number, Scalar, Vector};
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A buffer, or with no `shape` a single value, among the inputs of an evaluation.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +45,7 @@ pub enum Binding {
     },
     /// The numbers of so many lanes.
     Lanes(usize),
-    Definition(Rc<Definition>),
+    Definition(Arc<Definition>),
     /// A name that cannot be used here, and why; with no reason, that has been reported.
     Unavailable(Option<String>),
 }
@@ -71,6 +71,13 @@ impl<'a> Scope<'a> {
 
     pub fn bind(&mut self, name: impl Into<String>, binding: Binding) {
         self.names.insert(name.into(), binding);
+    }
+
+    /// Binds a built-in name, which gives way to any that the spec has chosen.
+    pub fn bind_unless_taken(&mut self, name: &str, binding: Binding) {
+        if self.get(name).is_none() {
+            self.bind(name, binding);
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&Binding> {

@@ -44,6 +44,7 @@ pub struct Primitive {
     /// Never sees integers beyond 64 bits.
     pub fast: Option<Box<Fast>>,
     pub shape: Shape,
+    pub(super) transcendental: bool,
 }
 
 pub enum Body {
@@ -90,7 +91,12 @@ impl Function {
         doc: &'static str,
         exact: impl Fn(&[Number]) -> Result<Number, Fault> + Send + Sync + 'static,
     ) -> Function {
-        let primitive = Primitive { exact: Box::new(exact), fast: None, shape: Shape::Unknown };
+        let primitive = Primitive {
+            exact: Box::new(exact),
+            fast: None,
+            shape: Shape::Unknown,
+            transcendental: false,
+        };
         Self::declare(signature, doc, Body::Primitive(primitive))
     }
 
@@ -131,6 +137,11 @@ impl Function {
             primitive.shape = shape;
         }
         self
+    }
+
+    /// Whether the fast form is no more precise than an `f64`.
+    pub fn is_transcendental(&self) -> bool {
+        self.as_primitive().is_some_and(|primitive| primitive.transcendental)
     }
 
     /// The exact form of a primitive.

@@ -1,6 +1,6 @@
 //! The transcendental functions, each with three forms: exact, a library's `f64`, and vectorized.
 
-use super::function::{Call, Function, Shape};
+use super::function::{Body, Call, Function, Shape};
 use super::math::formulas;
 use super::quick::{self, Angle};
 use super::reduction::TURNS_BY_EXPONENT;
@@ -53,7 +53,7 @@ impl Approximation {
         if x.exact && y.exact {
             return true;
         }
-        let mut stray = [f64::INFINITY; LANES];
+        let (mut stray, unary) = ([f64::INFINITY; LANES], call.args.len() == 1);
         match self.shape {
             Shape::Monotonic => stray = self.stray_at_corners(call, out),
             Shape::Lipschitz(slope) => {
@@ -63,7 +63,9 @@ impl Approximation {
         }
         each_lane!(lane => {
             let (x, y) = (x.ball(lane), y.ball(lane));
-            let usable = x.has_sign() & y.has_sign() & out.mid[lane].is_finite();
+            // A negative base has powers only at isolated exponents.
+            let smooth = unary | y.is_exact() | (x.mid >= 0.0);
+            let usable = smooth & x.has_sign() & y.has_sign() & out.mid[lane].is_finite();
             let widened = if usable { out.radius[lane] + stray[lane] } else { f64::INFINITY };
             out.radius[lane] = if x.is_exact() & y.is_exact() { out.radius[lane] } else { widened };
         });
@@ -224,5 +226,11 @@ const FORMULAS: &[(&str, &str, &str)] = &[
 ];
 
 pub(super) fn all() -> Vec<Function> {
-    primitives().into_iter().chain(formulas(FORMULAS)).collect()
+    let mut functions = primitives();
+    for function in &mut functions {
+        if let Body::Primitive(primitive) = &mut function.body {
+            primitive.transcendental = true;
+        }
+    }
+    functions.into_iter().chain(formulas(FORMULAS)).collect()
 }

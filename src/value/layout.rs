@@ -35,8 +35,8 @@ pub struct Leaf {
     pub fields: Vec<String>,
     /// The same in C, with array indices and lane: `.inner.v[2].s1`.
     pub path: String,
-    /// Its position among the scalars with the same `fields`.
-    pub lane: usize,
+    /// Whether it is a lane of a vector.
+    pub is_lane: bool,
     pub scalar: Scalar,
     pub offset: usize,
 }
@@ -79,7 +79,7 @@ impl Element {
                 .map(|lane| Leaf {
                     fields: Vec::new(),
                     path: if vector.width == 1 { String::new() } else { format!(".s{lane:x}") },
-                    lane,
+                    is_lane: vector.width > 1,
                     scalar: vector.scalar,
                     offset: lane * vector.scalar.size(),
                 })
@@ -92,8 +92,6 @@ impl Element {
 impl Field {
     fn leaves(&self) -> Vec<Leaf> {
         let inner = self.element.leaves();
-        let lanes_like = |leaf: &Leaf| inner.iter().filter(|l| l.fields == leaf.fields).count();
-        let lanes: Vec<usize> = inner.iter().map(lanes_like).collect();
         let mut leaves = Vec::new();
         for position in 0..self.shape.iter().product() {
             let indices: String = (0..self.shape.len())
@@ -102,10 +100,10 @@ impl Field {
                     format!("[{}]", position / step % self.shape[axis])
                 })
                 .collect();
-            leaves.extend(inner.iter().zip(&lanes).map(|(leaf, lanes)| Leaf {
+            leaves.extend(inner.iter().map(|leaf| Leaf {
                 fields: [std::slice::from_ref(&self.name), &leaf.fields].concat(),
                 path: format!(".{}{indices}{}", self.name, leaf.path),
-                lane: position * lanes + leaf.lane,
+                is_lane: leaf.is_lane,
                 scalar: leaf.scalar,
                 offset: self.offset + position * self.element.size() + leaf.offset,
             }));

@@ -1,0 +1,128 @@
+//! Standard output, diagnostics, and the report files of a command.
+
+use super::Outcome;
+use crate::report::{Baseline, Format, Report, replace_file};
+use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, IntoDiagnostic, WrapErr, miette};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+/// A reader that has left, as `head` does, is no error: the exit status still gives the verdict.
+pub fn print(text: &str) -> miette::Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(miette!("cannot write to standard output: {error}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn tell(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{text}");
+}
+
+pub fn rendered(diagnostic: &dyn Diagnostic, colour: bool) -> String {
+    let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let mut text = String::new();
+    if GraphicalReportHandler::new_themed(theme)
+        .with_wrap_lines(false)
+        .render_report(&mut text, diagnostic)
+        .is_err()
+    {
+        text = format!("{diagnostic}\n");
+    }
+    text
+}
+
+pub fn complain(diagnostic: &dyn Diagnostic) {
+    tell(rendered(diagnostic, console::colors_enabled_stderr()).trim_end());
+}
+
+pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> miette::Result<()> {
+    replace_file(path, contents.as_ref())
+        .into_diagnostic()
+        .wrap_err_with(|| format!("cannot write {}", path.display()))
+}
+
+pub fn read_report(path: &Path) -> miette::Result<Report> {
+    Report::read(path)
+        .into_diagnostic()
+        .wrap_err_with(|| format!("cannot use the report {}", path.display()))
+}
+
+fn read_baseline(path: &Path) -> miette::Result<Baseline> {
+    let text = std::fs::read_to_string(path).map_err(|error| error.to_string());
+    text.and_then(|text| Baseline::parse(&text))
+        .map_err(|why| miette!("cannot use the baseline {}: {why}", path.display()))
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Reports")]
+pub struct Reports {
+    /// The form of the report on standard output
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Also write the report as JSON
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Also write the report as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Also write the report as one HTML page, with plots
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// A driver's known failures; only changes fail the run
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Write or update a baseline from this run, keeping its reasons
+    #[arg(long, value_name = "FILE")]
+    pub save_baseline: Option<PathBuf>,
+}
+
+impl Reports {
+    fn baseline_to_update(&self) -> miette::Result<Option<Baseline>> {
+        self.save_baseline
+            .as_deref()
+            .map(|path| if path.exists() { read_baseline(path) } else { Ok(Baseline::empty()) })
+            .transpose()
+    }
+
+    /// The baseline to compare with. Fails now, not after a long run, if a file cannot be used.
+    pub fn prepare(&self) -> miette::Result<Option<Baseline>> {
+        self.baseline_to_update()?;
+        for path in [&self.json, &self.junit, &self.html, &self.save_baseline].into_iter().flatten()
+        {
+            if path.is_dir() || path.ancestors().skip(1).any(Path::is_file) {
+                return Err(miette!(
+                    "cannot write {}: it is a folder, or is inside a file",
+                    path.display()
+                ));
+            }
+        }
+        self.baseline.as_deref().map(read_baseline).transpose()
+    }
+
+    /// Prints and saves the report. `human` is the part of the terminal's form that is still to print.
+    pub fn deliver(&self, report: &Report, human: impl FnOnce(&Report) -> String) -> Outcome {
+        let printed = print(&match self.format {
+            Format::Human => human(report),
+            Format::Json => report.json(),
+            Format::Junit => report.junit(),
+        });
+        let files: [(_, fn(&Report) -> String); 3] =
+            [(&self.json, Report::json), (&self.junit, Report::junit), (&self.html, Report::html)];
+        let saved: Vec<_> = files
+            .into_iter()
+            .filter_map(|(path, form)| Some(save(path.as_ref()?, form(report))))
+            .collect();
+        if let Some((path, baseline)) = self.save_baseline.as_ref().zip(self.baseline_to_update()?)
+        {
+            save(path, baseline.updated(report))?;
+        }
+        saved.into_iter().chain([printed]).collect::<miette::Result<()>>()?;
+        if report.exit_code() == super::USAGE {
+            tell("nothing ran: no case was selected, or every one was skipped");
+        }
+        Ok(report.exit_code())
+    }
+}

@@ -1,0 +1,277 @@
+//! Runs cases on the chosen devices and gathers the report, with progress on a terminal.
+
+use super::options::Running;
+use crate::device::{self, DeviceInfo};
+use crate::plan::Shard;
+use crate::report::{Baseline, CaseReport, Report, VERSION};
+use crate::run::{Event, Finished, Journal, Pool, Replay, Run, RunError, Settings};
+use crate::spec::{Case, Suite};
+use indicatif::{ProgressBar, ProgressStyle};
+use miette::miette;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+pub static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// Workers that start before the device is known; no run on a GPU needs more.
+const EARLY_WORKERS: usize = 4;
+
+pub struct Session<'a> {
+    running: &'a Running,
+    pool: Pool,
+    started: Instant,
+    pub settings: Settings,
+    pub repeat: u32,
+    pub shard: Option<Shard>,
+    pub fail_fast: bool,
+    pub journal: Option<&'a Path>,
+    pub baseline: Option<Baseline>,
+    /// What the workers of the last run sent, in order.
+    pub replays: Vec<Replay>,
+}
+
+/// What a command shows as the run goes on.
+pub enum News<'a> {
+    Device(&'a crate::report::Device),
+    /// Cases come in their order, whichever finished first.
+    Case(&'a CaseReport),
+}
+
+pub fn device_lines(devices: &[DeviceInfo]) -> String {
+    let line = |d: &DeviceInfo| {
+        format!("{}: {} ({}, {}, driver {})", d.index, d.name, d.platform, d.version, d.driver)
+    };
+    devices.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn progress_bar(length: u64) -> ProgressBar {
+    let template = "{elapsed_precise} {wide_bar:.green} {msg}, {eta} left";
+    ProgressBar::new(length)
+        .with_style(ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar()))
+}
+
+impl<'a> Session<'a> {
+    pub fn start(running: &'a Running) -> miette::Result<Session<'a>> {
+        Session::with_workers(running, running.jobs().min(EARLY_WORKERS))
+    }
+
+    pub fn with_workers(running: &'a Running, workers: usize) -> miette::Result<Session<'a>> {
+        // A second signal means that the report is not worth waiting for.
+        let _ = ctrlc::set_handler(|| {
+            if INTERRUPTED.swap(true, Ordering::Relaxed) {
+                std::process::exit(130);
+            }
+        });
+        Ok(Session {
+            running,
+            started: Instant::now(),
+            pool: Pool::start(workers, &INTERRUPTED)?,
+            settings: running.settings(),
+            repeat: 1,
+            shard: None,
+            fail_fast: false,
+            journal: None,
+            baseline: None,
+            replays: Vec::new(),
+        })
+    }
+
+    pub fn devices(&mut self) -> miette::Result<Vec<DeviceInfo>> {
+        let (all, selector) = (self.pool.devices()?, self.running.device.as_deref());
+        let wanted = if selector.is_some_and(|selector| selector.eq_ignore_ascii_case("all")) {
+            all.len()
+        } else {
+            1
+        };
+        match device::select(all, selector) {
+            none if none.is_empty() => Err(RunError::NoMatch {
+                selector: selector.unwrap_or_default().into(),
+                devices: device_lines(all),
+            })?,
+            some => Ok(some.into_iter().take(wanted).cloned().collect()),
+        }
+    }
+
+    fn rerun(&self, suite: &Suite, case: Case, id: &str, device: &DeviceInfo) -> String {
+        let (settings, test) = (&self.settings, suite.test(case));
+        let selector =
+            self.running.device.clone().filter(|selector| !selector.eq_ignore_ascii_case("all"));
+        // A plain id is a substring, which `float` shares with `float4`.
+        let ambiguous = !id.ends_with(['2', '3', '4', '8', '6'])
+            || test.keys.matrix.is_some()
+            || test.keys.widths.is_none();
+        let mut words = vec![
+            "ocl-spec".into(),
+            "run".into(),
+            suite.specs[case.spec].source.name.clone(),
+            "--filter".into(),
+        ];
+        words.extend([
+            if ambiguous { format!("*{id}") } else { id.into() },
+            "--device".into(),
+            selector.unwrap_or(device.index.to_string()),
+        ]);
+        let mut option = |name: &str, value: String, default: String| {
+            words.extend((value != default).then(|| [name.into(), value]).into_iter().flatten())
+        };
+        option("--seed", settings.seed.to_string(), Settings::DEFAULT_SEED.to_string());
+        option("--count", settings.count.to_string(), Settings::DEFAULT_COUNT.to_string());
+        option("--build-options", settings.build_options.clone(), String::new());
+        option("--repeat", self.repeat.to_string(), "1".into());
+        option("--threads", settings.racers.to_string(), "1".into());
+        option(
+            "--tag",
+            test.tags().find(|tag| *tag == "large").unwrap_or_default().into(),
+            String::new(),
+        );
+        words.extend(
+            [(settings.exhaustive, "--exhaustive"), (settings.strict, "--strict")]
+                .iter()
+                .filter(|flag| flag.0)
+                .map(|flag| flag.1.into()),
+        );
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+
+    fn case_report(
+        &self,
+        suite: &Suite,
+        finished: Finished,
+        order: usize,
+        (position, device): (usize, &DeviceInfo),
+    ) -> CaseReport {
+        let Finished { case, partial, outcome } = finished;
+        let (id, test) = (suite.id(case), suite.test(case));
+        let report = CaseReport {
+            rerun: outcome.status.is_failure().then(|| self.rerun(suite, case, &id, device)),
+            test: format!("{}/{}", suite.specs[case.spec].source.stem, test.name),
+            scalar: test.scalar(case.point).map(|scalar| scalar.to_string()),
+            width: test.width(case.point),
+            device: position,
+            baseline: None,
+            id,
+            outcome,
+            order,
+            partial,
+        };
+        CaseReport {
+            baseline: self
+                .baseline
+                .as_ref()
+                .and_then(|baseline| baseline.compare(&report, self.settings.seed)),
+            ..report
+        }
+    }
+
+    pub fn run(
+        &mut self,
+        suite: &Suite,
+        cases: &[Case],
+        show: &mut dyn FnMut(News),
+    ) -> miette::Result<Report> {
+        let (devices, settings) = (self.devices()?, self.settings.clone());
+        if devices.len() > 1 && self.baseline.is_some() {
+            return Err(miette!(
+                "a baseline is for one driver, so it cannot be used with several devices"
+            ));
+        }
+        let run = Run {
+            suite,
+            settings: &settings,
+            jobs: self.running.jobs(),
+            timeout: self.running.timeout,
+            repeat: self.repeat,
+        };
+        let workloads = run.workloads(cases, self.shard);
+        let mut report = Report {
+            version: VERSION,
+            devices: devices.iter().map(Into::into).collect(),
+            seed: settings.seed,
+            count: settings.count,
+            exhaustive: settings.exhaustive,
+            fingerprint: if self.shard.is_some() || self.journal.is_some() {
+                format!("{:016x}", run.fingerprint(cases))
+            } else {
+                String::new()
+            },
+            shard: self.shard,
+            ..Report::default()
+        };
+        let identity = format!(
+            "{} {:?} {:?} {}",
+            report.fingerprint, report.shard, report.devices, settings.plots
+        );
+        let mut journal = self.journal.map(|path| Journal::open(path, &identity)).transpose()?;
+        // The work of a case, for the bar: its elements, or as many as stand for a short build.
+        let weight = |w: &crate::plan::Workload| {
+            (w.elements / w.of * (w.parts.end - w.parts.start), 1 << 20)
+        };
+        let places: HashMap<Case, (usize, u64)> =
+            workloads.iter().enumerate().map(|(place, w)| (w.case, (place, weight(w).1))).collect();
+        let total = workloads.len() * devices.len();
+        let bar = progress_bar(
+            workloads
+                .iter()
+                .map(|w| weight(w).0 * u64::from(self.repeat) + weight(w).1)
+                .sum::<u64>()
+                * devices.len() as u64,
+        );
+        bar.set_message(format!("0 of {total} cases"));
+        bar.enable_steady_tick(std::time::Duration::from_millis(200));
+        let mut pool = std::mem::replace(&mut self.pool, Pool::start(0, &INTERRUPTED)?);
+        self.replays.clear();
+        for (position, device) in devices.iter().enumerate() {
+            bar.suspend(|| show(News::Device(&report.devices[position])));
+            let (mut waiting, mut next) = (BTreeMap::new(), 0);
+            let mut emit = |event: Event| {
+                match event {
+                    Event::Progress(elements) => bar.inc(elements),
+                    Event::Replay(replay) => self.replays.push(*replay),
+                    Event::Finished(finished) => {
+                        let ((place, weight), order) = (
+                            places[&finished.case],
+                            cases.partition_point(|case| *case < finished.case),
+                        );
+                        let case = self.case_report(suite, *finished, order, (position, device));
+                        let stop = self.fail_fast && case.is_red();
+                        waiting.insert(place, case);
+                        while let Some(case) = waiting.remove(&next) {
+                            bar.suspend(|| show(News::Case(&case)));
+                            report.cases.push(case);
+                            next += 1;
+                        }
+                        bar.set_message(format!(
+                            "{} of {total} cases",
+                            report.cases.len() + waiting.len()
+                        ));
+                        bar.inc(weight);
+                        return if stop {
+                            ControlFlow::Break(())
+                        } else {
+                            ControlFlow::Continue(())
+                        };
+                    }
+                }
+                ControlFlow::Continue(())
+            };
+            let flow = run.on(&mut pool, device, &workloads, journal.as_mut(), &mut emit)?;
+            waiting.values().for_each(|case| bar.suspend(|| show(News::Case(case))));
+            report.cases.extend(waiting.into_values());
+            if flow.is_break() {
+                break;
+            }
+        }
+        bar.finish_and_clear();
+        self.pool = pool;
+        (report.not_run, report.interrupted) =
+            (total - report.cases.len(), INTERRUPTED.load(Ordering::Relaxed));
+        report.seconds = self.started.elapsed().as_secs_f64();
+        journal
+            .filter(|_| report.not_run == 0 && !report.interrupted)
+            .map(Journal::remove)
+            .transpose()?;
+        Ok(report)
+    }
+}

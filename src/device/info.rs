@@ -1,0 +1,95 @@
+//! Descriptions of devices and kernels, and the choice among devices.
+
+use crate::spec::Target;
+use crate::spec::model::Space;
+use crate::value::Arithmetic;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceKind {
+    Cpu,
+    Gpu,
+    Other,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeviceInfo {
+    /// Its place in the list of all devices.
+    pub index: usize,
+    pub name: String,
+    pub platform: String,
+    pub driver: String,
+    pub version: String,
+    pub kind: DeviceKind,
+    /// Everything that `requires` can name.
+    pub features: BTreeSet<String>,
+    pub arithmetic: Arithmetic,
+    /// By their names in formulas.
+    pub limits: Vec<(String, Vec<u64>)>,
+    /// In bytes, of the start of a buffer.
+    pub alignment: usize,
+}
+
+impl DeviceInfo {
+    /// The device as specs see it before a kernel is built.
+    pub fn target(&self, options: &str) -> Target {
+        let mut target = Target {
+            arithmetic: self.arithmetic,
+            options: options.into(),
+            nominal: false,
+            ..Target::nominal()
+        };
+        self.limits.iter().for_each(|(name, value)| target.set(name, value));
+        let largest = target.limit("device.max_work_group_size").to_vec();
+        target.set("max_work_group_size", &largest);
+        target.set("kernel.max_work_group_size", &largest);
+        target
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    /// As the driver spells it, such as `float4*`.
+    pub type_name: String,
+    pub space: Space,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelInfo {
+    pub parameter_count: usize,
+    /// `None` if the driver does not tell.
+    pub parameters: Option<Vec<Parameter>>,
+    pub max_work_group_size: usize,
+    pub preferred_multiple: usize,
+    pub local_memory: u64,
+    /// All zero if the kernel requires none.
+    pub required_size: [usize; 3],
+}
+
+/// The devices that `--device` names, the best first.
+pub fn select<'a>(devices: &'a [DeviceInfo], selector: Option<&str>) -> Vec<&'a DeviceInfo> {
+    let selector = selector.map(str::to_lowercase);
+    let matches = |device: &&DeviceInfo| match selector.as_deref() {
+        None | Some("all") => true,
+        Some("cpu") => device.kind == DeviceKind::Cpu,
+        Some("gpu") => device.kind == DeviceKind::Gpu,
+        Some(index) if index.parse().is_ok_and(|index: usize| index < devices.len().max(10)) => {
+            index.parse() == Ok(device.index)
+        }
+        // PoCL's platform spells out its name, which nobody types.
+        Some("pocl") if device.platform == "Portable Computing Language" => true,
+        Some(part) => {
+            [&device.name, &device.platform].iter().any(|name| name.to_lowercase().contains(part))
+        }
+    };
+    let mut selected: Vec<_> = devices.iter().filter(matches).collect();
+    match selector.as_deref() {
+        None => selected.sort_by_key(|device| device.kind != DeviceKind::Gpu),
+        // `intel` means Intel's driver before another driver's name for an Intel processor.
+        Some(part) => selected.sort_by_key(|device| !device.platform.to_lowercase().contains(part)),
+    }
+    selected
+}

@@ -1,0 +1,147 @@
+//! The OpenCL backend. The loader is opened at run time, so building needs no SDK.
+
+mod capabilities;
+mod queue;
+
+pub use capabilities::enumerate;
+
+use super::{
+    ApiError, BuildError, Device, DeviceInfo, DeviceKind, KernelInfo, Parameter, Program, Queue,
+    Recipe, Result,
+};
+use crate::spec::model::Space;
+use opencl3::context::Context;
+use opencl3::error_codes::{
+    CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, CL_INVALID_DEVICE, ClError,
+};
+use opencl3::kernel::{self, Kernel};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Names the call that an error code came from.
+trait Called<T> {
+    fn called(self, call: &'static str) -> Result<T>;
+}
+
+impl<T, E: Into<ClError>> Called<T> for std::result::Result<T, E> {
+    fn called(self, call: &'static str) -> Result<T> {
+        self.map_err(|error| match error.into() {
+            ClError(code) if error_name(code).starts_with("CL_") => {
+                ApiError { call, name: error_name(code).into() }
+            }
+            ClError(code) => ApiError { call, name: format!("error code {code}") },
+        })
+    }
+}
+
+fn error_name(code: i32) -> &'static str {
+    cl3::error_codes::error_text(code)
+}
+
+pub struct OpenCl {
+    device: opencl3::device::Device,
+    context: Context,
+    /// Mapping a buffer costs nothing.
+    shares_memory: bool,
+}
+
+struct Built {
+    program: opencl3::program::Program,
+    device: opencl3::device::Device,
+    /// Tells programs apart even if a driver reuses an address.
+    serial: u64,
+}
+
+impl OpenCl {
+    pub fn open(info: &DeviceInfo) -> Result<OpenCl> {
+        let found = capabilities::devices()?.into_iter().nth(info.index);
+        let (_, device) = found.ok_or(CL_INVALID_DEVICE).called("clGetDeviceIDs")?;
+        let context = Context::from_device(&device).called("clCreateContext")?;
+        Ok(OpenCl { device, context, shares_memory: info.kind == DeviceKind::Cpu })
+    }
+}
+
+impl Device for OpenCl {
+    fn build(&self, recipe: &Recipe) -> std::result::Result<Box<dyn Program>, BuildError> {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let created = match &recipe.spirv {
+            Some(module) => opencl3::program::Program::create_from_il(&self.context, module)
+                .called("clCreateProgramWithIL")
+                .map_err(|error| BuildError::Rejected(error.to_string())),
+            None => opencl3::program::Program::create_from_source(&self.context, &recipe.text)
+                .called("clCreateProgramWithSource")
+                .map_err(BuildError::Api),
+        };
+        let mut program = created?;
+        // Drivers disagree on how to quote a path in `-I`, so the compiler runs in the folder.
+        let previous = std::env::current_dir();
+        let entered = recipe
+            .include_folder
+            .as_ref()
+            .is_some_and(|folder| std::env::set_current_dir(folder).is_ok());
+        let options =
+            format!("-cl-kernel-arg-info {}{}", recipe.options, if entered { " -I ." } else { "" });
+        let built = program.build(&[self.device.id()], &options.replace('\0', " "));
+        let _ = previous.and_then(std::env::set_current_dir);
+        match built {
+            Ok(()) => Ok(Box::new(Built {
+                program,
+                device: self.device,
+                serial: SERIAL.fetch_add(1, Ordering::Relaxed),
+            })),
+            Err(ClError(code @ (CL_BUILD_PROGRAM_FAILURE | CL_INVALID_BUILD_OPTIONS))) => {
+                let log = program.get_build_log(self.device.id()).unwrap_or_default();
+                Err(BuildError::Rejected(format!(
+                    "{}\n{}",
+                    log.trim_end_matches(['\0', '\n']),
+                    error_name(code)
+                )))
+            }
+            Err(error) => Err(error).called("clBuildProgram").map_err(BuildError::Api),
+        }
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue + '_>> {
+        Ok(Box::new(queue::CommandQueue::new(self)?))
+    }
+}
+
+fn parameter(kernel: &Kernel, position: u32) -> Option<Parameter> {
+    let space = match kernel.get_arg_address_qualifier(position).ok()? {
+        kernel::CL_KERNEL_ARG_ADDRESS_GLOBAL => Space::Global,
+        kernel::CL_KERNEL_ARG_ADDRESS_CONSTANT => Space::Constant,
+        kernel::CL_KERNEL_ARG_ADDRESS_LOCAL => Space::Local,
+        _ => Space::Private,
+    };
+    let type_name = kernel.get_arg_type_name(position).ok().filter(|name| !name.is_empty())?;
+    Some(Parameter { name: kernel.get_arg_name(position).unwrap_or_default(), type_name, space })
+}
+
+impl Built {
+    fn kernel(&self, name: &str) -> Result<Kernel> {
+        Kernel::create(&self.program, &name.replace('\0', " ")).called("clCreateKernel")
+    }
+}
+
+impl Program for Built {
+    fn kernel_names(&self) -> Vec<String> {
+        self.program.kernel_names().split_terminator(';').map(String::from).collect()
+    }
+
+    fn describe(&self, name: &str) -> Result<KernelInfo> {
+        let (kernel, device, call) =
+            (self.kernel(name)?, self.device.id(), "clGetKernelWorkGroupInfo");
+        let count = kernel.num_args().called("clGetKernelInfo")?;
+        Ok(KernelInfo {
+            parameter_count: count as usize,
+            parameters: (0..count).map(|position| parameter(&kernel, position)).collect(),
+            max_work_group_size: kernel.get_work_group_size(device).called(call)?,
+            preferred_multiple: kernel.get_work_group_size_multiple(device).called(call)?,
+            local_memory: kernel.get_local_mem_size(device).called(call)?,
+            required_size: kernel
+                .get_compile_work_group_size(device)
+                .called(call)?
+                .try_into()
+                .unwrap_or_default(),
+        })
+    }
+}

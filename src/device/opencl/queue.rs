@@ -1,0 +1,289 @@
+//! An OpenCL command queue with its buffers and kernels.
+
+use super::{Built, Called, OpenCl};
+use crate::device::{Buffer, Geometry, Program, Queue, Result, Value};
+use opencl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE};
+use opencl3::error_codes::CL_INVALID_PROGRAM;
+use opencl3::event::Event;
+use opencl3::kernel::Kernel;
+use opencl3::memory::{
+    self, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
+};
+use opencl3::types::{CL_BLOCKING, cl_mem};
+use std::any::Any;
+use std::ops::Range;
+use std::ptr;
+
+type Memory = memory::Buffer<u8>;
+
+/// Where `fetch` puts a buffer's bytes.
+enum Host {
+    /// The buffer itself, while it is mapped.
+    Mapped(Option<*mut u8>),
+    /// Page-locked memory, mapped for good, which a GPU can copy to at full speed.
+    Pinned(Memory, *mut u8),
+    Plain(Vec<u8>),
+}
+
+struct Allocation {
+    window: Option<Memory>,
+    whole: Memory,
+    size: usize,
+    host: Host,
+    fetched: usize,
+}
+
+pub(super) struct CommandQueue<'a> {
+    device: &'a OpenCl,
+    allocations: Vec<Allocation>,
+    /// The kernel last launched: its program's serial, its name, and itself.
+    kernel: Option<(u64, String, Kernel)>,
+    launches: Vec<Event>,
+    queue: command_queue::CommandQueue,
+}
+
+// SAFETY: the pointers are mappings that this queue alone uses, and OpenCL objects may change threads.
+unsafe impl Send for CommandQueue<'_> {}
+
+impl<'a> CommandQueue<'a> {
+    pub fn new(device: &'a OpenCl) -> Result<CommandQueue<'a>> {
+        let queue =
+            command_queue::CommandQueue::create_default(&device.context, CL_QUEUE_PROFILING_ENABLE);
+        let queue = queue.called("clCreateCommandQueue")?;
+        Ok(CommandQueue {
+            device,
+            allocations: Vec::new(),
+            kernel: None,
+            launches: Vec::new(),
+            queue,
+        })
+    }
+
+    fn create(&self, flags: u64, size: usize) -> Result<Memory> {
+        // SAFETY: there is no host pointer.
+        unsafe { Memory::create(&self.device.context, flags, size, ptr::null_mut()) }
+            .called("clCreateBuffer")
+    }
+
+    fn map(&self, memory: &Memory, flags: u64, length: usize) -> Result<*mut u8> {
+        let mut mapped: cl_mem = ptr::null_mut();
+        // SAFETY: the call blocks, and the driver checks the length.
+        unsafe {
+            self.queue.enqueue_map_buffer(memory, CL_BLOCKING, flags, 0, length, &mut mapped, &[])
+        }
+        .called("clEnqueueMapBuffer")?;
+        Ok(mapped.cast())
+    }
+
+    fn unmap(queue: &command_queue::CommandQueue, memory: &Memory, mapped: *mut u8) -> Result<()> {
+        // SAFETY: `mapped` came from mapping `memory`, and `contents` no longer lends it out.
+        unsafe { queue.enqueue_unmap_mem_object(memory.get(), mapped.cast(), &[]) }
+            .called("clEnqueueUnmapMemObject")
+            .map(drop)
+    }
+
+    /// Hands every buffer back to the device.
+    fn end_fetches(&mut self) -> Result<()> {
+        self.allocations.iter_mut().try_for_each(|allocation| allocation.end_fetch(&self.queue))
+    }
+
+    fn set_arguments(&self, kernel: &Kernel, values: &[Value]) -> Result<()> {
+        for (position, value) in (0..).zip(values) {
+            let handle = match value {
+                Value::Buffer(Buffer(index)) => {
+                    let allocation = &self.allocations[*index];
+                    allocation.window.as_ref().unwrap_or(&allocation.whole).get()
+                }
+                _ => ptr::null_mut(),
+            };
+            let (size, pointer) = match value {
+                Value::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+                Value::Buffer(_) | Value::Null => (size_of::<cl_mem>(), (&raw const handle).cast()),
+                Value::Local(bytes) => (*bytes, ptr::null()),
+            };
+            // SAFETY: the pointer is null or has `size` bytes, which the driver copies.
+            unsafe { cl3::kernel::set_kernel_arg(kernel.get(), position, size, pointer) }
+                .called("clSetKernelArg")?;
+        }
+        Ok(())
+    }
+}
+
+impl Allocation {
+    fn end_fetch(&mut self, queue: &command_queue::CommandQueue) -> Result<()> {
+        self.fetched = 0;
+        match &mut self.host {
+            Host::Mapped(mapped) => {
+                mapped.take().map_or(Ok(()), |at| CommandQueue::unmap(queue, &self.whole, at))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Queue for CommandQueue<'_> {
+    fn allocate(&mut self, size: usize, window: Range<usize>, streamed: bool) -> Result<Buffer> {
+        let whole = self.create(CL_MEM_READ_WRITE, size)?;
+        // SAFETY: the driver checks the range.
+        let window = (window != (0..size))
+            .then(|| unsafe { whole.create_sub_buffer(0, window.start, window.len()) });
+        let host = if self.device.shares_memory {
+            Host::Mapped(None)
+        } else if streamed {
+            let pinned = self.create(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size)?;
+            let mapped = self.map(&pinned, CL_MAP_READ | CL_MAP_WRITE, size)?;
+            Host::Pinned(pinned, mapped)
+        } else {
+            Host::Plain(Vec::new())
+        };
+        let window = window.transpose().called("clCreateSubBuffer")?;
+        self.allocations.push(Allocation { window, whole, size, host, fetched: 0 });
+        Ok(Buffer(self.allocations.len() - 1))
+    }
+
+    fn release_all(&mut self) -> Result<()> {
+        self.end_fetches()?;
+        let allocations = std::mem::take(&mut self.allocations);
+        for allocation in &allocations {
+            if let Host::Pinned(pinned, mapped) = &allocation.host {
+                Self::unmap(&self.queue, pinned, *mapped)?;
+            }
+        }
+        self.finish().map(drop)
+    }
+
+    fn write(&mut self, Buffer(index): Buffer, bytes: &[u8]) -> Result<()> {
+        self.end_fetches()?;
+        // SAFETY: the call blocks, so `bytes` outlives it.
+        unsafe {
+            self.queue.enqueue_write_buffer(
+                &mut self.allocations[index].whole,
+                CL_BLOCKING,
+                0,
+                bytes,
+                &[],
+            )
+        }
+        .called("clEnqueueWriteBuffer")
+        .map(drop)
+    }
+
+    fn fill(&mut self, Buffer(index): Buffer, length: usize, byte: u8) -> Result<()> {
+        self.end_fetches()?;
+        let pattern = [byte; 128];
+        let pattern = &pattern[..1 << length.trailing_zeros().min(7)];
+        // SAFETY: the driver copies the pattern before it returns.
+        unsafe {
+            self.queue.enqueue_fill_buffer(
+                &mut self.allocations[index].whole,
+                pattern,
+                0,
+                length,
+                &[],
+            )
+        }
+        .called("clEnqueueFillBuffer")
+        .map(drop)
+    }
+
+    fn launch(
+        &mut self,
+        program: &dyn Program,
+        name: &str,
+        values: &[Value],
+        geometry: Geometry,
+    ) -> Result<()> {
+        self.end_fetches()?;
+        let built = (program as &dyn Any)
+            .downcast_ref::<Built>()
+            .ok_or(CL_INVALID_PROGRAM)
+            .called("clCreateKernel")?;
+        let cached = self
+            .kernel
+            .take()
+            .filter(|(serial, cached, _)| *serial == built.serial && cached == name);
+        let kernel = cached.map_or_else(|| built.kernel(name), |(_, _, kernel)| Ok(kernel))?;
+        self.set_arguments(&kernel, values)?;
+        let Geometry { global, local, offset } = geometry;
+        let [local, offset] =
+            [local, offset].map(|sizes| sizes.map_or(ptr::null(), <[usize]>::as_ptr));
+        // SAFETY: the three lists have the same length. What the kernel does is the user's to answer
+        // for, which is why this runs in a process of its own.
+        let event = unsafe {
+            self.queue.enqueue_nd_range_kernel(
+                kernel.get(),
+                global.len() as u32,
+                offset,
+                global.as_ptr(),
+                local,
+                &[],
+            )
+        };
+        self.launches.push(event.called("clEnqueueNDRangeKernel")?);
+        self.kernel = Some((built.serial, name.into(), kernel));
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<f64> {
+        self.queue.finish().called("clFinish")?;
+        let mut nanoseconds = 0;
+        for event in self.launches.drain(..) {
+            let status = event.command_execution_status().called("clGetEventInfo")?.0;
+            if status < 0 {
+                return Err(status).called("a kernel, by clFinish,");
+            }
+            let [start, end] = [event.profiling_command_start(), event.profiling_command_end()];
+            nanoseconds += end.unwrap_or(0).saturating_sub(start.unwrap_or(0));
+        }
+        Ok(nanoseconds as f64 * 1e-9)
+    }
+
+    fn fetch(&mut self, Buffer(index): Buffer, length: usize) -> Result<()> {
+        self.allocations[index].end_fetch(&self.queue)?;
+        let length = length.min(self.allocations[index].size);
+        if let Host::Mapped(_) = self.allocations[index].host {
+            self.allocations[index].host = Host::Mapped(Some(self.map(
+                &self.allocations[index].whole,
+                CL_MAP_READ,
+                length,
+            )?));
+        }
+        let allocation = &mut self.allocations[index];
+        let copy = match &mut allocation.host {
+            Host::Mapped(_) => None,
+            // SAFETY: the mapping has `size` bytes, and `&mut self` excludes any other use of it.
+            Host::Pinned(_, mapped) => {
+                Some(unsafe { std::slice::from_raw_parts_mut(*mapped, length) })
+            }
+            Host::Plain(bytes) => {
+                bytes.resize(length, 0);
+                Some(&mut bytes[..])
+            }
+        };
+        if let Some(copy) = copy {
+            // SAFETY: the call blocks, so `copy` outlives it.
+            unsafe { self.queue.enqueue_read_buffer(&allocation.whole, CL_BLOCKING, 0, copy, &[]) }
+                .called("clEnqueueReadBuffer")?;
+        }
+        allocation.fetched = length;
+        Ok(())
+    }
+
+    fn contents(&self, Buffer(index): Buffer) -> &[u8] {
+        let allocation = &self.allocations[index];
+        match &allocation.host {
+            // SAFETY: `fetched` bytes are mapped, and stay so while `self` is borrowed.
+            Host::Mapped(Some(mapped)) | Host::Pinned(_, mapped) => unsafe {
+                std::slice::from_raw_parts(*mapped, allocation.fetched)
+            },
+            Host::Mapped(None) => &[],
+            Host::Plain(bytes) => &bytes[..allocation.fetched],
+        }
+    }
+}
+
+impl Drop for CommandQueue<'_> {
+    fn drop(&mut self) {
+        let _ = self.release_all();
+    }
+}

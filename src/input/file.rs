@@ -1,0 +1,95 @@
+//! Reads a buffer's elements from a `.npy` or raw file.
+
+use crate::value::{Element, Number, Rounding, Scalar};
+use std::io::{self, Read};
+use std::path::Path;
+
+fn invalid<T>(message: String) -> io::Result<T> {
+    Err(io::Error::other(message))
+}
+
+/// The bytes of `elements` values of `element`. A raw file holds them just as the device does.
+pub fn read_elements(path: &Path, element: &Element, elements: usize) -> Result<Vec<u8>, String> {
+    let read = || {
+        let file = std::fs::File::open(path)?;
+        if path.extension().is_some_and(|extension| extension == "npy") {
+            return from_npy(io::BufReader::new(file), element, elements);
+        }
+        match (file.metadata()?.len(), elements * element.size()) {
+            (found, wanted) if found != wanted as u64 => {
+                invalid(format!("it has {found} bytes, but {element}[{elements}] takes {wanted}"))
+            }
+            _ => std::fs::read(path),
+        }
+    };
+    read().map_err(|cause| format!("cannot use {}: {cause}", path.display()))
+}
+
+/// One number for each lane or field, in any shape, byte order and numeric type.
+fn from_npy(mut reader: impl Read, element: &Element, elements: usize) -> io::Result<Vec<u8>> {
+    let header = npyz::NpyHeader::from_reader(&mut reader)?;
+    let npyz::DType::Plain(dtype) = header.dtype() else {
+        return invalid("it holds records; save it as a raw file".into());
+    };
+    let size = dtype.size_field() as usize;
+    let stored = match dtype.type_char() {
+        npyz::TypeChar::Float => {
+            Scalar::ALL.into_iter().find(|scalar| scalar.is_float() && scalar.size() == size)
+        }
+        npyz::TypeChar::Int => Scalar::integer(size, false),
+        npyz::TypeChar::Uint | npyz::TypeChar::Bool => Scalar::integer(size, true),
+        _ => None,
+    };
+    let Some(stored) = stored else {
+        return invalid(format!("its type {dtype} is no OpenCL type"));
+    };
+    let leaves = element.leaves();
+    let (found, wanted) = (
+        header.shape().iter().fold(1u64, |n, &extent| n.saturating_mul(extent)),
+        elements * leaves.len(),
+    );
+    if found != wanted as u64 {
+        return invalid(format!("it has {found} numbers, but {element}[{elements}] has {wanted}"));
+    }
+    let mut data = vec![0; wanted * size];
+    reader.read_exact(&mut data)?;
+    if dtype.endianness() == npyz::Endianness::Big {
+        data.chunks_mut(size).for_each(<[u8]>::reverse);
+    }
+    let in_c_order = header.order() == npyz::Order::C;
+    if in_c_order
+        && element.size() == leaves.len() * size
+        && leaves.iter().all(|leaf| leaf.scalar == stored)
+    {
+        return Ok(data);
+    }
+    let mut bytes = vec![0; elements * element.size()];
+    for position in 0..wanted {
+        let axes = header.shape().iter().zip(header.strides()).rev();
+        let (_, at) = axes.fold((position as u64, 0), |(rest, at), (extent, stride)| {
+            (rest / extent, at + rest % extent * stride)
+        });
+        let (leaf, bits) =
+            (&leaves[position % leaves.len()], stored.read(&data, at as usize * size));
+        let number = Number::from_bits(stored, bits);
+        let converted = if leaf.scalar == stored {
+            bits
+        } else {
+            number.to_bits(leaf.scalar, Rounding::NearestEven)
+        };
+        if !leaf.scalar.is_float()
+            && number.whole() != Some(leaf.scalar.to_integer(converted).into())
+        {
+            return invalid(format!(
+                "its number {position} is {number}, which is not a value of {}",
+                leaf.scalar
+            ));
+        }
+        leaf.scalar.write(
+            &mut bytes,
+            position / leaves.len() * element.size() + leaf.offset,
+            converted,
+        );
+    }
+    Ok(bytes)
+}

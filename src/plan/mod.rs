@@ -1,0 +1,15 @@
+//! Spec × capabilities → which cases run where, in which programs. Nothing here touches a device.
+
+mod jobs;
+mod limits;
+mod program;
+mod selection;
+mod signature;
+mod wrapper;
+
+pub use jobs::{Job, Part, Shard, Workload, jobs};
+pub use limits::{beyond_limits, unsupported};
+pub use program::{Entry, Planned, programs};
+pub use selection::{Pattern, Selection};
+pub use signature::mismatch;
+pub use wrapper::{GUARD, Layout, SMALL_GROUP};

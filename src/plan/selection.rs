@@ -1,0 +1,50 @@
+//! Which cases a command line asks for.
+
+use crate::spec::{Case, Suite};
+use crate::value::Scalar;
+use wildmatch::WildMatch;
+
+/// A glob in which `*` also matches `/`; with no wildcard, a substring.
+#[derive(Clone, Debug)]
+pub struct Pattern(WildMatch);
+
+impl std::str::FromStr for Pattern {
+    type Err = std::convert::Infallible;
+    fn from_str(text: &str) -> Result<Pattern, Self::Err> {
+        Ok(Pattern(WildMatch::new(&if text.contains(['*', '?']) {
+            text.into()
+        } else {
+            format!("*{text}*")
+        })))
+    }
+}
+
+/// An empty list leaves everything in.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub filters: Vec<Pattern>,
+    pub skips: Vec<Pattern>,
+    pub tags: Vec<String>,
+    pub types: Vec<Scalar>,
+    pub widths: Vec<u8>,
+}
+
+/// Tests with this tag run only when it is asked for.
+const LARGE: &str = "large";
+
+impl Selection {
+    pub fn cases(&self, suite: &Suite) -> Vec<Case> {
+        let wanted = |case: &Case| {
+            let (test, id) = (suite.test(*case), suite.id(*case));
+            let asked = |tag: &str| self.tags.iter().any(|asked| asked == tag);
+            (self.filters.is_empty() || self.filters.iter().any(|pattern| pattern.0.matches(&id)))
+                && !self.skips.iter().any(|pattern| pattern.0.matches(&id))
+                && (self.tags.is_empty() || test.tags().any(asked))
+                && (asked(LARGE) || !test.tags().any(|tag| tag == LARGE))
+                && (self.types.is_empty()
+                    || test.scalar(case.point).is_some_and(|s| self.types.contains(&s)))
+                && (self.widths.is_empty() || self.widths.contains(&test.width(case.point)))
+        };
+        suite.cases.iter().copied().filter(wanted).collect()
+    }
+}

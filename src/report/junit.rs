@@ -1,0 +1,69 @@
+//! The report as JUnit XML: a suite for each spec and device.
+
+use super::details::printable;
+use super::{CaseReport, Report};
+use crate::run::Status;
+use indexmap::IndexMap;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use std::time::Duration;
+
+fn test_case(case: &CaseReport, class: &str) -> TestCase {
+    let mut status = match case.outcome.status {
+        Status::Pass | Status::Skip | Status::Fail if case.is_red() => {
+            TestCaseStatus::non_success(NonSuccessKind::Failure)
+        }
+        _ if case.is_red() => TestCaseStatus::non_success(NonSuccessKind::Error),
+        Status::Pass => TestCaseStatus::success(),
+        _ => TestCaseStatus::skipped(),
+    };
+    status.set_message(case.headline());
+    if case.is_red() {
+        status.set_type(case.label()).set_description(case.details());
+    }
+    let mut test = TestCase::new(printable(&case.id), status);
+    test.set_classname(class)
+        .set_time(Duration::try_from_secs_f64(case.outcome.seconds.total()).unwrap_or_default());
+    test
+}
+
+impl Report {
+    pub fn junit(&self) -> String {
+        let mut suites = IndexMap::new();
+        for case in &self.cases {
+            let (stem, device) =
+                (case.id.split('/').next().unwrap_or_default(), &self.devices[case.device]);
+            let name = printable(&if self.devices.len() > 1 {
+                format!("{stem} on device {}", device.index)
+            } else {
+                stem.into()
+            });
+            let suite = suites.entry(name.clone()).or_insert_with(|| {
+                let mut suite = TestSuite::new(&name);
+                let properties = [
+                    ("device", &device.name),
+                    ("platform", &device.platform),
+                    ("driver", &device.driver),
+                ];
+                suite.add_properties(
+                    properties.map(|(key, value)| (key.to_string(), printable(value))),
+                );
+                suite
+            });
+            suite.add_test_case(test_case(case, &name));
+        }
+        // Otherwise an interrupted run would look like a short green one.
+        if self.interrupted {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+            status.set_message(format!("interrupted with {} cases not run", self.not_run));
+            suites
+                .entry("ocl-spec".into())
+                .or_insert_with(|| TestSuite::new("ocl-spec"))
+                .add_test_case(TestCase::new("run", status));
+        }
+        let mut report = quick_junit::Report::new("ocl-spec");
+        report
+            .set_time(Duration::try_from_secs_f64(self.seconds).unwrap_or_default())
+            .add_test_suites(suites.into_values());
+        report.to_string().unwrap_or_default()
+    }
+}

@@ -1,0 +1,211 @@
+//! Writes a replay as one C file that needs only an OpenCL loader.
+
+use crate::run::{Replay, ReplayArgument, ReplayLaunch, Witness};
+use crate::value::Scalar;
+use std::fmt::Write;
+
+const TEMPLATE: &str = include_str!("opencl.c.in");
+const GUARD: usize = 4096;
+
+/// A C string literal, which no text can end early.
+fn quoted(text: &str) -> String {
+    let escaped = |byte: u8| match byte {
+        b'\n' => "\\n".into(),
+        b'"' | b'\\' | b'?' => format!("\\{}", byte as char),
+        b' '..=b'~' => (byte as char).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", text.bytes().map(escaped).collect::<String>())
+}
+
+/// The bytes as an array of their scalars' bits, where all scalars are of one type.
+fn array(name: &str, argument: &ReplayArgument, bytes: &[u8]) -> String {
+    let first = argument.leaves.first().map(|(_, scalar)| *scalar);
+    let alike = |scalar: &Scalar| {
+        argument.leaves.iter().all(|(at, other)| other == scalar && at % scalar.size() == 0)
+    };
+    let scalar = first
+        .filter(|scalar| alike(scalar) && argument.stride.is_multiple_of(scalar.size()))
+        .unwrap_or(Scalar::Uchar);
+    let values: Vec<u64> =
+        (0..bytes.len()).step_by(scalar.size()).map(|at| scalar.read(bytes, at)).collect();
+    let explained = scalar.is_float() && values.len() <= 256;
+    let entry = |&bits: &u64| {
+        if explained {
+            format!("{} /* {} */,", scalar.hex(bits), scalar.decimal(bits))
+        } else {
+            scalar.hex(bits) + ","
+        }
+    };
+    let lines: String = values
+        .chunks(if explained { 4 } else { 8 })
+        .map(|line| format!("    {}\n", line.iter().map(entry).collect::<Vec<_>>().join(" ")))
+        .collect();
+    let label =
+        format!("{} {}", argument.declared, argument.name).replace(['*', '/', '\\', '?'], "_");
+    format!("/* {label} */\nstatic uint{}_t {name}[] = {{\n{lines}}};\n", scalar.bits())
+}
+
+fn launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
+    let mut c = format!(
+        "    {{\n        handle kernel;\n        CHECK(kernel = clCreateKernel(program, {}, &status));\n",
+        quoted(&launch.kernel)
+    );
+    for (position, &slot) in launch.arguments.iter().enumerate() {
+        let value = match &arguments[slot] {
+            ReplayArgument { local_bytes: Some(bytes), .. } => format!("{bytes}, NULL"),
+            ReplayArgument { is_buffer: true, .. } => format!("sizeof(handle), &memory{slot}"),
+            _ => format!("sizeof data{slot}, data{slot}"),
+        };
+        let _ = writeln!(c, "        CHECK(status = clSetKernelArg(kernel, {position}, {value}));");
+    }
+    let [offset, global, local] = [
+        ("offset", launch.offset.as_ref()),
+        ("global", Some(&launch.global)),
+        ("local", launch.local.as_ref()),
+    ]
+    .map(|(name, sizes)| {
+        let Some(sizes) = sizes else { return "NULL" };
+        let _ = writeln!(
+            c,
+            "        const size_t {name}[] = {{{}}};",
+            sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")
+        );
+        name
+    });
+    c.extend(
+        (launch.repeat > 1).then(|| {
+            format!("        for (int round = 0; round < {}; round++)\n    ", launch.repeat)
+        }),
+    );
+    let dimensions = launch.global.len();
+    c + &format!(
+        "        CHECK(status = clEnqueueNDRangeKernel(queue, kernel, {dimensions}, {offset}, {global}, {local}, 0, NULL, NULL));\n    }}\n"
+    )
+}
+
+fn read(from: &str, offset: &str, into: &str) -> String {
+    format!(
+        "    CHECK(status = clEnqueueReadBuffer(queue, {from}, 1, {offset}, sizeof {into}, &{into}, 0, NULL, NULL));\n"
+    )
+}
+
+fn value_check(scalar: Scalar, accepted: &[[u64; 2]], accepts_nan: bool) -> String {
+    let sign = 1u64 << (scalar.bits() - 1);
+    // Bit patterns count up with the magnitude, so a range that crosses zero is two ranges of bits.
+    let halves = accepted
+        .iter()
+        .flat_map(|&[low, high]| [[low, high.min(sign - 1)], [low.max(sign), high]])
+        .filter(|[low, high]| low <= high);
+    let between = |ends: [u64; 2]| {
+        let [a, b] = ends.map(|rank| scalar.unrank(rank));
+        if a == b {
+            format!("got == {}", scalar.hex(a))
+        } else {
+            format!("(got >= {} && got <= {})", scalar.hex(a.min(b)), scalar.hex(a.max(b)))
+        }
+    };
+    let nan = scalar.format().filter(|_| accepts_nan).map(|f| {
+        format!("(got & {}) > {}", scalar.hex(sign - 1), scalar.hex(f.encode(f64::INFINITY)))
+    });
+    halves.map(between).chain(nan).reduce(|a, b| format!("{a} || {b}")).unwrap_or("0".into())
+}
+
+fn verdict(witness: &Witness, replay: &Replay, data: &mut String) -> String {
+    match witness {
+        Witness::Value { slot, offset, scalar, label, expected, accepted, accepts_nan } => {
+            let (c_type, pattern, cast) = match scalar {
+                Scalar::Float => ("float", "%.9g", "double"),
+                Scalar::Double => ("double", "%.17g", "double"),
+                _ if scalar.is_unsigned() || scalar.is_float() => {
+                    (&*format!("uint{}_t", scalar.bits()), "%llu", "unsigned long long")
+                }
+                _ => (&*format!("int{}_t", scalar.bits()), "%lld", "long long"),
+            };
+            format!(
+                "    uint{}_t got;\n    {c_type} value;\n{}    memcpy(&value, &got, sizeof got);\n    int right = {};\n    \
+                 printf(\"%s: %s is {pattern} (0x%llx), expected %s\\n\", right ? \"ok\" : \"WRONG\", {}, ({cast})value, (unsigned long long)got, {});\n    \
+                 return !right;\n",
+                scalar.bits(),
+                read(&format!("memory{slot}"), &offset.to_string(), "got"),
+                value_check(*scalar, accepted, *accepts_nan),
+                quoted(label),
+                quoted(expected),
+            )
+        }
+        Witness::Stray { slot, offset } => format!(
+            "    static unsigned char after[sizeof padded{slot}];\n{}    memcpy(after + {GUARD}, data{slot}, sizeof data{slot});\n    \
+             int wrong = memcmp(after, padded{slot}, sizeof after) != 0;\n    \
+             printf(wrong ? \"WRONG: the kernel wrote outside %s, near byte {offset}\\n\" : \"ok: nothing was written outside %s\\n\", {});\n    return wrong;\n",
+            read(&format!("whole{slot}"), "0", "after"),
+            quoted(&replay.arguments[*slot].name),
+        ),
+        Witness::Contents { slot, bytes, rule } => {
+            *data += &array("wrong_result", &replay.arguments[*slot], bytes);
+            format!(
+                "{}    int same = !memcmp(data{slot}, wrong_result, sizeof wrong_result);\n    \
+                 printf(same ? \"WRONG: the result breaks %s\\n\" : \"the result is not the one that broke %s\\n\", {});\n    return same;\n",
+                read(&format!("memory{slot}"), "0", &format!("data{slot}")),
+                quoted(rule),
+            )
+        }
+    }
+}
+
+pub fn c_program(replay: &Replay, platform: &str) -> String {
+    let lines: String = replay
+        .text
+        .lines()
+        .filter(|line| !line.starts_with("#line "))
+        .map(|line| format!("\n    {}", quoted(&format!("{line}\n"))))
+        .collect();
+    let mut data = format!(
+        "static const char *source = \"\"{lines};\nstatic const char *options = {};\nstatic const char *failing_platform = {};\n\n",
+        quoted(&replay.options),
+        quoted(platform)
+    );
+    let mut body = String::new();
+    let guarded = matches!(replay.witness, Some(Witness::Stray { .. }));
+    for (slot, argument) in
+        replay.arguments.iter().enumerate().filter(|(_, argument)| argument.local_bytes.is_none())
+    {
+        data.extend(
+            (!argument.bytes.is_empty())
+                .then(|| array(&format!("data{slot}"), argument, &argument.bytes)),
+        );
+        body.extend(argument.is_buffer.then(|| format!("    handle memory{slot} = NULL;\n")));
+        let create = |name: &str, from: &str| {
+            format!(
+                "    CHECK({name}{slot} = clCreateBuffer(context, 0x21 /* read, write, copy */, sizeof {from}{slot}, {from}{slot}, &status));\n"
+            )
+        };
+        match argument.is_buffer && !argument.bytes.is_empty() {
+            false => {}
+            true if !guarded => body += &create("memory", "data"),
+            true => drop(write!(
+                body,
+                "    static unsigned char padded{slot}[2 * {GUARD} + sizeof data{slot}];\n    memset(padded{slot}, 0x3f - {slot} % 8, sizeof padded{slot});\n    \
+                 memcpy(padded{slot} + {GUARD}, data{slot}, sizeof data{slot});\n    handle whole{slot};\n{}    \
+                 const size_t region{slot}[] = {{{GUARD}, sizeof data{slot}}};\n    \
+                 CHECK(memory{slot} = clCreateSubBuffer(whole{slot}, 0, 0x1220 /* region */, region{slot}, &status));\n",
+                create("whole", "padded")
+            )),
+        }
+    }
+    body.extend(replay.launches.iter().map(|each| launch(each, &replay.arguments)));
+    body += "    CHECK(status = clFinish(queue));\n";
+    body += &replay
+        .witness
+        .as_ref()
+        .map_or("    puts(\"it ran to its end\");\n    return 0;\n".into(), |witness| {
+            verdict(witness, replay, &mut data)
+        });
+    // Piece by piece, so that a marker in the user's text is left alone.
+    let pieces = ["", "", "", &data, "", &body, ""];
+    TEMPLATE
+        .split('@')
+        .zip(pieces)
+        .enumerate()
+        .map(|(position, (fixed, piece))| if position % 2 == 0 { fixed } else { piece })
+        .collect()
+}

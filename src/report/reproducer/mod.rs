@@ -1,0 +1,7 @@
+//! A failing case on its own: as a spec with literal values, and as a C program.
+
+mod c;
+mod spec;
+
+pub use c::c_program;
+pub use spec::{of_expression, of_kernel};

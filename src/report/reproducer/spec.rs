@@ -1,0 +1,239 @@
+//! Writes one case as a self-contained kernel test.
+
+use crate::run::Replay;
+use crate::spec::model::{Bound, Code, Expression, Space};
+use crate::spec::{Case, Spec, included_name};
+use crate::value::{Number, Scalar};
+use std::path::{Path, PathBuf};
+use toml::{Table, Value};
+
+/// Larger inputs keep their formula or range, which gives the same values again.
+const MAX_LITERALS: usize = 4096;
+
+/// A number as a list entry that reads back as the same bits.
+fn literal(scalar: Scalar, bits: u64) -> Value {
+    match (Number::from_bits(scalar, bits), scalar.format()) {
+        (Number::Int(n), _) => {
+            i64::try_from(n).map_or_else(|_| n.to_string().into(), Value::Integer)
+        }
+        (Number::Real(x), Some(format)) if x.is_nan() && bits != format.encode(f64::NAN) => {
+            let sign = if x.is_negative() { "-" } else { "" };
+            format!("{sign}nan({:#x})", bits & ((1 << (format.precision - 1)) - 1)).into()
+        }
+        _ => Value::Float(scalar.decimal(bits).parse().unwrap_or(f64::NAN)),
+    }
+}
+
+/// The code with its `#include "..."` lines replaced by the files.
+fn inlined(text: &str, folders: [&Path; 2], open: &mut Vec<PathBuf>) -> String {
+    let expand = |line: &str| {
+        let path = included_name(line).and_then(|name| {
+            folders.iter().find_map(|folder| folder.join(name).canonicalize().ok())
+        });
+        let Some(path) = path else { return format!("{line}\n") };
+        if open.contains(&path) {
+            return String::from("\n");
+        }
+        let included = String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default())
+            .replace('\u{feff}', "");
+        open.push(path.clone());
+        let text = inlined(
+            &included.replace("#pragma once", ""),
+            [path.parent().unwrap_or(folders[1]), folders[1]],
+            open,
+        );
+        open.retain(|other| *other != path || included.contains("#pragma once"));
+        text
+    };
+    text.lines().map(expand).collect()
+}
+
+fn own_source(code: &Code) -> String {
+    code.source
+        .as_ref()
+        .map(|source| inlined(&source.text, [&code.folder; 2], &mut Vec::new()))
+        .unwrap_or_default()
+}
+
+/// The document without its other tests, and the test's table with its defaults, pinned to one case.
+fn pinned(spec: &Spec, case: Case, code: &Code) -> Result<(Table, Table), String> {
+    let mut document: Table =
+        spec.source.text.parse().map_err(|error: toml::de::Error| error.message().to_string())?;
+    let test = &spec.tests[case.test];
+    let table = |value: Option<Value>| {
+        if let Some(Value::Table(table)) = value { table } else { Table::new() }
+    };
+    let (mut keys, mut own) = (
+        table(document.remove("defaults")),
+        table(table(document.remove("test")).remove(test.name.as_str())),
+    );
+    let mut definitions = table(keys.remove("let"));
+    definitions.extend(table(own.remove("let")));
+    keys.extend(own);
+    keys.extend((!definitions.is_empty()).then(|| ("let".into(), definitions.into())));
+    keys.extend(test.scalar(case.point).map(|scalar| ("types".into(), vec![scalar.name()].into())));
+    if keys.contains_key("widths") {
+        keys.insert("widths".into(), vec![test.width(case.point)].into());
+    }
+    for (axis, position, _) in test.axes(case.point) {
+        if let Some(Value::Array(values)) =
+            keys.get_mut("matrix").and_then(|matrix| matrix.get_mut(&axis))
+        {
+            *values = vec![values.swap_remove(position)];
+        }
+    }
+    keys.retain(|key, _| !["when", "tags", "options", "work"].contains(&key));
+    keys.extend(
+        (!code.options.is_empty()).then(|| ("options".into(), code.options.clone().into())),
+    );
+    document.retain(|key, _| key == "struct");
+    Ok((document, keys))
+}
+
+fn written(mut document: Table, spec: &Spec, case: Case, keys: Table) -> String {
+    document.insert(
+        "test".into(),
+        Table::from_iter([(spec.tests[case.test].name.to_string(), keys.into())]).into(),
+    );
+    document.to_string()
+}
+
+fn arguments(keys: &mut Table) -> Table {
+    let Some(Value::Table(arguments)) = keys.remove("args") else { return Table::new() };
+    let long_form = |(name, argument): (String, Value)| match argument {
+        Value::String(declared) => {
+            (name, Table::from_iter([("type".into(), declared.into())]).into())
+        }
+        other => (name, other),
+    };
+    arguments.into_iter().map(long_form).collect()
+}
+
+/// A kernel test with the inputs that `replay` had.
+pub fn of_kernel(
+    spec: &Spec,
+    case: Case,
+    bound: &Bound,
+    replay: &Replay,
+) -> Result<String, String> {
+    let (document, mut keys) = pinned(spec, case, &bound.code)?;
+    let absolute = |path: &Path| {
+        Value::from(std::path::absolute(path).unwrap_or(path.into()).display().to_string())
+    };
+    keys.retain(|key, _| !["source", "file", "result", "expect", "where"].contains(&key));
+    match (&bound.code.spirv, &bound.code.path) {
+        (Some(_), Some(path)) => keys.insert("file".into(), absolute(path)),
+        _ => keys.insert("source".into(), own_source(&bound.code).into()),
+    };
+    let mut arguments = arguments(&mut keys);
+    for (name, argument) in
+        arguments.iter_mut().filter_map(|(name, argument)| Some((name, argument.as_table_mut()?)))
+    {
+        let has = |keys: &[&str]| keys.iter().any(|key| argument.contains_key(*key));
+        let is_input = has(&["value", "range", "hard", "file"])
+            || !has(&["expect", "expect_file", "check", "scratch"]);
+        let seen = replay
+            .arguments
+            .iter()
+            .find(|seen| seen.name == *name && is_input && !seen.bytes.is_empty());
+        if let Some(seen) =
+            seen.filter(|seen| seen.bytes.len() / seen.stride * seen.leaves.len() <= MAX_LITERALS)
+        {
+            let elements = seen.bytes.chunks(seen.stride);
+            let values = elements.flat_map(|bytes| {
+                seen.leaves
+                    .iter()
+                    .map(|&(offset, scalar)| literal(scalar, scalar.read(bytes, offset)))
+            });
+            argument.retain(|key, _| !["range", "hard", "file"].contains(&key));
+            argument.insert("value".into(), Value::Array(values.collect()));
+        }
+        for (_, file) in argument.iter_mut().filter(|(key, _)| key.ends_with("file")) {
+            *file = absolute(&spec.source.folder.join(file.as_str().unwrap_or_default()));
+        }
+    }
+    keys.insert("args".into(), arguments.into());
+    Ok(written(document, spec, case, keys))
+}
+
+/// An expression test as a kernel test in which `items` work-items all get the lanes of `inputs`.
+pub fn of_expression(
+    spec: &Spec,
+    case: Case,
+    code: &Code,
+    test: &Expression,
+    inputs: &[Vec<u64>],
+    items: usize,
+) -> Result<String, String> {
+    let (document, mut keys) = pinned(spec, case, code)?;
+    let (declared, mut arguments) = (arguments(&mut keys), Table::new());
+    let mut definitions =
+        keys.remove("let").and_then(|table| table.as_table().cloned()).unwrap_or_default();
+    let (mut parameters, mut before, mut after) = (Vec::new(), String::new(), String::new());
+    let item = "[get_global_id(0)]";
+    for (input, lanes) in test.inputs.iter().zip(inputs) {
+        let (name, vector) = (&input.name, input.vector);
+        parameters.push(format!("global const {vector} *{name}_in"));
+        before += &format!("    {vector} {name} = {name}_in{item};\n");
+        definitions.insert(name.clone(), format!("{name}_in[index]").into());
+        let values = lanes
+            .iter()
+            .cycle()
+            .take(items * lanes.len())
+            .map(|&bits| literal(vector.scalar, bits));
+        let argument = [
+            ("type".into(), format!("{vector}[{items}]").into()),
+            ("value".into(), Value::Array(values.collect())),
+        ];
+        arguments.insert(format!("{name}_in"), Table::from_iter(argument).into());
+    }
+    for output in &test.outputs {
+        let (name, vector) = (&output.name, output.vector);
+        let buffer = if name.is_empty() { "ocl_result".into() } else { format!("{name}_out") };
+        parameters.push(format!("global {vector} *{buffer}"));
+        let mut argument =
+            declared.get(name).and_then(Value::as_table).cloned().unwrap_or_default();
+        argument.insert("type".into(), format!("{vector}[{items}]").into());
+        argument.extend(
+            keys.get("expect")
+                .filter(|_| name.is_empty())
+                .map(|expect| ("expect".into(), expect.clone())),
+        );
+        arguments.insert(buffer.clone(), argument.into());
+        match output.space {
+            _ if name.is_empty() => {}
+            Space::Global => before += &format!("#define {name} {buffer}{item}\n"),
+            Space::Local => {
+                before += &format!(
+                    "    local {vector} {name}_local[{items}];\n#define {name} {name}_local{item}\n    {name} = {buffer}{item};\n"
+                );
+            }
+            _ => before += &format!("    {vector} {name} = {buffer}{item};\n"),
+        }
+        after.extend(
+            (!name.is_empty() && output.space != Space::Global)
+                .then(|| format!("    {buffer}{item} = {name};\n")),
+        );
+    }
+    let value = if test.expr.text.contains(['/', '#']) {
+        format!("(\n{}\n    )", test.expr.text)
+    } else {
+        format!("({})", test.expr.text)
+    };
+    let source = format!(
+        "{}kernel void repro({}) {{\n{before}    ocl_result{item} = {value};\n{after}}}\n",
+        own_source(code),
+        parameters.join(", ")
+    );
+    keys.retain(|key, _| {
+        ["types", "widths", "matrix", "requires", "defines", "options", "tolerance"].contains(&key)
+    });
+    keys.extend([
+        ("source".into(), source.into()),
+        ("kernel".into(), "repro".into()),
+        ("global".into(), Value::Integer(items as i64)),
+        ("let".into(), definitions.into()),
+        ("args".into(), arguments.into()),
+    ]);
+    Ok(written(document, spec, case, keys))
+}

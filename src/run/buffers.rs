@@ -1,0 +1,435 @@
+//! The pipeline of a kernel test: fill guarded buffers, launch, read back, and hand over to inspection.
+
+use super::context::{Context, Stop};
+use super::inspect::Inspection;
+use super::outcome::{Outcome, Seconds, Status};
+use super::protocol::{Mode, Reply};
+use super::{dump, replay, timing};
+use crate::device::{self, ApiError, Buffer, KernelInfo, Program, Queue, Value};
+use crate::formula::{Problem, Span, did_you_mean};
+use crate::input::{hash, initial_contents, read_elements};
+use crate::plan::{Entry, beyond_limits, mismatch, unsupported};
+use crate::spec::Case;
+use crate::spec::model::{Argument, Bound, Contents, Fill, Form, Kernel, Launch, Space};
+use crate::value::Strided;
+use crate::verify::{Location, POISON, fill_guard, first_difference, has_poison};
+use std::ops::Range;
+use std::time::Instant;
+
+/// The least bytes of guard on each side of a buffer.
+const GUARD: usize = 4096;
+
+/// An argument's bytes before the launch, with its guard zones.
+pub(super) struct Image {
+    pub bytes: Vec<u8>,
+    pub window: Range<usize>,
+}
+
+/// A case whose kernels have been found and whose sizes are final.
+pub(super) struct Prepared<'a> {
+    context: Context<'a>,
+    program: &'a dyn Program,
+    case: Case,
+    pub test: Kernel,
+    /// For each launch, the kernel's name in the program.
+    pub kernels: Vec<String>,
+    pub infos: Vec<KernelInfo>,
+    work: [Option<f64>; 2],
+    note: Option<String>,
+}
+
+fn kernel_name(
+    launch: &Launch,
+    program: &dyn Program,
+    entry: &Entry,
+) -> Result<(String, String), Problem> {
+    let names = match entry {
+        Entry::Renamed { original, kernel } => vec![(original.clone(), kernel.clone())],
+        _ => program.kernel_names().into_iter().map(|name| (name.clone(), name)).collect(),
+    };
+    let written: Vec<&str> = names.iter().map(|(written, _)| written.as_str()).collect();
+    let listed = format!("the code has: {}", written.join(", "));
+    match (&launch.kernel, &names[..]) {
+        (_, []) => Err(Problem::new(&launch.span, "the code has no kernel")),
+        (None, [only]) => Ok(only.clone()),
+        (None, _) => Err(Problem::new(
+            &launch.span,
+            "the code has several kernels, so say which in `kernel`",
+        )
+        .help(listed)),
+        (Some(name), _) => {
+            names.iter().find(|(written, _)| written == name).cloned().ok_or_else(|| {
+                Problem::new(&launch.span, format!("there is no kernel `{name}`"))
+                    .help(did_you_mean(name, written).unwrap_or(listed))
+            })
+        }
+    }
+}
+
+impl<'a> Prepared<'a> {
+    /// Binds the case again, now that the limits of its kernels are known.
+    pub fn new(
+        context: Context<'a>,
+        program: &'a dyn Program,
+        entry: &Entry,
+        case: Case,
+        early: &Kernel,
+    ) -> Result<Prepared<'a>, Stop> {
+        let names = early.launches.iter().map(|launch| kernel_name(launch, program, entry));
+        let names: Vec<(String, String)> =
+            names.collect::<Result<_, _>>().map_err(|problem| context.error(&problem))?;
+        let infos: Vec<KernelInfo> =
+            names.iter().map(|(_, name)| program.describe(name)).collect::<Result<_, _>>()?;
+        let mut target = context.device.target(&context.settings.build_options);
+        let of_device = target.limit("max_work_group_size")[0];
+        let of_kernels =
+            infos.iter().map(|info| info.max_work_group_size as u64).fold(of_device, u64::min);
+        target.set(
+            "max_work_group_size",
+            &[if context.settings.strict { of_device } else { of_kernels }],
+        );
+        target.set("kernel.max_work_group_size", &[of_kernels]);
+        target.set(
+            "kernel.preferred_work_group_size_multiple",
+            &[infos[0].preferred_multiple as u64],
+        );
+        target.set("kernel.local_mem_size", &[infos[0].local_memory]);
+        (target.required_size, target.built) =
+            (Some(infos[0].required_size).filter(|size| size[0] > 0), true);
+        let mut bound: Bound =
+            context.spec.bind(case, &target).map_err(|problems| context.bind_error(&problems))?;
+        if let Some(reason) = unsupported(&mut bound, context.device) {
+            return Err(Outcome::new(Status::Skip, reason).into());
+        }
+        let Form::Kernel(mut test) = bound.form else { unreachable!("a case keeps its form") };
+        for (launch, info) in test
+            .launches
+            .iter_mut()
+            .zip(&infos)
+            .filter(|(_, info)| info.required_size[0] > 0 && early.api_error.is_none())
+        {
+            launch.local.get_or_insert_with(|| info.required_size[..launch.global.len()].to_vec());
+        }
+        let mut launches =
+            test.launches.iter().zip(&names).zip(&infos).filter(|_| test.api_error.is_none());
+        if let Some(problem) =
+            launches.find_map(|((launch, (name, _)), info)| mismatch(&test, launch, name, info))
+        {
+            return Err(context.error(&problem).into());
+        }
+        if let Some(reason) = beyond_limits(&test, &infos, &target) {
+            let strict = context.settings.strict && reason.contains("work-group size");
+            return Err(
+                Outcome::new(if strict { Status::Fail } else { Status::Skip }, reason).into()
+            );
+        }
+        let note = (test.uses_adjusted_size && of_kernels < of_device).then(|| {
+            format!(
+                "max_work_group_size is the kernel's {of_kernels}, not the device's {of_device}"
+            )
+        });
+        let kernels = names.into_iter().map(|(_, name)| name).collect();
+        Ok(Prepared { context, program, case, test, kernels, infos, work: bound.work, note })
+    }
+
+    fn images(&self) -> Result<Vec<Image>, Stop> {
+        let (arguments, key) = (&self.test.arguments, self.context.key(self.case));
+        let mut images: Vec<Image> =
+            arguments.iter().map(|_| Image { bytes: Vec::new(), window: 0..0 }).collect();
+        let mut order: Vec<usize> = (0..arguments.len())
+            .filter(|&slot| arguments[slot].contents != Contents::Nothing)
+            .collect();
+        order.sort_by_key(|&slot| arguments[slot].is_buffer());
+        for slot in order {
+            let argument = &arguments[slot];
+            let guard = GUARD
+                .max(argument.element.size())
+                .next_multiple_of(self.context.device.alignment.max(1));
+            let guard = if argument.is_buffer() { guard } else { 0 };
+            let (window, mut bytes) = (guard..guard + argument.bytes(), Vec::new());
+            if bytes.try_reserve_exact(window.end + guard).is_err() {
+                return Err(Outcome::new(
+                    Status::Skip,
+                    format!("`{}` is too large for the host's memory", argument.name),
+                )
+                .into());
+            }
+            bytes = vec![0; window.end + guard];
+            fill_guard(&mut bytes[..guard], hash(1, slot as u64));
+            fill_guard(&mut bytes[window.end..], hash(2, slot as u64));
+            let memory: Vec<&[u8]> = images.iter().map(Image::contents).collect();
+            initial_contents(&self.test, slot, key, &memory, &mut bytes[window.clone()])
+                .map_err(|p| self.context.error(&p))?;
+            images[slot] = Image { bytes, window };
+            self.context.link.progress(0);
+        }
+        Ok(images)
+    }
+
+    /// Uploads every buffer, does every launch, and gives the seconds spent in kernels.
+    fn launch(
+        &self,
+        queue: &mut dyn Queue,
+        buffers: &[Option<Buffer>],
+        images: &[Image],
+    ) -> device::Result<f64> {
+        for (buffer, image) in buffers.iter().zip(images) {
+            buffer.map_or(Ok(()), |buffer| queue.write(buffer, &image.bytes))?;
+        }
+        let mut seconds = 0.0;
+        for (launch, kernel) in self.test.launches.iter().zip(&self.kernels) {
+            let value = |&slot: &usize| match (&self.test.arguments[slot], buffers[slot]) {
+                (_, Some(buffer)) => Value::Buffer(buffer),
+                (argument, _) if argument.space == Some(Space::Local) => {
+                    Value::Local(argument.bytes())
+                }
+                (argument, _) if argument.contents == Contents::Nothing => Value::Null,
+                _ => Value::Bytes(&images[slot].bytes),
+            };
+            let values: Vec<Value> = launch.arguments.iter().map(value).collect();
+            for round in 1..=launch.repeat {
+                queue.launch(self.program, kernel, &values, launch.into())?;
+                if round % 16 == 0 || round == launch.repeat {
+                    seconds += queue.finish()?;
+                    self.context.link.progress(0);
+                }
+            }
+        }
+        Ok(seconds)
+    }
+
+    fn failure(&self, span: &Span, message: String) -> Outcome {
+        Outcome::new(Status::Fail, message).at(Location::new(&self.context.spec.source, span))
+    }
+
+    /// The outcome of a test that expects an error code.
+    fn refusal(
+        &self,
+        wanted: &str,
+        span: &Span,
+        launched: device::Result<f64>,
+    ) -> Result<Outcome, Stop> {
+        match launched {
+            Err(ApiError { name, .. }) if name == wanted => {
+                Ok(Outcome { checked: 1, ..Outcome::default() })
+            }
+            Err(error) if !error.is_refusal() => Err(error.into()),
+            Err(error) => Ok(self.failure(span, format!("expected {wanted}, but {error}"))),
+            Ok(_) => Ok(self.failure(span, format!("expected {wanted}, but the launch succeeded"))),
+        }
+    }
+
+    fn printed(&self, printed: &str) -> Outcome {
+        let Some((wanted, span)) =
+            self.test.printf.as_ref().filter(|_| self.context.settings.racers == 1)
+        else {
+            return Outcome::default();
+        };
+        let [wanted_lines, printed_lines] = [wanted.as_str(), printed].map(|text| {
+            let mut lines: Vec<&str> = text.lines().collect();
+            lines.sort_unstable();
+            lines
+        });
+        if wanted_lines == printed_lines {
+            return Outcome { checked: wanted_lines.len().max(1) as u64, ..Outcome::default() };
+        }
+        self.failure(span, "the kernel printed something else".into())
+            .with_log(if printed.is_empty() { "(nothing)" } else { printed })
+    }
+
+    fn stray_write(&self, images: &[Image], after: &[&[u8]]) -> Option<(Outcome, usize, usize)> {
+        let each = self.test.arguments.iter().zip(images).zip(after).enumerate();
+        each.filter(|(_, ((argument, _), _))| argument.is_buffer()).find_map(
+            |(slot, ((argument, Image { bytes, window }), after))| {
+                let (name, size) = (&argument.name, argument.element.size());
+                let past = first_difference(&bytes[window.end..], &after[window.end..]).map(|at| {
+                    (
+                        format!(
+                            "past the end of `{name}`, at index {}",
+                            argument.elements() + at / size
+                        ),
+                        window.end + at,
+                    )
+                });
+                let (place, offset) = past.or_else(|| {
+                    let at = first_difference(&bytes[..window.start], &after[..window.start])?;
+                    Some((
+                        format!(
+                            "before the start of `{name}`, at index -{}",
+                            (window.start - at).div_ceil(size)
+                        ),
+                        at,
+                    ))
+                })?;
+                Some((
+                    self.failure(&argument.span, format!("the kernel wrote {place}")),
+                    slot,
+                    offset,
+                ))
+            },
+        )
+    }
+
+    pub fn run(&self, queue: &mut dyn Queue) -> Result<Outcome, Stop> {
+        let (context, test, started) = (self.context, &self.test, Instant::now());
+        let mut images = self.images()?;
+        let files = test.arguments.iter().map(|argument| {
+            let read = |(path, element): &(std::path::PathBuf, _)| {
+                read_elements(path, element, argument.elements())
+            };
+            argument
+                .expected_file
+                .as_ref()
+                .map_or(Ok(Vec::new()), read)
+                .map_err(|message| context.error(&Problem::new(&argument.span, message)))
+        });
+        let files: Vec<Vec<u8>> = files.collect::<Result<_, _>>()?;
+        poison(test, &mut images, POISON[0]);
+        let mut replay =
+            (context.settings.mode == Mode::Replay).then(|| replay::of_launches(self, &images));
+        replay
+            .iter()
+            .for_each(|replay| context.link.send(&Reply::Replay(Box::new(replay.clone()))));
+
+        let launching = Instant::now();
+        let allocate = |(argument, image): (&Argument, &Image)| {
+            argument
+                .is_buffer()
+                .then(|| queue.allocate(image.bytes.len(), image.window.clone(), false))
+                .transpose()
+        };
+        let buffers: Vec<Option<Buffer>> =
+            test.arguments.iter().zip(&images).map(allocate).collect::<Result<_, _>>()?;
+        let launched = self.launch(queue, &buffers, &images);
+        if let Some((wanted, span)) = &test.api_error {
+            return self.refusal(wanted, span, launched);
+        }
+        let in_kernels = match launched {
+            Err(error) if error.is_refusal() => {
+                return Err(context
+                    .error(&Problem::new(&test.launches[0].span, error.to_string()))
+                    .into());
+            }
+            other => other?,
+        };
+        let mut outcome = self.printed(&context.link.take_printed());
+        let fetch = |queue: &mut dyn Queue| {
+            buffers.iter().flatten().try_for_each(|&buffer| queue.fetch(buffer, usize::MAX))
+        };
+        fetch(queue)?;
+        let waited = launching.elapsed().as_secs_f64();
+
+        let suspicious = |(slot, argument): (usize, &Argument)| {
+            let after = buffers[slot]
+                .map_or(&[][..], |buffer| &queue.contents(buffer)[images[slot].window.clone()]);
+            unwritten_leaves(argument).any(|leaf| {
+                has_poison(column(argument, leaf, after), argument.elements(), POISON[0])
+            })
+        };
+        let mut first_results = None;
+        if test.arguments.iter().enumerate().any(suspicious) {
+            let copy = |buffer: &Option<Buffer>| {
+                buffer.map(|buffer| queue.contents(buffer).to_vec()).unwrap_or_default()
+            };
+            first_results = Some(buffers.iter().map(copy).collect::<Vec<_>>());
+            poison(test, &mut images, POISON[1]);
+            self.launch(queue, &buffers, &images)?;
+            fetch(queue)?;
+        }
+        let latest: Vec<&[u8]> = buffers
+            .iter()
+            .map(|buffer| buffer.map_or(&[][..], |buffer| queue.contents(buffer)))
+            .collect();
+        let after: Vec<&[u8]> = first_results
+            .as_ref()
+            .map_or(latest.clone(), |copies| copies.iter().map(Vec::as_slice).collect());
+        let inside = |all: &[&'_ [u8]]| -> Vec<Range<usize>> {
+            all.iter()
+                .zip(&images)
+                .map(|(bytes, image)| if bytes.is_empty() { 0..0 } else { image.window.clone() })
+                .collect()
+        };
+        let results: Vec<&[u8]> =
+            after.iter().zip(inside(&after)).map(|(bytes, window)| &bytes[window]).collect();
+        let repeated: Vec<&[u8]> =
+            latest.iter().zip(inside(&latest)).map(|(bytes, window)| &bytes[window]).collect();
+        let memory: Vec<&[u8]> = images
+            .iter()
+            .map(Image::contents)
+            .chain(results)
+            .chain(files.iter().map(Vec::as_slice))
+            .collect();
+        let inspection = Inspection {
+            context,
+            test,
+            memory: &memory,
+            repeated: first_results.is_some().then_some(&repeated),
+        };
+
+        let stray = self.stray_write(&images, &after);
+        outcome.merge(inspection.outcome()?);
+        if let Some(replay) = &mut replay {
+            replay.witness = replay::witness(
+                &inspection,
+                &outcome,
+                stray.as_ref().map(|(_, slot, at)| (*slot, *at)),
+                &images,
+            );
+            context.link.send(&Reply::Replay(Box::new(replay.clone())));
+        }
+        outcome.merge(stray.map(|(outcome, ..)| outcome).unwrap_or_default());
+        if context.settings.dump.is_some() || (context.settings.plots && outcome.mismatches > 0) {
+            let folder = context
+                .settings
+                .dump
+                .as_ref()
+                .map(|folder| dump::case_folder(folder, &context.spec.id(self.case)))
+                .transpose()?;
+            outcome.pictures = dump::arguments(folder.as_deref(), &inspection)?;
+        }
+        let host = started.elapsed().as_secs_f64() - waited;
+        outcome.seconds = Seconds {
+            build: 0.0,
+            device: in_kernels,
+            transfer: (waited - in_kernels).max(0.0),
+            host,
+        };
+        outcome.note = self.note.clone();
+        if context.settings.mode == Mode::Bench && outcome.status == Status::Pass {
+            outcome.timing = Some(timing::measure(self.work, context.link, || {
+                self.launch(queue, &buffers, &images)
+            })?);
+        }
+        Ok(outcome)
+    }
+}
+
+impl Image {
+    pub fn contents(&self) -> &[u8] {
+        &self.bytes[self.window.clone()]
+    }
+}
+
+/// One scalar of each element of a buffer.
+pub(super) fn column<'a>(argument: &Argument, leaf: usize, bytes: &'a [u8]) -> Strided<'a> {
+    let leaf = &argument.leaves[leaf];
+    Strided { scalar: leaf.scalar, bytes: &bytes[leaf.offset..], stride: argument.element.size() }
+}
+
+/// The leaves that have no input.
+pub(super) fn unwritten_leaves(argument: &Argument) -> impl Iterator<Item = usize> {
+    let fills = if let Contents::Leaves(fills) = &argument.contents { &fills[..] } else { &[] };
+    (0..fills.len()).filter(move |&leaf| fills[leaf] == Fill::Unwritten)
+}
+
+/// An argument has input for all of its leaves or for none.
+fn poison(test: &Kernel, images: &mut [Image], byte: u8) {
+    for (_, Image { bytes, window }) in test
+        .arguments
+        .iter()
+        .zip(images)
+        .filter(|(argument, _)| unwritten_leaves(argument).next().is_some())
+    {
+        bytes[window.clone()].fill(byte);
+    }
+}

@@ -1,0 +1,128 @@
+//! What the pipelines of a worker share: the settings, the line to the parent, and the standard streams.
+
+use super::outcome::{Outcome, Status};
+use super::protocol::{Reply, Settings, send};
+use crate::device::{ApiError, DeviceInfo, flush_driver_output};
+use crate::formula::Problem;
+use crate::spec::{Case, Spec};
+use crate::verify::Location;
+use filedescriptor::{FileDescriptor, StdioDescriptor};
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+const HEARTBEAT: Duration = Duration::from_millis(50);
+const MAX_PRINTED: u64 = 16 << 20;
+
+/// A file that a standard stream is appended to, so that it can be emptied at any time.
+pub(super) fn stream_file() -> io::Result<File> {
+    Ok(tempfile::Builder::new().append(true).tempfile()?.into_file())
+}
+
+pub(super) fn read_stream(mut file: &File) -> String {
+    let mut bytes = Vec::new();
+    let _ = file.rewind().and_then(|()| file.take(MAX_PRINTED).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into()
+}
+
+/// The worker's end of the protocol. Standard output goes to a file, where it cannot disturb it.
+pub(super) struct Link {
+    /// The pipe, the elements not yet reported, and when the last message went.
+    pipe: Mutex<(FileDescriptor, u64, Instant)>,
+    stdout: File,
+    stderr: File,
+}
+
+impl Link {
+    pub fn new() -> io::Result<Link> {
+        let stdout = stream_file()?;
+        let pipe = FileDescriptor::redirect_stdio(&stdout, StdioDescriptor::Stdout)
+            .map_err(io::Error::other)?;
+        let stderr = FileDescriptor::dup(&io::stderr())
+            .and_then(|copy| copy.as_file())
+            .map_err(io::Error::other)?;
+        Ok(Link { pipe: Mutex::new((pipe, 0, Instant::now())), stdout, stderr })
+    }
+
+    /// A failure to send means that the parent is gone, which ends this process by another way.
+    pub fn send(&self, reply: &Reply) {
+        if let Reply::Busy(..) = reply {
+            self.take_printed();
+            let _ = self.stderr.set_len(0);
+        }
+        if let Ok(mut pipe) = self.pipe.lock() {
+            let _ = send(reply, &mut pipe.0);
+            pipe.2 = Instant::now();
+        }
+    }
+
+    /// Shows the parent that work goes on.
+    pub fn progress(&self, elements: u64) {
+        let Ok(mut guard) = self.pipe.lock() else { return };
+        let (pipe, unreported, last) = &mut *guard;
+        *unreported += elements;
+        if last.elapsed() > HEARTBEAT {
+            let _ = send(&Reply::Progress(std::mem::take(unreported)), pipe);
+            *last = Instant::now();
+        }
+    }
+
+    /// What kernels have printed since the last call.
+    pub fn take_printed(&self) -> String {
+        flush_driver_output();
+        let printed = read_stream(&self.stdout);
+        let _ = self.stdout.set_len(0);
+        printed
+    }
+}
+
+/// Why a pipeline stopped early.
+pub(super) enum Stop {
+    /// The case's outcome is known.
+    Outcome(Box<Outcome>),
+    Device(ApiError),
+}
+
+impl From<ApiError> for Stop {
+    fn from(error: ApiError) -> Stop {
+        Stop::Device(error)
+    }
+}
+
+impl From<Outcome> for Stop {
+    fn from(outcome: Outcome) -> Stop {
+        Stop::Outcome(Box::new(outcome))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub settings: &'a Settings,
+    pub device: &'a DeviceInfo,
+    pub link: &'a Link,
+    pub spec: &'a Spec,
+}
+
+impl Context<'_> {
+    pub fn error(&self, problem: &Problem) -> Outcome {
+        let help = problem.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+        Outcome::new(Status::Error, format!("{}{help}", problem.message))
+            .at(Location::new(&self.spec.source, &problem.span))
+    }
+
+    pub fn bind_error(&self, problems: &[Problem]) -> Outcome {
+        problems.first().map_or_else(
+            || Outcome::new(Status::Error, "the spec does not suit this device"),
+            |first| self.error(first),
+        )
+    }
+
+    pub fn key(&self, case: Case) -> u64 {
+        // Without the file's name, so that a renamed or copied spec keeps its inputs.
+        crate::input::seed_for(
+            self.settings.seed,
+            &self.spec.family_id(case).as_bytes()[self.spec.source.stem.len()..],
+        )
+    }
+}

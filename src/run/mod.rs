@@ -1,0 +1,34 @@
+//! Runs cases: the scheduler in the parent, which emits events, and the pipelines in the workers.
+//!
+//! Only workers call into a driver, so a crash or a hang costs a process and no more.
+
+mod buffers;
+mod context;
+mod dump;
+mod execute;
+mod inspect;
+mod journal;
+mod ledger;
+mod outcome;
+mod process;
+mod protocol;
+mod record;
+mod replay;
+mod rows;
+mod scheduler;
+mod stream;
+mod timing;
+mod worker;
+
+pub use dump::file_name;
+pub use journal::Journal;
+pub use outcome::{Outcome, Picture, Seconds, Status};
+pub use process::{Pool, RunError, WORKER_ARGUMENT};
+pub use protocol::{Mode, Settings};
+pub use replay::{Replay, ReplayArgument, ReplayLaunch, Witness};
+pub use scheduler::{Event, Finished, Run};
+pub use timing::Timing;
+pub use worker::{STACK_BYTES, serve};
+
+/// The reason for the skip of a case under `--build-only`.
+pub const BUILT_ONLY: &str = "it builds, and was not launched";

@@ -1,0 +1,200 @@
+//! The parent's side of its worker processes.
+
+use super::context::{read_stream, stream_file};
+use super::protocol::{Reply, Request, send};
+use crate::device::DeviceInfo;
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+/// The argument that makes this executable a worker.
+pub const WORKER_ARGUMENT: &str = "__worker";
+/// How often the parent looks for an interruption or a timeout.
+const POLL: Duration = Duration::from_millis(20);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Debug, thiserror::Error, miette::Diagnostic)]
+pub enum RunError {
+    #[error("cannot start a worker process: {0}")]
+    Spawn(io::Error),
+    #[error("listing the devices failed: {0}")]
+    #[diagnostic(help(
+        "a driver is broken; OCL_ICD_VENDORS can name a folder with the .icd files of the others"
+    ))]
+    Enumeration(String),
+    #[error("no OpenCL device: {0}")]
+    #[diagnostic(help(
+        "install your GPU's driver, or PoCL to run on the CPU: `apt install pocl-opencl-icd`, `dnf install pocl` \
+         or `conda install pocl`. In a checkout, scripts/run does that."
+    ))]
+    NoDevice(String),
+    #[error("no device matches `{selector}`")]
+    #[diagnostic(help("the devices are:\n{devices}"))]
+    NoMatch { selector: String, devices: String },
+    #[error("the journal {path}: {why}")]
+    Journal { path: String, why: String },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// Ends this worker, with whatever its driver has started, and runs no driver's exit handlers.
+pub(super) fn end_own_process() -> ! {
+    #[cfg(unix)]
+    if rustix::process::getpgrp() == rustix::process::getpid() {
+        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
+    }
+    std::process::abort()
+}
+
+pub(super) struct Process {
+    child: Child,
+    requests: Sender<Request>,
+    stderr: File,
+    /// The specs that it has been sent.
+    pub specs: HashSet<usize>,
+    pub used: bool,
+}
+
+impl Process {
+    pub fn send(&mut self, request: Request) {
+        self.used = true;
+        // If the process has died, its reader says so.
+        let _ = self.requests.send(request);
+    }
+
+    fn kill(&mut self) -> io::Result<std::process::ExitStatus> {
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.child),
+            rustix::process::Signal::KILL,
+        );
+        let _ = self.child.kill();
+        self.child.wait()
+    }
+
+    /// How the process ended, and the end of what it wrote to standard error.
+    pub fn end(mut self) -> (String, String) {
+        let status =
+            self.kill().map_or_else(|error| error.to_string(), |status| status.to_string());
+        let stderr = read_stream(&self.stderr);
+        (status, stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(8 << 10))..].into())
+    }
+}
+
+/// The worker processes. Dropping it ends them all.
+pub struct Pool {
+    pub(super) processes: HashMap<usize, Process>,
+    spawned: usize,
+    sender: Sender<(usize, Option<Reply>)>,
+    replies: Receiver<(usize, Option<Reply>)>,
+    devices: Option<Vec<DeviceInfo>>,
+    pub(super) interrupted: &'static AtomicBool,
+}
+
+impl Pool {
+    /// Starts `workers` at once, so that drivers load while the parent reads the specs.
+    pub fn start(workers: usize, interrupted: &'static AtomicBool) -> Result<Pool, RunError> {
+        let (sender, replies) = mpsc::channel();
+        let mut pool = Pool {
+            processes: HashMap::new(),
+            spawned: 0,
+            sender,
+            replies,
+            devices: None,
+            interrupted,
+        };
+        (0..workers).try_for_each(|_| pool.spawn().map(drop))?;
+        Ok(pool)
+    }
+
+    pub(super) fn spawn(&mut self) -> Result<usize, RunError> {
+        let (id, sender) = (self.spawned, self.sender.clone());
+        let start = || {
+            let stderr = stream_file()?;
+            let mut command = Command::new(std::env::current_exe()?);
+            command
+                .arg(WORKER_ARGUMENT)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(stderr.try_clone()?);
+            // NVIDIA's cache does not notice when an included file changes.
+            command.env(
+                "CUDA_CACHE_DISABLE",
+                std::env::var_os("CUDA_CACHE_DISABLE").unwrap_or("1".into()),
+            );
+            // A group of its own keeps Ctrl-C from looking like a crash, and lets one signal end its children too.
+            #[cfg(unix)]
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+            let mut child = command.spawn()?;
+            let (mut input, output) =
+                child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+            let (requests, pending) = mpsc::channel::<Request>();
+            std::thread::spawn(move || {
+                pending.iter().try_for_each(|request| send(&request, &mut input))
+            });
+            std::thread::spawn(move || {
+                let replies = BufReader::new(output)
+                    .lines()
+                    .map_while(|line| serde_json::from_str(&line.ok()?).ok());
+                replies.map(Some).chain([None]).try_for_each(|reply| sender.send((id, reply)).ok())
+            });
+            Ok(Process { child, requests, stderr, specs: HashSet::new(), used: false })
+        };
+        self.processes.insert(id, start().map_err(RunError::Spawn)?);
+        self.spawned += 1;
+        Ok(id)
+    }
+
+    /// The next reply of a live process, if one comes soon; `None` in place of a reply is its end.
+    pub(super) fn poll(&self) -> Option<(usize, Option<Reply>)> {
+        self.replies.recv_timeout(POLL).ok().filter(|(id, _)| self.processes.contains_key(id))
+    }
+
+    pub fn devices(&mut self) -> Result<&[DeviceInfo], RunError> {
+        let started = Instant::now();
+        while self.devices.is_none() {
+            match self.poll() {
+                _ if self.interrupted.load(Ordering::Relaxed) => return Err(RunError::Interrupted),
+                Some((_, Some(Reply::Devices(devices, troubles)))) if devices.is_empty() => {
+                    return Err(RunError::NoDevice(
+                        troubles.into_iter().next().unwrap_or("no driver has one".into()),
+                    ));
+                }
+                Some((_, Some(Reply::Devices(devices, _)))) => self.devices = Some(devices),
+                Some((id, _)) => {
+                    let (status, stderr) =
+                        self.processes.remove(&id).map(Process::end).unwrap_or_default();
+                    return Err(RunError::Enumeration(format!("{status}\n{stderr}").trim().into()));
+                }
+                None if started.elapsed() > START_TIMEOUT => {
+                    return Err(RunError::Enumeration("a driver hangs".into()));
+                }
+                None => {}
+            }
+        }
+        Ok(self.devices.as_deref().unwrap_or_default())
+    }
+
+    /// Ends the processes that are tied to a device and a suite.
+    pub(super) fn retire_used(&mut self) {
+        let mut used: Vec<Process> = self
+            .processes
+            .extract_if(|_, process| process.used)
+            .map(|(_, process)| process)
+            .collect();
+        // A GPU's driver takes a while to let each go, so they all start on that at once.
+        used.iter_mut().for_each(|process| drop(process.child.kill()));
+        used.iter_mut().for_each(|process| drop(process.kill()));
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.processes.values_mut().for_each(|process| process.used = true);
+        self.retire_used();
+    }
+}

@@ -1,0 +1,122 @@
+//! Turns the verdict on a block into counts, samples and plots.
+
+use crate::formula::Inputs;
+use crate::spec::model::Acceptance;
+use crate::value::{Number, Rounding, Scalar, Strided};
+use crate::verify::{Cell, Fault, Measure, Sample, Session, Tally, Verdict};
+
+pub(super) const NEVER_WRITTEN: &str = "never written";
+
+/// How the rows of a block appear to the user.
+pub(super) trait Rows {
+    /// The element of a row, and the position in it.
+    fn place(&self, row: usize) -> (u64, usize);
+    /// The lane and inputs of a row. `session` has just decided it.
+    fn inputs(&self, row: usize, session: &Session) -> Vec<Cell>;
+    /// Whether `inputs` needs that decision, which is too slow to repeat for every mismatch.
+    fn needs_decision(&self) -> bool;
+    /// Where a row lies on a plot's axis, and the end of that axis.
+    fn on_axis(&self, row: usize) -> (u64, u64);
+    /// More on how the expected value of a row came about.
+    fn detail(&self, _row: usize, _session: &Session) -> Option<String> {
+        None
+    }
+}
+
+/// A block of results that has been judged.
+pub(super) struct Judged<'a> {
+    pub acceptance: &'a Acceptance,
+    pub inputs: Inputs<'a>,
+    pub first_row: usize,
+    pub count: usize,
+    /// Starts at the first row.
+    pub got: Strided<'a>,
+    pub unwritten: &'a [usize],
+}
+
+pub(super) fn new_tally(name: &str, acceptance: &Acceptance) -> Tally {
+    Tally {
+        name: name.into(),
+        tolerant: acceptance.has_tolerance(),
+        measure: Measure::of(acceptance),
+        ..Tally::default()
+    }
+}
+
+/// The lanes of a block that kept the poison in both launches.
+pub(super) fn unwritten_lanes(first: Strided, second: Option<Strided>, count: usize) -> Vec<usize> {
+    let Some(second) = second else { return Vec::new() };
+    let [one, other] =
+        crate::verify::POISON.map(|byte| u64::from_ne_bytes([byte; 8]) & first.scalar.mask());
+    if !crate::verify::has_poison(second, count, crate::verify::POISON[1]) {
+        return Vec::new();
+    }
+    (0..count).filter(|&lane| first.get(lane) == one && second.get(lane) == other).collect()
+}
+
+fn shown(expected: Number, scalar: Scalar) -> String {
+    scalar.decimal(expected.to_bits(scalar, Rounding::NearestEven))
+}
+
+impl Judged<'_> {
+    fn sample(&self, lane: usize, rows: &dyn Rows, session: &mut Session) -> Result<Sample, Fault> {
+        let (row, scalar, got) =
+            (self.first_row + lane, self.acceptance.scalar, self.got.get(lane));
+        let decision = session.decide(self.acceptance, self.inputs, row, got)?;
+        let plain = decision.expected.iter().take(self.acceptance.alternatives.len());
+        let mut expected: Vec<String> = plain.map(|&number| shown(number, scalar)).collect();
+        expected.dedup();
+        let ((index, position), written) = (rows.place(row), !self.unwritten.contains(&lane));
+        Ok(Sample {
+            index,
+            position,
+            inputs: rows.inputs(row, session),
+            expected: expected.join(" or "),
+            got: if written { scalar.decimal(got) } else { NEVER_WRITTEN.into() },
+            error: decision.error.filter(|_| written),
+            detail: rows.detail(row, session),
+        })
+    }
+
+    pub fn record(
+        &self,
+        verdict: &Verdict,
+        rows: &dyn Rows,
+        session: &mut Session,
+        tally: &mut Tally,
+    ) -> Result<(), Fault> {
+        tally.checked += verdict.checked;
+        for &lane in &verdict.wrong {
+            let (index, position) = rows.place(self.first_row + lane);
+            let sample = tally
+                .wants_sample(index, position)
+                .then(|| self.sample(lane, rows, session))
+                .transpose()?;
+            tally.add_mismatch(sample, || {
+                if rows.needs_decision() {
+                    Vec::new()
+                } else {
+                    rows.inputs(self.first_row + lane, session)
+                }
+            });
+        }
+        if let Some((lane, _)) = verdict
+            .worst
+            .filter(|(lane, error)| *error > tally.worst_error() && !self.unwritten.contains(lane))
+        {
+            tally.offer_worst(self.sample(lane, rows, session)?);
+        }
+        if let Some(plot) = &mut tally.plot {
+            for lane in 0..self.count {
+                let (position, last) = rows.on_axis(self.first_row + lane);
+                plot.add(
+                    position,
+                    last,
+                    session.errors[lane],
+                    verdict.wrong.binary_search(&lane).is_ok(),
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! Everything that a reproducer needs to do what a case did, without ocl-spec.
+
+use super::buffers::{Image, Prepared};
+use super::inspect::Inspection;
+use super::outcome::Outcome;
+use super::rows::Chunk;
+use crate::spec::model::{self, Contents, Expression, Operand, Space};
+use crate::value::Scalar;
+use crate::verify::Referee;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Replay {
+    /// The program as it is built.
+    pub text: String,
+    pub options: String,
+    pub arguments: Vec<ReplayArgument>,
+    pub launches: Vec<ReplayLaunch>,
+    pub witness: Option<Witness>,
+    /// For an expression test: the lanes of each input of the first wrong work-item, and the wrong lane.
+    pub item: Option<(Vec<Vec<u64>>, usize)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReplayArgument {
+    pub name: String,
+    /// Its type, as the spec would write it.
+    pub declared: String,
+    pub is_buffer: bool,
+    /// The size, if it is local memory.
+    pub local_bytes: Option<usize>,
+    /// Before the launches, without guard zones; empty for local memory and null.
+    pub bytes: Vec<u8>,
+    /// The offset and type of each scalar of one element, and the element's size.
+    pub leaves: Vec<(usize, Scalar)>,
+    pub stride: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReplayLaunch {
+    pub kernel: String,
+    /// Each parameter's name and type, if the driver tells.
+    pub parameters: Vec<(String, String)>,
+    pub arguments: Vec<usize>,
+    pub global: Vec<usize>,
+    pub local: Option<Vec<usize>>,
+    pub offset: Option<Vec<usize>>,
+    pub repeat: usize,
+}
+
+/// One thing in a buffer that shows the failure.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Witness {
+    /// A scalar whose rank is in none of the accepted ranges.
+    Value {
+        slot: usize,
+        offset: usize,
+        scalar: Scalar,
+        label: String,
+        expected: String,
+        accepted: Vec<[u64; 2]>,
+        accepts_nan: bool,
+    },
+    /// A byte outside the buffer, relative to its start, that was overwritten.
+    Stray { slot: usize, offset: isize },
+    /// Contents that break a rule which only a spec can state.
+    Contents { slot: usize, bytes: Vec<u8>, rule: String },
+}
+
+pub(super) fn of_launches(prepared: &Prepared, images: &[Image]) -> Replay {
+    let argument = |(argument, image): (&model::Argument, &Image)| ReplayArgument {
+        name: argument.name.clone(),
+        declared: argument.declared(),
+        is_buffer: !argument.shape.is_empty(),
+        local_bytes: (argument.space == Some(Space::Local)).then(|| argument.bytes()),
+        bytes: if argument.contents == Contents::Nothing {
+            Vec::new()
+        } else {
+            image.contents().into()
+        },
+        leaves: argument.leaves.iter().map(|leaf| (leaf.offset, leaf.scalar)).collect(),
+        stride: argument.element.size(),
+    };
+    let launches = prepared.test.launches.iter().zip(&prepared.kernels).zip(&prepared.infos).map(
+        |((launch, kernel), info)| {
+            let model::Launch { arguments, global, local, offset, repeat, .. } = launch.clone();
+            let parameters = info
+                .parameters
+                .iter()
+                .flatten()
+                .map(|parameter| (parameter.name.clone(), parameter.type_name.clone()))
+                .collect();
+            ReplayLaunch {
+                kernel: kernel.clone(),
+                parameters,
+                arguments,
+                global,
+                local,
+                offset,
+                repeat,
+            }
+        },
+    );
+    let arguments = prepared.test.arguments.iter().zip(images).map(argument).collect();
+    Replay { arguments, launches: launches.collect(), ..Replay::default() }
+}
+
+pub(super) fn of_item(chunk: &Chunk, test: &Expression, found: &Outcome) -> Replay {
+    let sample = found.outputs.iter().find_map(|tally| tally.samples.first());
+    let width = if chunk.oracle.row_per_item { 1 } else { u64::from(test.width) };
+    let (row, lane) = sample.map_or((0, 0), |sample| {
+        ((sample.index * width - chunk.first_row) as usize, sample.position)
+    });
+    let lanes = |input: &Operand| {
+        let at = |lane: usize| {
+            if chunk.oracle.row_per_item {
+                (input.column + lane, row)
+            } else {
+                (input.column, row + lane)
+            }
+        };
+        (0..input.vector.lanes())
+            .map(at)
+            .map(|(column, row)| chunk.columns[column].get(row))
+            .collect()
+    };
+    Replay { item: Some((test.inputs.iter().map(lanes).collect(), lane)), ..Replay::default() }
+}
+
+/// `stray` is the slot and the offset, in its image, of a write outside a buffer.
+pub(super) fn witness(
+    inspection: &Inspection,
+    outcome: &Outcome,
+    stray: Option<(usize, usize)>,
+    images: &[Image],
+) -> Option<Witness> {
+    if let Some((slot, at)) = stray {
+        return Some(Witness::Stray {
+            slot,
+            offset: at as isize - images[slot].window.start as isize,
+        });
+    }
+    let (test, tally) =
+        (inspection.test, outcome.outputs.iter().find(|tally| tally.mismatches > 0)?);
+    let slot = test
+        .arguments
+        .iter()
+        .position(|argument| tally.name.split([' ', '.', ',']).next() == Some(&argument.name))?;
+    let (argument, is_plain) =
+        (&test.arguments[slot], !tally.name.contains(" check ") && !tally.name.ends_with("order"));
+    let value = tally.samples.first().filter(|_| is_plain).and_then(|sample| {
+        let (row, leaf, got) = (
+            sample.index as usize,
+            &argument.leaves[sample.position],
+            inspection.after(slot, sample.position),
+        );
+        let (scalar, offset) = (leaf.scalar, row * argument.element.size() + leaf.offset);
+        let (accepted, accepts_nan) = match &argument.outcomes[sample.position] {
+            model::Outcome::Equal(acceptance) => Referee::new(&test.graph, test.arithmetic, None)
+                .accepted(acceptance, inspection.inputs(), row, got.get(row))
+                .ok()?,
+            model::Outcome::Unchanged => {
+                (vec![[scalar.rank(scalar.read(inspection.memory[slot], offset)); 2]], false)
+            }
+            _ => return None,
+        };
+        let label = format!("{}[{row}]{}", argument.name, leaf.path);
+        Some(Witness::Value {
+            slot,
+            offset,
+            scalar,
+            label,
+            expected: sample.expected.clone(),
+            accepted,
+            accepts_nan,
+        })
+    });
+    let rule = tally.location.as_ref().map_or(tally.name.clone(), |location| location.text.clone());
+    value.or_else(|| {
+        Some(Witness::Contents {
+            slot,
+            bytes: inspection.memory[test.arguments.len() + slot].into(),
+            rule,
+        })
+    })
+}

@@ -1,0 +1,184 @@
+//! Judges one chunk of an expression test, with one reference for all of its widths.
+
+use super::record::{Judged, Rows, new_tally, unwritten_lanes};
+use crate::formula::Inputs;
+use crate::plan::Layout;
+use crate::spec::model::{Expression, Operand, Oracle};
+use crate::value::{LANES, Strided};
+use crate::verify::{Cell, Fault, POISON, Plot, Session, Tally, Verdict, has_poison};
+
+/// The inputs of a chunk, and the results of some widths.
+pub(super) struct Chunk<'a> {
+    pub oracle: &'a Oracle,
+    pub first_row: u64,
+    /// The rows to judge; the device has run a few more.
+    pub count: usize,
+    pub columns: Vec<Strided<'a>>,
+    pub layout: &'a Layout,
+    /// The results of each width, one layout after the other.
+    pub results: &'a [u8],
+    /// The same from a second launch with the other poison, if there was one.
+    pub repeated: Option<&'a [u8]>,
+}
+
+pub(super) enum Interruption {
+    /// A result may be one that was never written.
+    Poison,
+    Fault(Fault, usize),
+}
+
+pub(super) fn columns<'a>(layout: &Layout, bytes: &'a [u8]) -> Vec<Strided<'a>> {
+    layout
+        .scalars
+        .iter()
+        .enumerate()
+        .map(|(n, &scalar)| Strided::dense(scalar, &bytes[layout.column(n)]))
+        .collect()
+}
+
+/// The least rank of the first input and how many follow: the axis of a plot.
+fn axis_ranks(oracle: &Oracle) -> Option<(u64, u64)> {
+    let column = oracle.columns.first()?;
+    let infinities =
+        column.scalar.format().map(|f| [f64::NEG_INFINITY, f64::INFINITY].map(|end| f.encode(end)));
+    let [least, greatest] = column
+        .domain
+        .range
+        .or(infinities)
+        .map_or([0, column.scalar.mask()], |ends| ends.map(|end| column.scalar.rank(end)));
+    Some((least, greatest - least))
+}
+
+/// One for each output.
+pub(super) fn new_tallies(test: &Expression, plots: bool) -> Vec<Tally> {
+    let plot = axis_ranks(&test.oracle).filter(|_| plots).map(|(least, span)| {
+        let Operand { name, vector, .. } = &test.inputs[0];
+        Plot::new(
+            name,
+            [least, least + span].map(|rank| vector.scalar.decimal(vector.scalar.unrank(rank))),
+        )
+    });
+    let tally = |output: &Operand| Tally {
+        plot: plot.clone(),
+        ..new_tally(&output.name, &test.oracle.results[output.column])
+    };
+    test.outputs.iter().map(tally).collect()
+}
+
+/// One column of results of one width.
+struct View<'a> {
+    chunk: &'a Chunk<'a>,
+    test: &'a Expression,
+    lane: usize,
+}
+
+impl Rows for View<'_> {
+    fn place(&self, row: usize) -> (u64, usize) {
+        let (row, width) = (self.chunk.first_row + row as u64, u64::from(self.test.width));
+        if self.test.oracle.row_per_item {
+            (row, self.lane)
+        } else {
+            (row / width, (row % width) as usize)
+        }
+    }
+
+    fn inputs(&self, row: usize, _: &Session) -> Vec<Cell> {
+        let cell = |input: &Operand| {
+            let lane = |lane: usize| {
+                Cell::new(
+                    &input.name,
+                    input.vector.scalar,
+                    self.chunk.columns[input.column + lane].get(row),
+                )
+            };
+            if !self.test.oracle.row_per_item || input.vector.width == 1 {
+                return lane(0);
+            }
+            let lanes: Vec<String> = (0..input.vector.lanes()).map(|n| lane(n).value).collect();
+            Cell::text(&input.name, format!("({})", lanes.join(", ")))
+        };
+        let has_lanes = self.test.outputs.iter().any(|output| output.vector.width > 1);
+        let lane = has_lanes.then(|| Cell::text("lane", self.place(row).1));
+        lane.into_iter().chain(self.test.inputs.iter().map(cell)).collect()
+    }
+
+    fn needs_decision(&self) -> bool {
+        false
+    }
+
+    fn on_axis(&self, row: usize) -> (u64, u64) {
+        let ((least, span), first) =
+            (axis_ranks(self.chunk.oracle).unwrap_or_default(), self.chunk.columns[0]);
+        (first.scalar.rank(first.get(row)).saturating_sub(least), span)
+    }
+}
+
+impl<'a> Chunk<'a> {
+    pub fn column(&self, bytes: &'a [u8], member: usize, column: usize) -> Strided<'a> {
+        Strided::dense(
+            self.layout.scalars[column],
+            &bytes[member * self.layout.bytes()..][self.layout.column(column)],
+        )
+    }
+
+    /// Adds to the `tallies` of each of `tests`. Errors up to `to_beat`, by output, are of no interest.
+    pub fn judge(
+        &self,
+        tests: &[&Expression],
+        session: &mut Session,
+        to_beat: &[Vec<f64>],
+        tallies: &mut [Vec<Tally>],
+    ) -> Result<(), Interruption> {
+        let inputs = Inputs { columns: &self.columns, memory: &[] };
+        let outputs = &tests[0].outputs;
+        let mut pending: Vec<usize> = Vec::new();
+        for first_row in (0..self.count).step_by(LANES) {
+            let count = LANES.min(self.count - first_row);
+            session.evaluate(inputs, first_row, count);
+            for (column, acceptance) in self.oracle.results.iter().enumerate() {
+                let output =
+                    outputs.iter().rposition(|output| output.column <= column).unwrap_or(0);
+                let fault = |fault| Interruption::Fault(fault, column);
+                let of = |bytes, member| self.column(bytes, member, column).skip(first_row);
+                session.prepare(acceptance, inputs).map_err(fault)?;
+                pending.extend(0..tests.len());
+                // Widths mostly agree bit for bit, and then share one verdict.
+                while let Some(&leader) = pending.first() {
+                    let got = of(self.results, leader);
+                    if self.repeated.is_none() && has_poison(got, count, POISON[0]) {
+                        return Err(Interruption::Poison);
+                    }
+                    let unwritten_in = |member| {
+                        unwritten_lanes(got, self.repeated.map(|bytes| of(bytes, member)), count)
+                    };
+                    let unwritten = unwritten_in(leader);
+                    let floor = |&member: &usize| {
+                        to_beat[member][output].max(tallies[member][output].worst_error())
+                    };
+                    let floor = pending.iter().map(floor).fold(f64::INFINITY, f64::min);
+                    let verdict: Verdict =
+                        session.judge(acceptance, inputs, got, &unwritten, floor).map_err(fault)?;
+                    let judged =
+                        Judged { acceptance, inputs, first_row, count, got, unwritten: &unwritten };
+                    let agrees = |member: &mut usize| {
+                        *member == leader
+                            || (of(self.results, *member).contiguous(count)
+                                == got.contiguous(count)
+                                && unwritten_in(*member) == unwritten)
+                    };
+                    for member in pending.extract_if(.., agrees) {
+                        let view = View {
+                            chunk: self,
+                            test: tests[member],
+                            lane: column - outputs[output].column,
+                        };
+                        judged
+                            .record(&verdict, &view, session, &mut tallies[member][output])
+                            .map_err(fault)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

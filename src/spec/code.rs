@@ -1,0 +1,264 @@
+//! Binds a test's device code: its text, macros and options, and what they require of the device.
+
+use super::binder::Binder;
+use super::keys::Formula;
+use super::load::read_bytes;
+use super::model::{Code, Form, Listing};
+use super::text::Text;
+use crate::formula::{Problem, Scope};
+use crate::value::{Number, Scalar, Vector};
+use std::path::PathBuf;
+
+/// What `requires` can name, besides extensions and `__opencl_c_` features.
+const FEATURES: [&str; 15] = [
+    "half",
+    "double",
+    "long",
+    "images",
+    "non_uniform",
+    "sub_groups",
+    "work_group_collectives",
+    "generic_address_space",
+    "correctly_rounded_divide_sqrt",
+    "spirv",
+    "CLC++",
+    "CL1.2",
+    "CL2.0",
+    "CL3.0",
+    "CL3.1",
+];
+
+/// C code with its comments and the insides of its strings blanked, each byte in its place.
+pub fn without_comments(code: &str) -> String {
+    let mut blanked = String::with_capacity(code.len());
+    let mut rest = code;
+    while let Some(start) = rest.find(['/', '"', '\'']) {
+        let (before, from) = rest.split_at(start);
+        let end_of =
+            |closing: &str| from[2..].find(closing).map_or(from.len(), |at| 2 + at + closing.len());
+        let length = match from.as_bytes() {
+            [b'/', b'/', ..] => end_of("\n"),
+            [b'/', b'*', ..] => end_of("*/"),
+            [quote @ (b'"' | b'\''), inside @ ..] => {
+                let mut escaped = false;
+                let closes = |&byte: &u8| {
+                    let literal = std::mem::replace(&mut escaped, false);
+                    escaped = !literal && byte == b'\\';
+                    !literal && (byte == *quote || byte == b'\n')
+                };
+                inside.iter().position(closes).map_or(from.len(), |at| at + 2)
+            }
+            _ => 0,
+        };
+        blanked += before;
+        blanked.extend(from[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+        blanked += if length == 0 { "/" } else { "" };
+        rest = &from[length.max(1)..];
+    }
+    blanked + rest
+}
+
+/// The words of C code.
+pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// The file that a line includes, if it is `#include "..."`.
+pub fn included_name(line: &str) -> Option<&str> {
+    let directive = line.trim_start().strip_prefix('#')?.trim_start();
+    directive.strip_prefix("include")?.trim_start().strip_prefix('"')?.split('"').next()
+}
+
+pub(super) fn is_identifier(name: &str) -> bool {
+    identifiers(name).next() == Some(name) && !name.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// A constant as C, in parentheses where it is not one token.
+fn c_literal(number: Number) -> String {
+    let magnitude = number.to_wide().abs();
+    let text = match number {
+        Number::Int(n) if n > i128::from(i64::MAX) => format!("{n}UL"),
+        Number::Real(_) if magnitude.is_nan() => "NAN".into(),
+        Number::Real(_) if magnitude.is_infinite() => number.to_string().replace("inf", "INFINITY"),
+        _ => number.to_string(),
+    };
+    if text.starts_with('-') { format!("({text})") } else { text }
+}
+
+impl Binder<'_> {
+    /// A string of the spec as device code.
+    pub(super) fn listing(&mut self, text: &Text, scope: &Scope) -> Option<Listing> {
+        let (line, _) = self.spec.source.position(text.locate(&(0..0)).start);
+        let text = self.splice(text, scope)?.to_string();
+        Some(Listing { text, file: self.spec.source.name.clone(), line })
+    }
+
+    /// A file that the spec names, which must exist.
+    pub(super) fn path(&mut self, text: &Text, scope: &Scope) -> Option<PathBuf> {
+        let path = self.spec.source.folder.join(self.splice(text, scope)?.as_str());
+        if path.is_file() {
+            return Some(path);
+        }
+        let problem = Problem::new(&text.span, format!("there is no file {}", path.display()));
+        self.report(problem.help("paths are relative to the spec's folder"))
+    }
+
+    pub(super) fn code(&mut self, scope: &Scope) -> Code {
+        let keys = &self.test.keys;
+        let mut code = Code { folder: self.spec.source.folder.clone(), ..Code::default() };
+        match (&keys.source, &keys.file) {
+            (Some(_), Some(file)) => {
+                self.fail(&file.span, "a test has `source` or `file`, not both")
+            }
+            (Some(source), None) => {
+                self.listing(source, scope).map(|listing| code.source = Some(listing))
+            }
+            (None, Some(file)) => self.code_file(file, scope, &mut code),
+            (None, None) => None,
+        };
+        let options = keys.options.iter().flat_map(|options| options.iter());
+        let options: Vec<_> =
+            options.filter_map(|option| Some(self.splice(option, scope)?.to_string())).collect();
+        code.options = format!("{} {}", options.join(" "), self.target.options).trim().into();
+        for option in code.options.split_whitespace() {
+            code.features.extend(match option.strip_prefix("-cl-std=") {
+                Some(version) if version.to_uppercase().starts_with("CLC++") => {
+                    Some("CLC++".into())
+                }
+                Some(version) => FEATURES.contains(&version).then(|| version.into()),
+                None => (option == "-cl-fp32-correctly-rounded-divide-sqrt")
+                    .then(|| "correctly_rounded_divide_sqrt".into()),
+            });
+        }
+        let (scalar, width) = (self.test.scalar(self.point), self.test.width(self.point));
+        if let Some(scalar) = scalar {
+            code.defines.push(("T".into(), scalar.to_string()));
+            code.defines.push(("Tn".into(), Vector::new(scalar, width).to_string()));
+        }
+        if scalar.is_some() || keys.widths.is_some() {
+            code.defines.push(("N".into(), width.to_string()));
+            let following = Scalar::ALL
+                .map(|scalar| (format!("{scalar}n"), Vector::new(scalar, width).to_string()));
+            code.defines.extend(following);
+        }
+        for (name, formula) in keys.defines.iter().flatten() {
+            if !is_identifier(name) {
+                self.fail::<()>(&name.span, "a macro's name must be a C identifier");
+            }
+            code.defines
+                .extend(self.macro_body(formula, scope).map(|body| (name.to_string(), body)));
+        }
+        for requirement in keys.requires.iter().flat_map(|list| list.iter()) {
+            self.requirement(requirement, scope, &mut code);
+        }
+        code
+    }
+
+    fn macro_body(&mut self, formula: &Formula, scope: &Scope) -> Option<String> {
+        let expr = self.formula(&formula.text)?;
+        let text = self.checked(scope, |checker| checker.text(&expr))?;
+        if text.contains(['\n', '\r']) || text.ends_with('\\') {
+            return self.fail(&expr.span, "a macro must fit on one line");
+        }
+        Some(Number::parse(&text).map_or(text, c_literal))
+    }
+
+    fn code_file(&mut self, file: &Text, scope: &Scope, code: &mut Code) -> Option<()> {
+        let path = self.path(file, scope)?;
+        let bytes = read_bytes(&path).map_or_else(
+            |cause| self.fail(&file.span, format!("cannot read {}: {cause}", path.display())),
+            Some,
+        )?;
+        (code.folder, code.path) = (path.parent()?.into(), Some(path.clone()));
+        if path.extension().is_some_and(|extension| extension == "spv") {
+            code.features.push("spirv".into());
+            code.spirv = Some(bytes);
+            return Some(());
+        }
+        if bytes.contains(&0) {
+            return self.fail(&file.span, format!("{} is not UTF-8 text", path.display()));
+        }
+        let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into();
+        code.source = Some(Listing { text, file: path.display().to_string(), line: 1 });
+        Some(())
+    }
+
+    fn requirement(&mut self, text: &Text, scope: &Scope, code: &mut Code) -> Option<()> {
+        let text = self.splice(text, scope)?;
+        let known = |name: &str| {
+            FEATURES.contains(&name) || name.starts_with("cl_") || name.starts_with("__opencl_c_")
+        };
+        if text.split('|').all(|name| known(name.trim())) {
+            code.features.push(text.replace(' ', ""));
+        } else if is_identifier(&text) && scope.get(&text).is_none() {
+            return self.report(Problem::unknown(&text.span, "feature", &text, FEATURES));
+        } else if !self.constant(&Formula { text: text.clone(), quoted: true }, scope)?.is_true() {
+            code.unmet = Some(text.to_string());
+        }
+        Some(())
+    }
+}
+
+impl Code {
+    /// The files that the code includes with `#include "..."`, as written and as found, and theirs.
+    pub fn included_files(&self) -> Vec<(String, PathBuf)> {
+        let mut found: Vec<(String, PathBuf)> = Vec::new();
+        let mut pending: Vec<_> =
+            self.source.iter().map(|source| (source.text.clone(), self.folder.clone())).collect();
+        while let Some((text, folder)) = pending.pop() {
+            for name in text.lines().filter_map(included_name) {
+                let path = [&folder, &self.folder]
+                    .iter()
+                    .find_map(|folder| folder.join(name).canonicalize().ok());
+                if let Some(path) = path.filter(|path| found.iter().all(|(_, known)| known != path))
+                {
+                    let text =
+                        String::from_utf8_lossy(&read_bytes(&path).unwrap_or_default()).into();
+                    pending.push((text, path.parent().unwrap_or(&path).into()));
+                    found.push((name.into(), path));
+                }
+            }
+        }
+        found
+    }
+
+    /// Adds the features that the case's types need.
+    pub(super) fn require_types(&mut self, form: &Form) {
+        let code =
+            self.source.as_ref().map(|source| without_comments(&source.text)).unwrap_or_default();
+        let mut scalars: Vec<Scalar> = match form {
+            Form::Expression(test) => {
+                test.inputs.iter().chain(&test.outputs).map(|o| o.vector.scalar).collect()
+            }
+            Form::Kernel(test) => {
+                test.arguments.iter().flat_map(|a| &a.leaves).map(|leaf| leaf.scalar).collect()
+            }
+        };
+        // Any device can load and store halves that it does no arithmetic on.
+        let storage = |word: &str| word.starts_with('v') && word.contains("_half");
+        if identifiers(&code).any(storage) && !code.contains("cl_khr_fp16") {
+            scalars.retain(|&scalar| scalar != Scalar::Half);
+        }
+        if !code.contains("#if") {
+            let enabled = [("cl_khr_fp16", Scalar::Half), ("cl_khr_fp64", Scalar::Double)];
+            scalars.extend(
+                enabled
+                    .into_iter()
+                    .filter(|(name, _)| code.contains(name))
+                    .map(|(_, scalar)| scalar),
+            );
+        }
+        let element = self.defines.iter().find(|(name, _)| name == "T");
+        scalars.extend(element.and_then(|(_, name)| Scalar::parse(name)));
+        for (scalar, feature) in [
+            (Scalar::Half, "half"),
+            (Scalar::Double, "double"),
+            (Scalar::Long, "long"),
+            (Scalar::Ulong, "long"),
+        ] {
+            if scalars.contains(&scalar) {
+                self.features.push(feature.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Binds the launches of a kernel test.
+
+use super::binder::Binder;
+use super::keys::{self, Formula, List};
+use super::model::Launch;
+use crate::formula::{Binding, Problem, Scope};
+use crate::value::Number;
+
+const MAX_REPEATS: usize = 1 << 20;
+
+impl Binder<'_> {
+    pub(super) fn launches(&mut self, scope: &Scope) -> Option<Vec<Launch>> {
+        let keys = &self.test.keys;
+        let shared = keys::Launch {
+            kernel: keys.kernel.clone(),
+            global: keys.global.clone(),
+            local: keys.local.clone(),
+            offset: keys.offset.clone(),
+            repeat: keys.repeat.clone(),
+            ..keys::Launch::default()
+        };
+        let launches: Vec<_> = match &keys.launch {
+            Some(list) if list.is_empty() => {
+                return self.fail(&list.span, "no launches, so the test checks nothing");
+            }
+            Some(list) => {
+                list.iter().map(|own| self.launch(&own.clone().or(&shared), scope)).collect()
+            }
+            None => vec![self.launch(&shared, scope)],
+        };
+        launches.into_iter().collect()
+    }
+
+    /// One to three sizes; a formula that gives a vector gives several.
+    fn sizes(
+        &mut self,
+        list: &List<Formula>,
+        least: usize,
+        what: &str,
+        scope: &Scope,
+    ) -> Option<Vec<usize>> {
+        let mut sizes = Vec::new();
+        for formula in list.iter() {
+            let expr = self.formula(&formula.text)?;
+            for number in self.constants(&expr, scope)? {
+                sizes.push(self.size(number, least, what, &expr.span)?);
+            }
+        }
+        if !(1..=3).contains(&sizes.len()) {
+            return self.fail(
+                &list.span,
+                format!("{what} has one to three dimensions, not {}", sizes.len()),
+            );
+        }
+        if sizes
+            .iter()
+            .try_fold(1isize, |product, &size| product.checked_mul(size as isize))
+            .is_none()
+            && least > 0
+        {
+            return self.bad_value(&list.span, format!("the product of {what} overflows"));
+        }
+        Some(sizes)
+    }
+
+    fn launch(&mut self, keys: &keys::Launch, scope: &Scope) -> Option<Launch> {
+        let test = self.test;
+        let declared = || test.keys.args.iter().flat_map(|args| args.keys());
+        let position = |name: &super::Text| match declared().position(|declared| declared == name) {
+            Some(position) => Some(position),
+            None => self.report(Problem::unknown(&name.span, "argument", name, declared())),
+        };
+        let arguments: Vec<_> = match &keys.args {
+            Some(names) => names.iter().map(position).collect(),
+            None => (0..declared().count()).map(Some).collect(),
+        };
+        // A test of an API error may ask for what is wrong on purpose.
+        let least = usize::from(test.keys.expect_error.is_none());
+        let [global, local, offset] = [
+            (&keys.global, least, "the global size"),
+            (&keys.local, least, "the local size"),
+            (&keys.offset, 0, "the offset"),
+        ]
+        .map(|(list, least, what)| list.as_ref().map(|list| self.sizes(list, least, what, scope)));
+        let Some(span) = keys.global.as_ref().map(|list| list.span.clone()) else {
+            return self.missing(&test.name.span, "this test needs a `global` size");
+        };
+        let global = global??;
+        let mut matching =
+            |sizes: Option<Option<Vec<usize>>>, list: &Option<List<Formula>>| match (sizes, list) {
+                (Some(Some(sizes)), Some(list)) if sizes.len() != global.len() => self.fail(
+                    &list.span,
+                    format!(
+                        "this has {} dimensions, but `global` has {}",
+                        sizes.len(),
+                        global.len()
+                    ),
+                ),
+                (Some(sizes), _) => sizes.map(Some),
+                (None, _) => Some(None),
+            };
+        let (local, offset) = (matching(local, &keys.local), matching(offset, &keys.offset));
+        let repeat = match &keys.repeat {
+            Some(formula) => {
+                let count = self.constant(formula, scope)?;
+                match self.size(count, 1, "`repeat`", &formula.text.span)? {
+                    count if count > MAX_REPEATS => {
+                        return self
+                            .fail(&formula.text.span, format!("`repeat` is at most {MAX_REPEATS}"));
+                    }
+                    count => count,
+                }
+            }
+            None => 1,
+        };
+        let kernel = match &keys.kernel {
+            Some(name) => Some(self.splice(name, scope)?.to_string()),
+            None => None,
+        };
+        let required =
+            self.target.required_size.filter(|_| test.keys.launch.is_none() && least > 0);
+        let required = required.map(|size| size[..global.len()].to_vec());
+        let arguments = arguments.into_iter().collect::<Option<_>>()?;
+        Some(Launch {
+            kernel,
+            arguments,
+            global,
+            local: local?.or(required),
+            offset: offset?,
+            repeat,
+            span,
+        })
+    }
+
+    /// Gives the host's model of a work-item the geometry of `launch`.
+    pub(super) fn bind_geometry(&self, launch: Option<&Launch>, scope: &mut Scope) {
+        let padded = |sizes: &[usize], rest: usize| {
+            let all = sizes.iter().copied().chain(std::iter::repeat(rest)).take(3);
+            Binding::Constants(all.map(|size| Number::int(size as u64)).collect(), None)
+        };
+        let Some(launch) = launch else {
+            let names = ["launch.dimensions", "launch.global", "launch.offset", "launch.local"];
+            return names.into_iter().for_each(|name| scope.bind(name, Binding::Unavailable(None)));
+        };
+        scope.bind("launch.dimensions", Binding::int(launch.global.len() as u64));
+        scope.bind("launch.global", padded(&launch.global, 1));
+        scope.bind("launch.offset", padded(launch.offset.as_deref().unwrap_or_default(), 0));
+        let source = self.test.keys.source.as_ref().map(|source| source.as_str());
+        let may_be_required =
+            !self.target.built && source.is_none_or(|text| text.contains("reqd_work_group_size"));
+        let unknown = "the driver chooses the local size; give `local`, or say in `let.driver_local` where the kernel reports it";
+        let local = match (&launch.local, scope.get("driver_local")) {
+            (Some(local), _) => padded(local, 1),
+            (None, Some(reported)) => reported.clone(),
+            (None, None) if may_be_required => padded(&[], 1),
+            (None, None) => Binding::Unavailable(Some(unknown.into())),
+        };
+        scope.bind("launch.local", local);
+    }
+}

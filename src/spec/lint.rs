@@ -1,0 +1,164 @@
+//! Loads a set of specs and finds every problem in them, with no device.
+
+use super::binder::Target;
+use super::load::Source;
+use super::matrix::{Case, MAX_CASES};
+use super::{Spec, Test};
+use crate::formula::Problem;
+use indexmap::IndexSet;
+use miette::{LabeledSpan, NamedSource};
+use rayon::prelude::*;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// A problem, with the file that it is in.
+#[derive(Debug, thiserror::Error, serde::Serialize)]
+#[error("{message}")]
+pub struct Diagnostic {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+    pub help: Option<String>,
+    #[serde(skip)]
+    label: LabeledSpan,
+    #[serde(skip)]
+    text: NamedSource<Arc<String>>,
+}
+
+impl miette::Diagnostic for Diagnostic {
+    fn help(&self) -> Option<Box<dyn std::fmt::Display + '_>> {
+        Some(Box::new(self.help.as_ref()?))
+    }
+
+    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
+        Some(&self.text)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(std::iter::once(self.label.clone())))
+    }
+}
+
+impl Diagnostic {
+    /// In bytes, of the lines that an excerpt would show.
+    pub fn longest_line_nearby(&self) -> usize {
+        let (before, after) = self.text.inner().split_at(self.label.offset());
+        before
+            .rsplit('\n')
+            .take(2)
+            .chain(after.split('\n').take(2))
+            .map(str::len)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// In the file's order, with one problem for each place: cases repeat each other's.
+    fn all(source: &Source, mut problems: Vec<Problem>) -> Vec<Diagnostic> {
+        problems.sort_by_key(|problem| (problem.span.start, problem.span.end));
+        let kind = |problem: &Problem| problem.message.split(' ').take(2).collect::<String>();
+        let mut seen = IndexSet::new();
+        problems.retain(|problem| seen.insert((problem.span.clone(), kind(problem))));
+        let text = Arc::new(if problems.is_empty() { String::new() } else { source.text.clone() });
+        let diagnostic = |Problem { span, message, help }| {
+            let [start, end] = [span.start, span.end].map(|at| source.text.floor_char_boundary(at));
+            let (line, column) = source.position(start);
+            let (label, text) = (
+                LabeledSpan::underline(start..end.max(start)),
+                NamedSource::new(&source.name, text.clone()),
+            );
+            Diagnostic { file: source.name.clone(), line, column, message, help, label, text }
+        };
+        problems.into_iter().map(diagnostic).collect()
+    }
+}
+
+/// Specs in which lint found nothing.
+pub struct Suite {
+    pub specs: Vec<Spec>,
+    /// In the order of the files, and within a test with the widths of a family together.
+    pub cases: Vec<Case>,
+}
+
+impl Suite {
+    pub fn new(sources: Vec<Source>) -> Result<Suite, Vec<Diagnostic>> {
+        let parse = |source| {
+            let mut problems = Vec::new();
+            (Spec::parse(source, &mut problems), problems)
+        };
+        let (specs, mut problems): (Vec<Spec>, Vec<Vec<Problem>>) =
+            sources.into_par_iter().map(parse).unzip();
+        let mut candidates = Vec::new();
+        'specs: for (spec, (parsed, problems)) in specs.iter().zip(&mut problems).enumerate() {
+            if parsed.tests.is_empty() && problems.is_empty() {
+                problems.push(
+                    Problem::new(&(0..0), "this file has no tests")
+                        .help("a test is a table: `[test.name]`"),
+                );
+            }
+            for (test, Test { name, grid, .. }) in parsed.tests.iter().enumerate() {
+                if name.is_empty() || name.contains(char::is_control) {
+                    problems.push(Problem::new(&name.span, "a test's name is one line of text"));
+                }
+                if candidates.len() + grid.points > MAX_CASES {
+                    problems.push(Problem::new(
+                        &name.span,
+                        format!(
+                            "with this test there are more than the limit of {MAX_CASES} cases"
+                        ),
+                    ));
+                    candidates.clear();
+                    break 'specs;
+                }
+                candidates.extend((0..grid.points).map(|point| Case { spec, test, point }));
+            }
+        }
+
+        let nominal = Target::nominal();
+        let lint = |&case: &Case| match specs[case.spec].exists(case, &nominal) {
+            Ok(true) => {
+                (Some(specs[case.spec].id(case)), specs[case.spec].bind(case, &nominal).err())
+            }
+            Ok(false) => (None, None),
+            Err(problems) => (None, Some(problems)),
+        };
+        let linted: Vec<_> = candidates.par_iter().map(lint).collect();
+        let (mut cases, mut owners, mut has_cases) = (Vec::new(), HashMap::new(), false);
+        for (case, (id, found)) in candidates.into_iter().zip(linted) {
+            let (test, problems) = (&specs[case.spec].tests[case.test], &mut problems[case.spec]);
+            has_cases = (has_cases && case.point > 0) || id.is_some() || found.is_some();
+            problems.extend(found.into_iter().flatten());
+            if let Some(when) =
+                test.keys.when.as_ref().filter(|_| !has_cases && case.point + 1 == test.grid.points)
+            {
+                problems.push(Problem::new(
+                    &when.text.span,
+                    "this is never true, so the test has no cases",
+                ));
+            }
+            let Some(id) = id else { continue };
+            if let Some(first) = owners.insert(id.clone(), case.spec) {
+                let problem = Problem::new(&test.name.span, format!("duplicate case id `{id}`"));
+                problems.push(problem.help(format!(
+                    "{} has it too; rename a test or a file",
+                    specs[first].source.name
+                )));
+            }
+            cases.push(case);
+        }
+        let found = specs
+            .iter()
+            .zip(problems)
+            .flat_map(|(spec, problems)| Diagnostic::all(&spec.source, problems));
+        let diagnostics: Vec<_> = found.collect();
+        if diagnostics.is_empty() { Ok(Suite { specs, cases }) } else { Err(diagnostics) }
+    }
+
+    pub fn id(&self, case: Case) -> String {
+        self.specs[case.spec].id(case)
+    }
+
+    pub fn test(&self, case: Case) -> &Test {
+        &self.specs[case.spec].tests[case.test]
+    }
+}

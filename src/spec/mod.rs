@@ -1,0 +1,87 @@
+//! Spec files: TOML → typed spec with spans → the bound form of each case; lint; JSON Schema.
+//!
+//! [`Spec::bind`] resolves one case for one device. Lint is that same step, run for every case on
+//! a nominal device, so whatever it accepts can be bound.
+
+mod acceptance;
+mod argument;
+mod binder;
+mod code;
+mod contents;
+mod expression;
+mod kernel;
+pub mod keys;
+mod launch;
+mod lint;
+mod load;
+mod matrix;
+pub mod model;
+mod read;
+mod structs;
+mod text;
+
+pub use binder::Target;
+pub use code::{identifiers, included_name, without_comments};
+pub use lint::{Diagnostic, Suite};
+pub use load::{LoadError, Source, expand_paths};
+pub use matrix::Case;
+pub use text::Text;
+
+use crate::formula::Problem;
+use crate::value::Element;
+use indexmap::IndexMap;
+
+/// A parsed spec file.
+pub struct Spec {
+    pub source: Source,
+    pub description: Option<String>,
+    pub tests: Vec<Test>,
+    structs: IndexMap<String, Element>,
+}
+
+pub struct Test {
+    pub name: Text,
+    /// With the defaults filled in.
+    pub keys: keys::Test,
+    grid: matrix::Grid,
+    /// Some key could not be read, so that what seems to be missing may not be.
+    damaged: bool,
+}
+
+impl Test {
+    pub fn is_expression(&self) -> bool {
+        self.keys.expr.is_some()
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.keys.tags.iter().flat_map(|tags| tags.iter()).map(|tag| tag.as_str())
+    }
+}
+
+impl Spec {
+    /// Reads what can be read, and adds the rest to `problems`.
+    pub fn parse(source: Source, problems: &mut Vec<Problem>) -> Spec {
+        let document = read::document(&source.text, problems);
+        let structs = structs::layouts(&document.r#struct.unwrap_or_default(), problems);
+        let defaults = document.defaults.unwrap_or_default();
+        let tests = document.test.unwrap_or_default().into_iter().map(|(name, own)| {
+            own.check_form(&defaults, problems);
+            let damaged = own.damaged || defaults.damaged;
+            let keys = own.with_defaults(&defaults);
+            Test { grid: matrix::Grid::new(&name, &keys, problems), name, keys, damaged }
+        });
+        let tests = tests.collect();
+        Spec {
+            description: document.description.map(|text| text.to_string()),
+            source,
+            tests,
+            structs,
+        }
+    }
+
+    /// The JSON Schema of a spec file.
+    pub fn schema() -> schemars::Schema {
+        let settings = schemars::generate::SchemaSettings::draft07();
+        settings.into_generator().into_root_schema_for::<keys::Document>()
+    }
+}

@@ -1,0 +1,272 @@
+//! One case with everything resolved for one device: what the rest of the program runs.
+
+use crate::formula::{Graph, Id, Span};
+use crate::value::{Arithmetic, Element, Leaf, Scalar, Vector};
+use std::path::PathBuf;
+
+pub struct Bound {
+    pub code: Code,
+    pub form: Form,
+    /// Bytes moved and operations done, where the spec says.
+    pub work: [Option<f64>; 2],
+}
+
+impl Bound {
+    /// The files other than the spec that the case reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let included = self.code.included_files().into_iter().map(|(_, path)| path);
+        let mut files: Vec<PathBuf> = self.code.path.iter().cloned().chain(included).collect();
+        if let Form::Kernel(kernel) = &self.form {
+            for argument in &kernel.arguments {
+                files.extend(argument.expected_file.iter().map(|(path, _)| path.clone()));
+                if let Contents::File(path) = &argument.contents {
+                    files.push(path.clone());
+                }
+            }
+        }
+        files
+    }
+}
+
+pub enum Form {
+    Expression(Expression),
+    Kernel(Kernel),
+}
+
+/// Device code, with the place that a build log should name for its first line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listing {
+    pub text: String,
+    pub file: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Code {
+    pub source: Option<Listing>,
+    pub spirv: Option<Vec<u8>>,
+    /// The file that has the code, unless the spec does.
+    pub path: Option<PathBuf>,
+    /// Where `#include` looks.
+    pub folder: PathBuf,
+    pub options: String,
+    pub defines: Vec<(String, String)>,
+    /// Features that the device must have; `a|b` is either.
+    pub features: Vec<String>,
+    /// A formula of `requires` that is false on this device.
+    pub unmet: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Private,
+    Global,
+    Constant,
+    Local,
+}
+
+impl Space {
+    pub const ALL: [Space; 4] = [Space::Private, Space::Global, Space::Constant, Space::Local];
+
+    pub fn name(self) -> &'static str {
+        ["private", "global", "constant", "local"][self as usize]
+    }
+}
+
+/// Where the values of one input come from, as bit patterns.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Domain {
+    pub range: Option<[u64; 2]>,
+    /// Values to try besides the type's own hard ones.
+    pub hard: Vec<u64>,
+    /// If not empty, these values in turn and no others.
+    pub listed: Vec<u64>,
+    pub finite_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub scalar: Scalar,
+    pub domain: Domain,
+    /// A scalar argument beside vectors: it has one value across each vector.
+    pub per_vector: bool,
+}
+
+/// An expected value with its limits.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alternative {
+    pub value: Id,
+    pub ulp: Option<Id>,
+    pub abs: Option<Id>,
+    pub rel: Option<Id>,
+    /// Where this holds, the limits do not apply.
+    pub exact: Option<Id>,
+}
+
+/// What one column of results must be.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Acceptance {
+    pub scalar: Scalar,
+    pub alternatives: Vec<Alternative>,
+    /// Where this is false, the result is not judged.
+    pub defined: Option<Id>,
+    pub signed_zero: bool,
+    pub may_flush: bool,
+    /// The `expect` in the spec.
+    pub span: Span,
+}
+
+impl Acceptance {
+    pub fn has_tolerance(&self) -> bool {
+        self.alternatives.iter().any(|a| a.ulp.or(a.abs).or(a.rel).is_some())
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = Id> {
+        let limits = |a: &Alternative| [Some(a.value), a.ulp, a.abs, a.rel, a.exact];
+        self.alternatives.iter().flat_map(limits).chain([self.defined]).flatten()
+    }
+}
+
+/// An input or output of an expression.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operand {
+    /// Empty for the expression's own value.
+    pub name: String,
+    pub vector: Vector,
+    /// Its first column among the inputs, or among the results.
+    pub column: usize,
+    pub space: Space,
+}
+
+/// The inputs and the reference of an expression test. Widths with equal oracles share the work.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Oracle {
+    pub graph: Graph,
+    pub arithmetic: Arithmetic,
+    /// If true a row is a work-item, with a column for each lane; else a row is one lane.
+    pub row_per_item: bool,
+    /// Whether any of the test's widths is a vector, so that hard values must visit every lane.
+    pub has_vectors: bool,
+    pub columns: Vec<Column>,
+    /// `where`, and its place in the spec.
+    pub condition: Option<(Id, Span)>,
+    pub results: Vec<Acceptance>,
+}
+
+pub struct Expression {
+    pub expr: Listing,
+    pub width: u8,
+    pub inputs: Vec<Operand>,
+    pub outputs: Vec<Operand>,
+    pub oracle: Oracle,
+}
+
+impl Expression {
+    /// The elements of the expression's value in one row.
+    pub fn lanes_per_row(&self) -> usize {
+        if self.oracle.row_per_item { self.outputs[0].vector.lanes() } else { 1 }
+    }
+}
+
+/// How one scalar of each element gets its input.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fill {
+    /// It has none: the kernel must write it.
+    Unwritten,
+    Formula(Id),
+    Drawn(Domain),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Contents {
+    /// Local memory or a null pointer.
+    Nothing,
+    File(PathBuf),
+    /// One for each leaf of the element.
+    Leaves(Vec<Fill>),
+}
+
+/// What one scalar of each element must be afterwards.
+pub enum Outcome {
+    Unchanged,
+    /// Anything, as long as it was written where `defined`.
+    Written {
+        defined: Option<Id>,
+    },
+    Anything,
+    Equal(Acceptance),
+    /// The values of the acceptance, bit for bit, in any order.
+    Permutation(Acceptance),
+}
+
+/// A formula that must hold: once, or if it uses the index, for each element.
+pub struct Predicate {
+    pub holds: Id,
+    pub defined: Option<Id>,
+    pub span: Span,
+}
+
+pub struct Argument {
+    pub name: String,
+    pub span: Span,
+    pub element: Element,
+    pub leaves: Vec<Leaf>,
+    /// Empty for an argument passed by value.
+    pub shape: Vec<usize>,
+    /// `None` if the spec does not say.
+    pub space: Option<Space>,
+    pub contents: Contents,
+    /// One for each leaf.
+    pub outcomes: Vec<Outcome>,
+    pub predicates: Vec<Predicate>,
+    /// Expected values from a file, and the element that they are read as.
+    pub expected_file: Option<(PathBuf, Element)>,
+}
+
+impl Argument {
+    pub fn elements(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.elements() * self.element.size()
+    }
+
+    /// Its type, as a spec would write it.
+    pub fn declared(&self) -> String {
+        let space = self.space.map(|space| format!("{} ", space.name())).unwrap_or_default();
+        let shape: String = self.shape.iter().map(|extent| format!("[{extent}]")).collect();
+        format!("{space}{}{shape}", self.element)
+    }
+
+    /// Whether it has memory that the host can read back.
+    pub fn is_buffer(&self) -> bool {
+        !self.shape.is_empty() && self.contents != Contents::Nothing
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    /// `None` for the code's only kernel.
+    pub kernel: Option<String>,
+    pub arguments: Vec<usize>,
+    pub global: Vec<usize>,
+    pub local: Option<Vec<usize>>,
+    pub offset: Option<Vec<usize>>,
+    pub repeat: usize,
+    pub span: Span,
+}
+
+/// Formulas find argument `k` of `n` in memory slot `k` as it was, `n + k` as it is after the
+/// launches, and its expected file in `2 n + k`.
+pub struct Kernel {
+    pub graph: Graph,
+    pub arithmetic: Arithmetic,
+    pub arguments: Vec<Argument>,
+    pub launches: Vec<Launch>,
+    pub build_error: Option<(regex_lite::Regex, Span)>,
+    pub api_error: Option<(String, Span)>,
+    pub printf: Option<(String, Span)>,
+    /// Whether the sizes depend on `max_work_group_size`, which a kernel's own limit lowers.
+    pub uses_adjusted_size: bool,
+}

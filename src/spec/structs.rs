@@ -1,0 +1,92 @@
+//! Lays out the structs that a spec declares.
+
+use super::keys::{self, Formula, Table, is_set};
+use super::text::Text;
+use crate::formula::Problem;
+use crate::value::{Element, Number, Struct, Vector};
+use indexmap::IndexMap;
+
+/// Each scalar of a struct is checked as a column of its own.
+const MAX_SCALARS: usize = 4096;
+const MAX_ALIGNMENT: usize = 4096;
+const MAX_STRUCTS: usize = 256;
+
+fn count(text: &str, greatest: usize) -> Option<usize> {
+    usize::try_from(Number::parse(text.trim())?.whole()?)
+        .ok()
+        .filter(|n| (1..=greatest).contains(n))
+}
+
+fn alignment(aligned: &Option<Formula>, problems: &mut Vec<Problem>) -> usize {
+    let Some(Formula { text, .. }) = aligned else { return 1 };
+    count(text, MAX_ALIGNMENT).filter(|n| n.is_power_of_two()).unwrap_or_else(|| {
+        problems.push(Problem::new(
+            &text.span,
+            format!("an alignment is a power of two up to {MAX_ALIGNMENT}"),
+        ));
+        1
+    })
+}
+
+fn field_type(
+    text: &Text,
+    earlier: &IndexMap<String, Element>,
+) -> Result<(Element, Vec<usize>), Problem> {
+    let mut parts = text.split('[').map(str::trim);
+    let name = parts.next().unwrap_or_default();
+    let element =
+        earlier.get(name).cloned().or(Vector::parse(name).map(Element::Vector)).ok_or_else(
+            || {
+                let known = earlier
+                    .keys()
+                    .map(String::as_str)
+                    .chain(crate::value::Scalar::ALL.map(|s| s.name()));
+                Problem::unknown(&text.span, "type", name, known)
+            },
+        )?;
+    let shape =
+        parts.map(|extent| count(extent.strip_suffix(']')?, MAX_SCALARS)).collect::<Option<_>>();
+    let message = format!("an array's length is a number from 1 to {MAX_SCALARS}");
+    Ok((element, shape.ok_or(Problem::new(&text.span, message))?))
+}
+
+pub(super) fn layouts(
+    declared: &Table<keys::Struct>,
+    problems: &mut Vec<Problem>,
+) -> IndexMap<String, Element> {
+    let mut structs = IndexMap::new();
+    for (name, keys) in declared {
+        if structs.len() == MAX_STRUCTS {
+            problems.push(Problem::new(
+                &name.span,
+                format!("a spec has at most {MAX_STRUCTS} structs"),
+            ));
+            break;
+        }
+        let mut layout =
+            Struct::new(name, is_set(&keys.packed), alignment(&keys.aligned, problems));
+        let mut scalars = 0usize;
+        for (field, keys::Short(keys)) in keys.fields.iter().flatten() {
+            let missing = Problem::new(&field.span, "this field has no `type`");
+            match keys.r#type.as_ref().ok_or(missing).and_then(|text| field_type(text, &structs)) {
+                Ok((element, shape)) => {
+                    let inside = shape
+                        .iter()
+                        .fold(element.leaves().len().max(1), |n, &extent| n.saturating_mul(extent));
+                    scalars = scalars.saturating_add(inside);
+                    if scalars > MAX_SCALARS {
+                        problems.push(Problem::new(
+                            &field.span,
+                            format!("a struct has at most {MAX_SCALARS} scalars"),
+                        ));
+                        break;
+                    }
+                    layout.push(field, element, shape, alignment(&keys.aligned, problems));
+                }
+                Err(problem) => problems.push(problem),
+            }
+        }
+        structs.insert(name.to_string(), Element::Struct(layout.into()));
+    }
+    structs
+}

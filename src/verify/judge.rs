@@ -1,0 +1,445 @@
+//! Judges a block of results at a time. A lane passes or fails here only if the reference's own
+//! error bound proves it; the others go to the referee.
+
+use super::decide::{Decision, Referee};
+use super::tally::Measure;
+use crate::formula::{Graph, Id, Inputs, Machine, Node, Tape};
+use crate::spec::model::{Acceptance, Alternative};
+use crate::value::{Arithmetic, Ball, Block, Format, LANES, SLACK, Scalar, Strided, power_of_two};
+use crate::{any_lane, each_lane, with_format};
+
+/// Bits that `canonical` never gives.
+const NOTHING: u64 = 0x7ff0_0000_0000_0001;
+
+/// A formula that has no value in some row.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fault {
+    pub row: usize,
+    pub message: String,
+}
+
+pub struct Judge<'a> {
+    graph: &'a Graph,
+    arithmetic: Arithmetic,
+    condition: Option<Id>,
+    tape: Tape,
+    /// Whether the device may flush, or leave undefined, some type of the inputs or results.
+    lenient: bool,
+    /// Whether some function's fast form is no better than an `f64`.
+    approximate: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Verdict {
+    pub checked: u64,
+    /// Lanes, in order.
+    pub wrong: Vec<usize>,
+    /// The lane with the largest error, if that is above the error to beat.
+    pub worst: Option<(usize, f64)>,
+}
+
+/// What the results of a block must be under one alternative.
+struct Limits {
+    /// The correctly rounded value, as `canonical` bits or an integer's.
+    rounded: [u64; LANES],
+    /// A distance from the reference that is surely allowed; negative if there is none.
+    allowed: [f64; LANES],
+    /// A zero of the wrong sign.
+    forbidden: [u64; LANES],
+    /// What errors are measured in.
+    unit: [f64; LANES],
+}
+
+/// One thread's state.
+pub struct Session<'a> {
+    judge: &'a Judge<'a>,
+    machine: Machine<'a>,
+    pub referee: Referee<'a>,
+    first_row: usize,
+    count: usize,
+    limits: Vec<Limits>,
+    /// 1 for the lanes that have a result to judge.
+    defined: [u64; LANES],
+    defined_count: u64,
+    got: Box<Block>,
+    /// The error of each lane of the last verdict, to within the reference's own.
+    pub errors: [f64; LANES],
+}
+
+impl<'a> Judge<'a> {
+    /// `others` are further nodes to evaluate for each block.
+    pub fn new<'b>(
+        graph: &'a Graph,
+        arithmetic: Arithmetic,
+        condition: Option<Id>,
+        acceptances: impl Iterator<Item = &'b Acceptance> + Clone,
+        others: &[Id],
+    ) -> Judge<'a> {
+        let precise = acceptances.clone().any(|acceptance| acceptance.scalar.size() == 8);
+        let roots: Vec<Id> =
+            acceptances.clone().flat_map(Acceptance::roots).chain(others.iter().copied()).collect();
+        let read = graph.needed_by(&roots).filter_map(|node| match node {
+            Node::Column { scalar, .. } | Node::Load { scalar, .. } => Some(*scalar),
+            _ => None,
+        });
+        let mut rules = read
+            .chain(acceptances.map(|acceptance| acceptance.scalar))
+            .map(|scalar| arithmetic.rules(scalar));
+        let lenient = rules.any(|rules| rules.flushes || rules.finite_only);
+        let approximate = graph
+            .needed_by(&roots)
+            .any(|node| matches!(node, Node::Apply(function, _) if function.is_transcendental()));
+        Judge {
+            graph,
+            arithmetic,
+            condition,
+            tape: Tape::new(graph, &roots, precise),
+            lenient,
+            approximate,
+        }
+    }
+
+    pub fn session(&'a self) -> Session<'a> {
+        Session {
+            judge: self,
+            machine: Machine::new(&self.tape),
+            referee: Referee::new(self.graph, self.arithmetic, self.condition),
+            first_row: 0,
+            count: 0,
+            limits: Vec::new(),
+            defined: [0; LANES],
+            defined_count: 0,
+            got: Box::default(),
+            errors: [0.0; LANES],
+        }
+    }
+}
+
+/// Bits that are equal for equal values: one NaN, and with `zero` +0.0 one zero.
+#[inline(always)]
+fn canonical(x: f64, zero: f64) -> u64 {
+    if x.is_nan() { f64::NAN.to_bits() } else { (x + zero).to_bits() }
+}
+
+#[inline(always)]
+fn distance(got: f64, reference: Ball) -> f64 {
+    ((got - reference.mid) - reference.low).abs()
+}
+
+impl Session<'_> {
+    /// Computes the references of `count` rows, at most a block.
+    pub fn evaluate(&mut self, inputs: Inputs, first_row: usize, count: usize) {
+        self.machine.run(inputs, first_row, count);
+        (self.first_row, self.count) = (first_row, count);
+    }
+
+    /// Whether a condition holds in each row, as 1 or 0; with no condition, 1. Beyond the rows, 0.
+    pub fn truths(&mut self, condition: Option<Id>, inputs: Inputs) -> Result<[u64; LANES], Fault> {
+        let (mut truths, count) = ([0; LANES], self.count);
+        let Some(block) = condition.map(|id| self.machine.result(id)) else {
+            truths[..count].fill(1);
+            return Ok(truths);
+        };
+        each_lane!(lane => truths[lane] = u64::from((block.int[lane] != 0) & (lane < count)));
+        for lane in (0..count).filter(|&lane| block.any_doubt && block.doubt[lane]) {
+            let row = self.first_row + lane;
+            self.referee.exact.seek(row, &[]);
+            truths[lane] = self
+                .referee
+                .holds(condition, inputs)
+                .map_err(|message| Fault { row, message })?
+                .into();
+        }
+        Ok(truths)
+    }
+
+    fn zero(&self, acceptance: &Acceptance) -> f64 {
+        let signed = acceptance.signed_zero
+            && !self.judge.arithmetic.rules(acceptance.scalar).ignores_zero_sign;
+        if signed { -0.0 } else { 0.0 }
+    }
+
+    /// Works out what the evaluated rows allow, once for any number of calls of `judge`.
+    pub fn prepare(&mut self, acceptance: &Acceptance, inputs: Inputs) -> Result<(), Fault> {
+        self.defined = self.truths(acceptance.defined, inputs)?;
+        self.defined_count = if acceptance.defined.is_some() {
+            self.defined.iter().sum()
+        } else {
+            self.count as u64
+        };
+        let blank = || Limits {
+            rounded: [0; LANES],
+            allowed: [0.0; LANES],
+            forbidden: [0; LANES],
+            unit: [0.0; LANES],
+        };
+        self.limits.resize_with(self.limits.len().max(acceptance.alternatives.len()), blank);
+        let (zero, rounding) =
+            (self.zero(acceptance), self.judge.arithmetic.rules(acceptance.scalar).rounding);
+        for (alternative, limits) in acceptance.alternatives.iter().zip(&mut self.limits) {
+            let value = self.machine.result(alternative.value);
+            let Some(format) = acceptance.scalar.format() else {
+                let mask = acceptance.scalar.mask();
+                each_lane!(lane => limits.rounded[lane] = value.int[lane] as u64 & mask);
+                continue;
+            };
+            with_format!(format, F => if value.exact {
+                each_lane!(lane => limits.rounded[lane] = canonical(F.round(value.mid[lane], rounding), zero));
+            } else {
+                each_lane!(lane => {
+                    let (rounded, certain) = value.ball(lane).round(F, rounding);
+                    limits.rounded[lane] = if certain { canonical(rounded, zero) } else { NOTHING };
+                });
+            });
+            if acceptance.has_tolerance() {
+                limits.allow(
+                    &self.machine,
+                    alternative,
+                    format,
+                    Measure::of(acceptance),
+                    zero.is_sign_negative(),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The correctly rounded value of each row, under the first alternative.
+    pub fn expected_bits(
+        &mut self,
+        acceptance: &Acceptance,
+        inputs: Inputs,
+    ) -> Result<Vec<Option<u64>>, Fault> {
+        let (scalar, root) = (acceptance.scalar, acceptance.alternatives[0].value);
+        let (value, rounding) =
+            (self.machine.result(root), self.judge.arithmetic.rules(scalar).rounding);
+        let of_lane = |lane: usize| {
+            let (row, rounded) = (self.first_row + lane, self.limits[0].rounded[lane]);
+            match scalar.format() {
+                _ if self.defined[lane] == 0 => Ok(None),
+                None if !value.doubt[lane] => Ok(Some(rounded)),
+                Some(format) if !value.doubt[lane] && rounded != NOTHING => {
+                    Ok(Some(format.encode(f64::from_bits(rounded))))
+                }
+                _ => {
+                    self.referee.exact.seek(row, &[]);
+                    let number = self
+                        .referee
+                        .exact
+                        .value(root, inputs)
+                        .map_err(|message| Fault { row, message })?;
+                    Ok(Some(number.to_bits(scalar, rounding)))
+                }
+            }
+        };
+        (0..self.count).map(of_lane).collect()
+    }
+
+    /// Sets `open` to 0 in the lanes that surely pass; true if some lane is still open.
+    fn accept(&mut self, acceptance: &Acceptance, got: Strided, open: &mut [u64; LANES]) -> bool {
+        let (zero, tolerant, errors) =
+            (self.zero(acceptance), acceptance.has_tolerance(), &mut self.errors);
+        let mut bits = [0; LANES];
+        if got.scalar.is_float() {
+            self.got.load(got, self.count)
+        } else {
+            got.unpack(&mut bits[..self.count])
+        }
+        let (floats, mut any_open) = (&self.got.mid, true);
+        *errors = [0.0; LANES];
+        for (alternative, limits) in acceptance.alternatives.iter().zip(&self.limits) {
+            let value = self.machine.result(alternative.value);
+            let mut close = |passes: [u64; LANES]| {
+                if value.any_doubt {
+                    return any_lane!(lane => {
+                        open[lane] &= !passes[lane] | u64::from(value.doubt[lane]);
+                        open[lane] != 0
+                    });
+                }
+                any_lane!(lane => {
+                    open[lane] &= !passes[lane];
+                    open[lane] != 0
+                })
+            };
+            let mut passes = [0; LANES];
+            if !got.scalar.is_float() {
+                each_lane!(lane => passes[lane] = u64::from(bits[lane] == limits.rounded[lane]));
+            } else if !tolerant {
+                each_lane!(lane => passes[lane] = u64::from(canonical(floats[lane], zero) == limits.rounded[lane]));
+            } else {
+                each_lane!(lane => {
+                    let (got, distance) = (floats[lane], distance(floats[lane], value.ball(lane)));
+                    let within = (distance <= limits.allowed[lane]) & (got.to_bits() != limits.forbidden[lane]);
+                    passes[lane] = u64::from(within | (canonical(got, zero) == limits.rounded[lane]));
+                    errors[lane] = if within & (errors[lane] == 0.0) { distance / limits.unit[lane] } else { errors[lane] };
+                });
+            }
+            any_open = close(passes);
+        }
+        any_open
+    }
+
+    /// The lane's error, if the fast reference proves it wrong. A kernel that is wrong throughout
+    /// would otherwise send every lane to the referee.
+    fn surely_wrong(&self, acceptance: &Acceptance, lane: usize, got: u64) -> Option<f64> {
+        let scalar = acceptance.scalar;
+        if self.judge.lenient {
+            return None;
+        }
+        let error = |alternative: &Alternative| {
+            let known = |id: Id| Some(self.machine.result(id)).filter(|block| !block.doubt[lane]);
+            let value = known(alternative.value)?.ball(lane);
+            let Some(format) = scalar.format() else {
+                return (!acceptance.has_tolerance()).then_some(0.0);
+            };
+            let (got, reach) = (format.decode(got), value.mid.abs() + value.spread());
+            let mut allowed = 2.0 * format.spacing(reach);
+            for (limit, unit) in
+                [(alternative.ulp, allowed), (alternative.abs, 1.0), (alternative.rel, reach)]
+            {
+                let limit = limit
+                    .map_or(Some(Ball::default()), |id| known(id).map(|block| block.ball(lane)))?;
+                allowed += (limit.mid.abs() + limit.spread()) * unit;
+            }
+            let far = distance(got, value) > (allowed + value.radius) * SLACK
+                && got.is_finite()
+                && reach < format.max();
+            let unit = if Measure::of(acceptance) == Measure::Ulp {
+                format.ulp(value.mid)
+            } else {
+                allowed
+            };
+            let one_is_nan = got.is_nan() != value.mid.is_nan() && value.is_sound();
+            far.then(|| distance(got, value) / unit).or(one_is_nan.then_some(0.0))
+        };
+        acceptance
+            .alternatives
+            .iter()
+            .map(error)
+            .try_fold(f64::INFINITY, |least, error| Some(least.min(error?)))
+    }
+
+    pub fn decide(
+        &mut self,
+        acceptance: &Acceptance,
+        inputs: Inputs,
+        row: usize,
+        got: u64,
+    ) -> Result<Decision, Fault> {
+        self.referee.decide(acceptance, inputs, row, got).map_err(|message| Fault { row, message })
+    }
+
+    /// Judges `got`, which starts at the first evaluated row. The `unwritten` lanes cannot pass.
+    pub fn judge(
+        &mut self,
+        acceptance: &Acceptance,
+        inputs: Inputs,
+        got: Strided,
+        unwritten: &[usize],
+        error_to_beat: f64,
+    ) -> Result<Verdict, Fault> {
+        let mut verdict = Verdict { checked: self.defined_count, ..Verdict::default() };
+        let mut open = self.defined;
+        let any_open = self.accept(acceptance, got, &mut open) || !unwritten.is_empty();
+        unwritten.iter().for_each(|&lane| open[lane] = self.defined[lane]);
+        for lane in (0..self.count).filter(|&lane| any_open && open[lane] != 0) {
+            let (passes, error) = if unwritten.binary_search(&lane).is_ok() {
+                (false, 0.0)
+            } else if let Some(error) = self.surely_wrong(acceptance, lane, got.get(lane)) {
+                (false, error)
+            } else {
+                let decision =
+                    self.decide(acceptance, inputs, self.first_row + lane, got.get(lane))?;
+                verdict.checked -= u64::from(!decision.judged);
+                (decision.passes, decision.error.unwrap_or(0.0))
+            };
+            self.errors[lane] = error;
+            verdict.wrong.extend((!passes).then_some(lane));
+        }
+        if acceptance.has_tolerance() || !verdict.wrong.is_empty() {
+            verdict.worst = self.worst(acceptance, inputs, got, error_to_beat)?;
+        }
+        Ok(verdict)
+    }
+
+    /// Has the referee measure the lane that seems worst.
+    fn worst(
+        &mut self,
+        acceptance: &Acceptance,
+        inputs: Inputs,
+        got: Strided,
+        to_beat: f64,
+    ) -> Result<Option<(usize, f64)>, Fault> {
+        let (errors, defined) = (&mut self.errors, &self.defined);
+        let largest = crate::value::simd::vectorized(
+            #[inline(always)]
+            || {
+                let mut largest = 0;
+                for lane in 0..LANES {
+                    errors[lane] = if (defined[lane] != 0) & (errors[lane] >= 0.0) {
+                        errors[lane]
+                    } else {
+                        0.0
+                    };
+                    largest = errors[lane].to_bits().max(largest);
+                }
+                f64::from_bits(largest)
+            },
+        );
+        // A double's transcendental reference is itself up to an ulp off.
+        let coarse = acceptance.scalar == Scalar::Double && self.judge.approximate;
+        if largest * (1.0 + power_of_two(-8)) + f64::from(u8::from(coarse)) <= to_beat {
+            return Ok(None);
+        }
+        let lane = errors.iter().position(|&error| error == largest).unwrap_or(0);
+        let error = self.decide(acceptance, inputs, self.first_row + lane, got.get(lane))?.error;
+        Ok(error.filter(|&error| error > to_beat).map(|error| (lane, error)))
+    }
+}
+
+impl Limits {
+    fn allow(
+        &mut self,
+        machine: &Machine,
+        alternative: &Alternative,
+        format: Format,
+        measure: Measure,
+        signed_zero: bool,
+    ) {
+        let value = machine.result(alternative.value);
+        let least = |ball: Ball| ball.mid - ball.spread();
+        let least_magnitude = |lane: usize| value.ball(lane).abs().ends().0.max(0.0);
+        self.allowed = [-1.0; LANES];
+        each_lane!(lane => self.unit[lane] = format.ulp(least_magnitude(lane)));
+        if let Some(ulp) = alternative.ulp.map(|id| machine.result(id)) {
+            each_lane!(lane => self.allowed[lane] = (least(ulp.ball(lane)) * self.unit[lane]).max(-1.0));
+        }
+        if let Some(abs) = alternative.abs.map(|id| machine.result(id)) {
+            each_lane!(lane => self.allowed[lane] = least(abs.ball(lane)).max(self.allowed[lane]));
+        }
+        if let Some(rel) = alternative.rel.map(|id| machine.result(id)) {
+            each_lane!(lane => self.allowed[lane] = (least(rel.ball(lane)) * least_magnitude(lane)).max(self.allowed[lane]));
+        }
+        if measure == Measure::Limit {
+            self.unit = self.allowed;
+        }
+        each_lane!(lane => {
+            let ball = value.ball(lane);
+            let may_be_zero = signed_zero & (ball.mid.abs() <= ball.spread());
+            // A zero that a function or an underflow gave has the right sign; one from cancellation may not.
+            let has_sign = (ball.mid == 0.0) & (ball.radius < power_of_two(-990));
+            self.forbidden[lane] = if may_be_zero { (-ball.mid).to_bits() } else { NOTHING };
+            let allowed = self.allowed[lane].min(f64::MAX) * (2.0 - SLACK) - ball.radius * SLACK;
+            self.allowed[lane] = if may_be_zero & !has_sign { -1.0 } else { allowed };
+        });
+        if let Some(exact) = alternative.exact.map(|id| machine.result(id)) {
+            each_lane!(lane => self.allowed[lane] = if exact.int[lane] != 0 { -1.0 } else { self.allowed[lane] });
+        }
+        let parts = [alternative.ulp, alternative.abs, alternative.rel, alternative.exact];
+        for block in
+            parts.into_iter().flatten().map(|id| machine.result(id)).filter(|block| block.any_doubt)
+        {
+            each_lane!(lane => self.allowed[lane] = if block.doubt[lane] { -1.0 } else { self.allowed[lane] });
+        }
+    }
+}
