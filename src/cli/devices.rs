@@ -30,7 +30,7 @@ fn describe(device: &DeviceInfo) -> String {
                 .collect::<String>()
         })
     };
-    let others = ["images", "non_uniform", "sub_groups", "spirv", "CLC++"]
+    let others = ["images", "non_uniform", "sub_groups", "spirv"]
         .into_iter()
         .filter(|name| device.features.contains(*name));
     let features: Vec<String> = [Scalar::Half, Scalar::Float, Scalar::Double]

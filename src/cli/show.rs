@@ -54,7 +54,7 @@ impl Show {
             tell("no device: sizes that depend on one are for a nominal device");
         }
         let (bound, skip) = bound(&suite, case, device.as_ref(), &self.running.build_options)?;
-        let recipe = plan::programs(&[&bound]).remove(0).recipe;
+        let recipe = plan::programs(&[&bound], session.settings.aim()).remove(0).recipe;
         let mut text = format!("case: {}\noptions: {}\n", suite.id(case), recipe.options.trim());
         text.extend(skip.map(|reason| format!("skipped: {reason}\n")));
         match &bound.form {

@@ -50,7 +50,10 @@ pub(super) fn select([condition, then, otherwise]: [&Block; 3], real: bool, out:
         }};
     }
     if !real {
-        each_lane!(lane => out.int[lane] = chosen!(int[lane]));
+        each_lane!(lane => {
+            let taken = -i64::from(condition.int[lane] != 0);
+            out.int[lane] = then.int[lane] & taken | otherwise.int[lane] & !taken;
+        });
         if !(then.big.is_empty() && otherwise.big.is_empty()) {
             for lane in 0..LANES {
                 let source = if condition.int[lane] != 0 { then } else { otherwise };

@@ -27,6 +27,12 @@ fn below(random: u64, bound: u32) -> u64 {
     ((random >> 32) * u64::from(bound)) >> 32
 }
 
+/// The value so many steps up or down.
+#[inline(always)]
+fn stepped(scalar: Scalar, bits: u64, steps: i64) -> u64 {
+    scalar.unrank(scalar.rank(bits).wrapping_add_signed(steps) & scalar.mask())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Style {
     Bits,
@@ -79,17 +85,18 @@ pub(super) struct Keys {
 }
 
 macro_rules! each_value {
-    ($out:expr, $key:expr, |$position:pat_param, $random:pat_param| $value:expr) => {
+    ($out:expr, $key:expr, |$position:pat_param, $random:pat_param| $value:expr) => {{
+        let out = &mut *$out;
         vectorized(
             #[inline(always)]
-            || {
-                for (position, bits) in $out.iter_mut().enumerate() {
+            move || {
+                for (position, bits) in out.iter_mut().enumerate() {
                     let ($position, $random) = (position, hash($key, position as u64));
                     *bits = $value;
                 }
             },
         )
-    };
+    }};
 }
 
 impl Source {
@@ -146,10 +153,8 @@ impl Source {
 
     /// Fills `out`; `earlier` are the columns of this type drawn before, the latest first.
     pub fn draw(&self, style: Style, keys: Keys, earlier: &[&[u64]], out: &mut [u64]) {
-        let (scalar, hard, key) = (self.scalar, &self.hard[..], keys.own);
-        let stepped = |bits: u64, steps: i64| {
-            scalar.unrank(scalar.rank(bits).wrapping_add_signed(steps) & scalar.mask())
-        };
+        let (scalar, hard, key, landmarks) =
+            (self.scalar, &self.hard[..], keys.own, self.landmarks);
         match (style, earlier, scalar.format()) {
             (Style::Bits, ..) => each_value!(out, key, |_, random| random),
             (Style::Core, ..) => each_value!(out, key, |_, random| hard
@@ -159,13 +164,13 @@ impl Source {
             }
             (Style::NearLandmark, ..) => each_value!(out, key, |_, random| {
                 // Half come from the front of the list, where a spec's own values are.
-                let among =
-                    if random & 1 == 0 { self.landmarks.min(4 * CORE) } else { self.landmarks };
+                let among = if random & 1 == 0 { landmarks.min(4 * CORE) } else { landmarks };
                 let reach = below(
                     random << 20,
                     scalar.format().map_or(scalar.bits() / 2, |f| f.precision as u32 - 2),
                 );
                 stepped(
+                    scalar,
                     hard[below(random, among as u32) as usize],
                     hash(random, 1) as i64 >> (62 - reach),
                 )
@@ -182,19 +187,19 @@ impl Source {
                     } else {
                         previous[position]
                     };
-                    stepped(base, below(random, 5) as i64 - 2)
+                    stepped(scalar, base, below(random, 5) as i64 - 2)
                 })
             }
             (Style::Cancelling, [b, a, ..], Some(format)) => {
                 with_format!(format, F => each_value!(out, key, |position, random| {
-                    stepped(F.nearest_bits(-F.decode(a[position]) * F.decode(b[position])), below(random, 5) as i64 - 2)
+                    stepped(scalar, F.nearest_bits(-F.decode(a[position]) * F.decode(b[position])), below(random, 5) as i64 - 2)
                 }))
             }
             (Style::Even, ..) => self.evenly(key, out),
             (Style::Moderate | Style::FewBits, ..) if self.ranged && keys.own & 1 == 0 => {
                 self.evenly(key, out)
             }
-            (_, _, Some(format)) => with_format!(format, F => floats(F, scalar, style, keys, out)),
+            (_, _, Some(format)) => floats(format, style, keys, out),
             (_, _, None) => each_value!(out, key, |position, random| {
                 let length =
                     if style == Style::LikeSize { scalar.bits() } else { scalar.bits().min(12) };
@@ -257,28 +262,29 @@ impl Source {
     }
 }
 
+fn floats(format: Format, style: Style, keys: Keys, out: &mut [u64]) {
+    let (like, short) = (style == Style::LikeSize, style == Style::FewBits);
+    with_format!(format, F => each_value!(out, keys.own, |position, random| {
+        sized_float(F, like, short, random, hash(keys.shared, position as u64))
+    }));
+}
+
+/// A float that is of moderate size, or of a size `like` the others of its row, or `short` of bits.
 #[inline(always)]
-fn floats(format: Format, scalar: Scalar, style: Style, keys: Keys, out: &mut [u64]) {
-    let fraction_bits = format.precision as u32 - 1;
-    let (bias, sign) = (format.max_exponent as u64, 1 << (scalar.bits() - 1));
-    let keep = sign | ((1 << fraction_bits) - 1);
+fn sized_float(format: Format, like: bool, short: bool, random: u64, shared: u64) -> u64 {
+    let (fraction_bits, bias, more) =
+        (format.precision as u32 - 1, format.max_exponent as u64, hash(random, 1));
+    let sign_and_fraction = (2 * bias + 2) << fraction_bits | ((1 << fraction_bits) - 1);
     let moderate = format.max_exponent.min(24) as u32;
-    each_value!(out, keys.own, |position, random| {
-        let (shared, more) = (hash(keys.shared, position as u64), hash(random, 1));
-        let any_binade =
-            (below(shared, 2 * bias as u32 + 1) + below(more, 4)).saturating_sub(2).min(2 * bias);
-        let usual_binade = bias - u64::from(moderate / 2) + below(more, moderate);
-        let binade =
-            if (style == Style::LikeSize) & (shared & 1 == 0) { any_binade } else { usual_binade };
-        let near_binade = bias - 4 + below(shared, 8) + (more & 1);
-        let binade =
-            if (style == Style::LikeSize) & (shared & 3 == 1) { near_binade } else { binade };
-        let short = style == Style::FewBits;
-        let dropped = if short { below(more << 32, fraction_bits + 1) } else { 0 };
-        let sized = (random & keep | binade << fraction_bits) >> dropped << dropped;
-        let quarters = format.nearest_bits(
-            (more as i64 >> (54 + (shared & 7))) as f64 * if shared & 8 == 0 { 1.0 } else { 0.25 },
-        );
-        if short & (shared & 16 == 0) { quarters } else { sized }
-    });
+    let any_binade =
+        (below(shared, 2 * bias as u32 + 1) + below(more, 4)).saturating_sub(2).min(2 * bias);
+    let usual_binade = bias - u64::from(moderate / 2) + below(more, moderate);
+    let near_binade = bias - 4 + below(shared, 8) + (more & 1);
+    let binade = if like & (shared & 1 == 0) { any_binade } else { usual_binade };
+    let binade = if like & (shared & 3 == 1) { near_binade } else { binade };
+    let dropped = if short { below(more << 32, fraction_bits + 1) } else { 0 };
+    let sized = (random & sign_and_fraction | binade << fraction_bits) >> dropped << dropped;
+    let whole = f64::from(more as i32 >> (22 + (shared & 7)));
+    let quarters = format.encode(whole * if shared & 8 == 0 { 1.0 } else { 0.25 });
+    if short & (shared & 16 == 0) { quarters } else { sized }
 }

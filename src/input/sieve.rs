@@ -61,6 +61,17 @@ impl<'a> Sieve<'a> {
     }
 }
 
+/// Copies consecutive runs of `unit` values to the places in `starts`.
+fn scatter<T: Copy>(from: &[T], to: &mut [T], starts: &[usize], unit: usize) {
+    match unit {
+        1 => starts.iter().zip(from).for_each(|(&start, &value)| to[start] = value),
+        _ => starts
+            .iter()
+            .zip(from.chunks(unit))
+            .for_each(|(&start, run)| to[start..start + unit].copy_from_slice(run)),
+    }
+}
+
 impl<'a> Sifter<'a> {
     /// Which of the first `count` rows of the spare page are accepted. A fault rejects.
     fn accepted(&mut self, count: usize) -> Vec<bool> {
@@ -139,7 +150,18 @@ impl<'a> Sifter<'a> {
     fn replace_units(&mut self, key: u64, unit: usize, valid: &mut [bool]) -> bool {
         let mut pending: Vec<usize> = (0..PAGE).step_by(unit).collect();
         for round in 0..=FRESH_ROUNDS + MUTATED_ROUNDS {
-            pending.retain(|&start| !valid[start..start + unit].contains(&true));
+            // Without a branch, which the processor could not predict.
+            let mut kept = 0;
+            for position in 0..pending.len() {
+                let start = pending[position];
+                pending[kept] = start;
+                kept += usize::from(if unit == 1 {
+                    !valid[start]
+                } else {
+                    !valid[start..start + unit].contains(&true)
+                });
+            }
+            pending.truncate(kept);
             if pending.is_empty() {
                 break;
             }
@@ -151,11 +173,11 @@ impl<'a> Sifter<'a> {
                 return false;
             }
             let accepted = self.accepted(count);
-            let moves = || pending.iter().flat_map(|&start| start..start + unit).enumerate();
-            moves().for_each(|(from, row)| valid[row] = accepted[from]);
-            for (page, spare) in self.page.iter_mut().zip(&self.spare) {
-                moves().for_each(|(from, row)| page[row] = spare[from]);
-            }
+            scatter(&accepted, valid, &pending, unit);
+            self.page
+                .iter_mut()
+                .zip(&self.spare)
+                .for_each(|(page, spare)| scatter(spare, page, &pending, unit));
         }
         true
     }

@@ -4,7 +4,7 @@ use crate::spec::{Case, Suite};
 use serde::{Deserialize, Serialize};
 
 /// A case with more elements than this is long: its inputs are split among shards.
-const LONG_CASE: u64 = 1 << 22;
+pub const LONG_CASE: u64 = 1 << 22;
 /// The most elements that an interruption can lose of one case.
 const PART_ELEMENTS: u64 = 1 << 27;
 /// Keeps one build short, and a crash cheap to track down.
@@ -124,7 +124,8 @@ pub fn jobs(suite: &Suite, workloads: &[Workload], workers: usize, round: u32) -
     let (expression_size, kernel_size) =
         (size(true, MAX_EXPRESSION_CASES, 1), size(false, MAX_KERNEL_CASES, 2));
     let mut jobs = Vec::new();
-    let mut open: [Vec<Case>; 2] = Default::default();
+    // Neighbouring tests cost much the same, so dealing them out in turn evens out the workers.
+    let mut open = [(); 2].map(|()| vec![Vec::<Case>::new(); workers]);
     let together = |a: &Workload, b: &Workload| {
         same_family(suite, a.case, b.case)
             && (&a.parts, a.of, is_long(a)) == (&b.parts, b.of, is_long(b))
@@ -140,17 +141,26 @@ pub fn jobs(suite: &Suite, workloads: &[Workload], workers: usize, round: u32) -
             jobs.extend(first.parts.clone().map(part));
             continue;
         }
-        let open = &mut open[usize::from(is_expression(first))];
-        open.extend(cases);
-        if open.len() >= if is_expression(first) { expression_size } else { kernel_size } {
-            jobs.push(Job { cases: std::mem::take(open), part: Part::WHOLE, round });
+        let has_test = |job: &Vec<Case>| {
+            job.last()
+                .is_some_and(|last| (last.spec, last.test) == (first.case.spec, first.case.test))
+        };
+        let wave = &mut open[usize::from(is_expression(first))];
+        let Some(position) = (0..wave.len()).min_by_key(|&n| (!has_test(&wave[n]), wave[n].len()))
+        else {
+            break;
+        };
+        wave[position].extend(cases);
+        if wave[position].len() >= if is_expression(first) { expression_size } else { kernel_size }
+        {
+            jobs.push(Job { cases: wave.swap_remove(position), part: Part::WHOLE, round });
+            if wave.is_empty() {
+                wave.resize(workers, Vec::new());
+            }
         }
     }
-    jobs.extend(open.into_iter().filter(|cases| !cases.is_empty()).map(|cases| Job {
-        cases,
-        part: Part::WHOLE,
-        round,
-    }));
+    let unfinished = open.into_iter().flatten().filter(|cases| !cases.is_empty());
+    jobs.extend(unfinished.map(|cases| Job { cases, part: Part::WHOLE, round }));
     jobs
 }
 

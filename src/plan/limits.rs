@@ -24,7 +24,6 @@ fn describe(feature: &str) -> String {
         "long" => "64-bit integers".into(),
         "non_uniform" => "non-uniform work-groups".into(),
         "spirv" => "SPIR-V".into(),
-        "CLC++" => "C++ for OpenCL".into(),
         _ if feature.starts_with("CL") => feature.replace("CL", "OpenCL C ").replace('|', " or "),
         _ if feature.starts_with("cl_") || feature.starts_with("__") => {
             feature.replace('|', " or ")
@@ -44,7 +43,10 @@ pub fn unsupported(bound: &mut Bound, device: &DeviceInfo) -> Option<String> {
         code.features.push("non_uniform".into());
     }
     let has = |feature: &str| device.features.contains(feature);
-    if let Some(missing) = code.features.iter().find(|either| !either.split('|').any(has)) {
+    // Drivers build C++ without declaring it, so only a failed build tells.
+    if let Some(missing) =
+        code.features.iter().find(|either| *either != "CLC++" && !either.split('|').any(has))
+    {
         return Some(format!("the device does not support {}", describe(missing)));
     }
     let newer = |name: &str| {

@@ -7,9 +7,9 @@ mod selection;
 mod signature;
 mod wrapper;
 
-pub use jobs::{Job, Part, Shard, Workload, jobs};
+pub use jobs::{Job, LONG_CASE, Part, Shard, Workload, jobs};
 pub use limits::{beyond_limits, unsupported};
-pub use program::{Entry, Planned, programs};
+pub use program::{Aim, Entry, Planned, programs};
 pub use selection::{Pattern, Selection};
 pub use signature::mismatch;
 pub use wrapper::{GUARD, Layout, SMALL_GROUP};

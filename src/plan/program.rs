@@ -6,7 +6,14 @@ use crate::spec::model::{Bound, Code, Form, Listing};
 use crate::spec::{identifiers, without_comments};
 
 /// CPU drivers generate code for each kernel, so cases share one; but too large a kernel is slow to build.
-const CASES_PER_KERNEL: usize = 18;
+const CASES_PER_KERNEL: usize = 60;
+
+/// What generated code is to be good at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aim {
+    QuickBuild,
+    QuickRun,
+}
 
 /// How to reach a case in its program.
 #[derive(Clone, Debug)]
@@ -122,7 +129,7 @@ fn alone(code: &Code, generated: &str, user_text: &str) -> Recipe {
     }
 }
 
-fn merged(cases: &[&Bound], members: &[usize]) -> Planned {
+fn merged(cases: &[&Bound], members: &[usize], aim: Aim) -> Planned {
     let codes: Vec<&Code> = members.iter().map(|&member| &cases[member].code).collect();
     let (mut text, mut entries) = (prelude(&codes), Vec::new());
     let expressions: Vec<_> = (members.iter())
@@ -132,11 +139,14 @@ fn merged(cases: &[&Bound], members: &[usize]) -> Planned {
         })
         .collect();
     let alike = expressions.chunk_by(|a, b| wrapper::uses_local(a.1) == wrapper::uses_local(b.1));
-    for group in alike.flat_map(|alike| alike.chunks(CASES_PER_KERNEL)) {
+    for group in alike
+        .flat_map(|alike| alike.chunks(if aim == Aim::QuickBuild { CASES_PER_KERNEL } else { 1 }))
+    {
         let kernel = format!("ocl_spec_{}", entries.len());
         text += &wrapper::kernel(
             &kernel,
             &group.iter().map(|&(_, test, code)| (test, Some(code))).collect::<Vec<_>>(),
+            aim,
         );
         let entry = |(selector, (member, ..)): (u32, &(usize, _, _))| {
             (*member, Entry::Generated { kernel: kernel.clone(), selector })
@@ -175,7 +185,7 @@ fn merged(cases: &[&Bound], members: &[usize]) -> Planned {
 }
 
 /// The programs for these cases. A case on its own is built exactly as it was written.
-pub fn programs(cases: &[&Bound]) -> Vec<Planned> {
+pub fn programs(cases: &[&Bound], aim: Aim) -> Vec<Planned> {
     let mut shared = indexmap::IndexMap::<_, Vec<usize>>::new();
     let mut planned: Vec<Planned> = Vec::new();
     let one_source = cases.iter().all(|case| case.code == cases[0].code);
@@ -197,7 +207,7 @@ pub fn programs(cases: &[&Bound]) -> Vec<Planned> {
             Form::Expression(test) => {
                 let kernel = String::from("ocl_spec_0");
                 (
-                    alone(code, &wrapper::kernel(&kernel, &[(test, None)]), &test.expr.text),
+                    alone(code, &wrapper::kernel(&kernel, &[(test, None)], aim), &test.expr.text),
                     Entry::Generated { kernel, selector: 0 },
                 )
             }
@@ -208,5 +218,5 @@ pub fn programs(cases: &[&Bound]) -> Vec<Planned> {
             None => planned.push(Planned { recipe, members: vec![(position, entry)] }),
         }
     }
-    shared.values().map(|members| merged(cases, members)).chain(planned).collect()
+    shared.values().map(|members| merged(cases, members, aim)).chain(planned).collect()
 }

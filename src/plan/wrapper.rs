@@ -3,7 +3,7 @@
 //! A buffer holds columns with a guard zone around each. Where a row is a lane, a vector is `N`
 //! neighbouring rows of one column; where a row is a work-item, each lane has a column of its own.
 
-use super::program::{located, with_macros};
+use super::program::{Aim, located, with_macros};
 use crate::spec::model::{Code, Expression, Operand, Space};
 use crate::value::{Scalar, Vector};
 use std::fmt::Write;
@@ -145,11 +145,13 @@ fn case(test: &Expression, code: Option<&Code>) -> String {
 }
 
 /// A kernel that runs one of `cases`, each with its code's macros unless they are defined already.
-pub(super) fn kernel(name: &str, cases: &[(&Expression, Option<&Code>)]) -> String {
+pub(super) fn kernel(name: &str, cases: &[(&Expression, Option<&Code>)], aim: Aim) -> String {
+    // Intel's compiler takes a third of the time over a 32-bit index, but makes slower code of it.
+    let index = if aim == Aim::QuickBuild { "int" } else { "size_t" };
     let mut text = format!(
         "kernel void {name}(global const uchar *ocl_spec_in, global uchar *ocl_spec_buffer, global uchar *ocl_spec_spare,\n\
          uint ocl_spec_case, uint ocl_spec_start, uint ocl_spec_rows) {{\n\
-         size_t ocl_spec_item = get_global_id(1) * get_global_size(0) + get_global_id(0);\n\
+         {index} ocl_spec_item = get_global_id(0);\n\
          global uchar *ocl_spec_out = ocl_spec_buffer + ocl_spec_start;\n"
     );
     let local_outputs = |test: &Expression| {

@@ -37,8 +37,8 @@ const fn inverse_odds<const N: usize>() -> [f64; N] {
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
     let mut sum = coefficients[N - 1];
-    for n in 2..=N {
-        sum = sum.mul_add(x, coefficients[N - n]);
+    for n in 1..N {
+        sum = sum.mul_add(x, coefficients[N - 1 - n]);
     }
     sum
 }
@@ -209,17 +209,16 @@ pub(super) struct Angle {
 }
 
 impl Angle {
+    /// `turns` is the row of `TURNS_BY_EXPONENT` for `x`.
     #[inline(always)]
-    pub(super) fn from_radians(x: f64, turns: &[[f64; 2048]; 3]) -> Angle {
-        let biased = (x.to_bits() >> 52 & 0x7ff) as usize;
+    pub(super) fn from_radians(x: f64, turns: [f64; 3]) -> Angle {
         let significand = f64::from_bits(x.to_bits() & ((1 << 52) - 1) | 1075 << 52);
         let product =
             |piece: f64| (significand * piece, significand.mul_add(piece, -(significand * piece)));
-        let ((first, first_error), (second, second_error)) =
-            (product(turns[0][biased]), product(turns[1][biased]));
+        let ((first, first_error), (second, second_error)) = (product(turns[0]), product(turns[1]));
         let coarse = (first * 0.25).round_ties_even().mul_add(-4.0, first);
         let quarters = (coarse + first_error + second).round_ties_even();
-        let fine = significand.mul_add(turns[2][biased], second_error);
+        let fine = significand.mul_add(turns[2], second_error);
         let rest = (coarse - quarters + first_error + second + fine) * FRAC_PI_2;
         let small = x.abs() < 0.5;
         Angle {

@@ -122,12 +122,24 @@ macro_rules! declare {
     }};
 }
 
+/// Looks the lanes up ahead of the arithmetic, which a table inside the loop would keep scalar.
+fn turns_for(xs: &Lanes) -> [Lanes; 3] {
+    let biased = |x: f64| (x.to_bits() >> 52 & 0x7ff) as usize;
+    let table = &**TURNS_BY_EXPONENT;
+    if !any_lane!(lane => biased(xs[lane]) != biased(xs[0])) {
+        return table.each_ref().map(|column| [column[biased(xs[0])]; LANES]);
+    }
+    table.each_ref().map(|column| std::array::from_fn(|lane| column[biased(xs[lane])]))
+}
+
 /// sin, cos and tan: their vectorized form needs a table, fetched once for the block.
 macro_rules! circular {
     ($signature:expr, $doc:expr, $shape:expr, $exact:expr, $library:path, $method:ident) => {{
         let quick = |xs: &Lanes, _: &Lanes, out: &mut Lanes| {
-            let turns = &**TURNS_BY_EXPONENT;
-            each_lane!(lane => out[lane] = Angle::from_radians(xs[lane], turns).$method());
+            let [first, second, third] = &turns_for(xs);
+            each_lane!(lane => {
+                out[lane] = Angle::from_radians(xs[lane], [first[lane], second[lane], third[lane]]).$method();
+            });
         };
         let approximation = Approximation {
             library: |x, _| $library(x),

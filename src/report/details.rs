@@ -92,13 +92,12 @@ impl CaseReport {
             outcome.outputs.iter().filter(|tally| tally.mismatches > 0).collect();
         for tally in &failed {
             text.extend(tally.location.as_ref().map(excerpt));
-            match tally.checked {
-                _ if tally.name.is_empty() => {}
-                0 => drop(writeln!(text, "{}: {} wrong", tally.name, tally.mismatches)),
-                checked => {
-                    drop(writeln!(text, "{}: {} of {checked} wrong", tally.name, tally.mismatches))
-                }
-            }
+            let of =
+                if tally.checked > 0 { format!(" of {}", tally.checked) } else { String::new() };
+            text.extend(
+                (!tally.name.is_empty())
+                    .then(|| format!("{}: {}{of} wrong\n", tally.name, tally.mismatches)),
+            );
             text += &mismatches(tally);
         }
         let merely_rounded = |tally: &&Tally| {
@@ -159,10 +158,9 @@ fn mismatches(tally: &Tally) -> String {
     }
     let names: indexmap::IndexSet<&str> =
         tally.samples.iter().flat_map(|s| &s.inputs).map(|cell| cell.name.as_str()).collect();
-    let with_error = tally
-        .samples
-        .iter()
-        .any(|sample| sample.error.is_some_and(|error| tally.tolerant || error <= FEW_ULP));
+    let with_error = tally.samples.iter().any(|sample| {
+        sample.error.is_some_and(|error| error <= if tally.tolerant { 1e6 } else { FEW_ULP })
+    });
     let header = ["index"]
         .into_iter()
         .chain(names.iter().copied())

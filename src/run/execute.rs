@@ -6,7 +6,7 @@ use super::outcome::{Outcome, Status};
 use super::protocol::{Mode, Phase, Reply, Request};
 use super::replay::Replay;
 use super::stream::{Member, Station, Stream};
-use crate::device::{self, BuildError, Device, DeviceInfo, Program};
+use crate::device::{self, BuildError, Device, DeviceInfo, Program, Recipe};
 use crate::plan::{self, Entry, Job, Planned};
 use crate::spec::model::{Bound, Form};
 use crate::spec::{Case, Spec};
@@ -90,7 +90,7 @@ impl<'d> Executor<'d> {
                 }
             }
         }
-        let programs = plan::programs(&bounds.iter().collect::<Vec<_>>());
+        let programs = plan::programs(&bounds.iter().collect::<Vec<_>>(), request.settings.aim());
         let only_program = programs.len() == 1;
         let same = |job: &Job| {
             only_program
@@ -124,6 +124,16 @@ impl<'d> Executor<'d> {
         Ok(())
     }
 
+    fn builds_cxx(&self, options: &str) -> bool {
+        let standard = options
+            .split_whitespace()
+            .find(|option| option.starts_with("-cl-std="))
+            .unwrap_or("-cl-std=CLC++");
+        let text = "class probe {}; kernel void probing() {}".into();
+        let probe = Recipe { text, spirv: None, options: standard.into(), include_folder: None };
+        self.info.features.contains("CLC++") || self.device.build(&probe).is_ok()
+    }
+
     /// `None` if it did not build, and the cases have been dealt with.
     fn build(
         &self,
@@ -142,6 +152,15 @@ impl<'d> Executor<'d> {
             Err(BuildError::Api(error)) => return Err(error),
             Err(BuildError::Rejected(log)) => log,
         };
+        if members[0].1.code.features.iter().any(|feature| feature == "CLC++")
+            && !self.builds_cxx(&planned.recipe.options)
+        {
+            let reason = "the device does not support C++ for OpenCL";
+            cases
+                .into_iter()
+                .for_each(|case| self.report(case, Outcome::new(Status::Skip, reason)));
+            return Ok(None);
+        }
         if members.len() > 1 && !members.iter().all(|member| matches!(member.2, Entry::AsWritten)) {
             self.link.send(&Reply::Split(cases));
             return Ok(None);

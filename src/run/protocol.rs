@@ -4,7 +4,7 @@ use super::outcome::Outcome;
 use super::replay::Replay;
 use crate::device::DeviceInfo;
 use crate::input::Amount;
-use crate::plan::Job;
+use crate::plan::{Aim, Job, LONG_CASE};
 use crate::spec::{Case, Source};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -42,6 +42,11 @@ pub struct Settings {
 impl Settings {
     pub const DEFAULT_COUNT: u64 = 131_072;
     pub const DEFAULT_SEED: u64 = 1;
+
+    pub fn aim(&self) -> Aim {
+        let long = self.exhaustive || self.count > LONG_CASE || self.mode == Mode::Bench;
+        if long { Aim::QuickRun } else { Aim::QuickBuild }
+    }
 
     /// For rows of `lanes` elements.
     pub fn amount(&self, lanes: usize) -> Amount {

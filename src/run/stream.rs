@@ -242,9 +242,7 @@ impl Worker<'_, '_, '_> {
             } else {
                 rows / usize::from(member.test.width)
             };
-            // Two dimensions keep each below 2^16, past which PoCL would generate the code again.
-            let (global, local) =
-                ([stream.group_size, items / stream.group_size], [stream.group_size, 1]);
+            let (global, local) = ([items], [stream.group_size]);
             let [selector, start, rows] =
                 [member.selector, (position * each) as u32, rows as u32].map(u32::to_ne_bytes);
             let values = [inputs, results, spare].map(Value::Buffer);

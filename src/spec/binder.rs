@@ -1,6 +1,6 @@
 //! The state of binding one case, and the reading of its formulas, constants and types.
 
-use super::keys::Formula;
+use super::keys::{Formula, is_set};
 use super::matrix::Case;
 use super::model::{Bound, Form, Space};
 use super::text::Text;
@@ -173,6 +173,15 @@ impl Spec {
             let scope = binder.definitions();
             let mut code = binder.code(&scope);
             binder.arithmetic = binder.arithmetic.with_options(&code.options);
+            if binder
+                .test
+                .keys
+                .tolerance
+                .as_ref()
+                .is_some_and(|tolerance| is_set(&tolerance.0.flush))
+            {
+                binder.arithmetic = binder.arithmetic.with_options("-cl-denorms-are-zero");
+            }
             let work = binder.test.keys.work.iter().flat_map(|work| [&work.bytes, &work.flops]);
             let mut work =
                 work.map(|key| Some(binder.constant(key.as_ref()?, &scope)?.to_wide().to_f64()));

@@ -236,7 +236,8 @@ impl Code {
         };
         // Any device can load and store halves that it does no arithmetic on.
         let storage = |word: &str| word.starts_with('v') && word.contains("_half");
-        if identifiers(&code).any(storage) && !code.contains("cl_khr_fp16") {
+        let macros = self.defines.iter().map(|(_, body)| body.as_str());
+        if identifiers(&code).chain(macros).any(storage) && !code.contains("cl_khr_fp16") {
             scalars.retain(|&scalar| scalar != Scalar::Half);
         }
         if !code.contains("#if") {

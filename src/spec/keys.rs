@@ -128,7 +128,7 @@ keys! {
         exact: Formula,
         /// An expected zero must come with its sign.
         signed_zero: Flag,
-        /// False if subnormals must survive even on a device that flushes them, as in a copy.
+        /// Whether subnormals may become zero, whatever the device declares. False suits a copy.
         flush: Flag,
     }
 }

@@ -105,8 +105,10 @@ impl Binder<'_> {
                 let count = self.constant(formula, scope)?;
                 match self.size(count, 1, "`repeat`", &formula.text.span)? {
                     count if count > MAX_REPEATS => {
-                        return self
-                            .fail(&formula.text.span, format!("`repeat` is at most {MAX_REPEATS}"));
+                        return self.fail(
+                            &formula.text.span,
+                            format!("`repeat` is at most {MAX_REPEATS}"),
+                        );
                     }
                     count => count,
                 }

@@ -35,6 +35,17 @@ impl<'a> Strided<'a> {
 
     /// Copies the bits of the first `out.len()` scalars.
     pub fn unpack(self, out: &mut [u64]) {
+        let mask = self.scalar.mask();
+        if let Some(words) = self.bytes.get(..8 * out.len()).filter(|_| self.stride == 8) {
+            return vectorized(
+                #[inline(always)]
+                || {
+                    for (bits, raw) in out.iter_mut().zip(words.as_chunks().0) {
+                        *bits = u64::from_le_bytes(*raw) & mask;
+                    }
+                },
+            );
+        }
         let Some(bytes) = self.contiguous(out.len()) else {
             return out.iter_mut().enumerate().for_each(|(index, bits)| *bits = self.get(index));
         };

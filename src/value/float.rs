@@ -21,12 +21,13 @@ impl Rounding {
 
     #[inline(always)]
     pub fn to_integral(self, x: f64) -> f64 {
-        match self {
-            Self::NearestEven => x.round_ties_even(),
-            Self::Zero => x.trunc(),
-            Self::Up => x.ceil(),
-            Self::Down => x.floor(),
-        }
+        // Selects, not a match: a jump table would keep the loops around this from vectorizing.
+        let directed = if (self == Self::Up) | ((self == Self::Zero) & (x < 0.0)) {
+            x.ceil()
+        } else {
+            x.floor()
+        };
+        if self == Self::NearestEven { x.round_ties_even() } else { directed }
     }
 
     /// Whether a result too large for its format becomes infinity, not the largest number.

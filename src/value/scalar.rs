@@ -133,30 +133,25 @@ impl Scalar {
         }
     }
 
+    /// The sign bit if the type has one, and the further bits that count down in a negative value.
+    #[inline(always)]
+    const fn order_bits(self) -> (u64, u64) {
+        let sign = if self.is_unsigned() { 0 } else { 1 << (self.bits() - 1) };
+        (sign, if self.is_float() { sign - 1 } else { 0 })
+    }
+
     /// A number that orders bit patterns as their values do; -0 comes just before +0.
     #[inline(always)]
     pub const fn rank(self, bits: u64) -> u64 {
-        let sign = 1 << (self.bits() - 1);
-        if self.is_unsigned() {
-            bits
-        } else if self.is_float() && bits & sign != 0 {
-            !bits & self.mask()
-        } else {
-            bits ^ sign
-        }
+        let (sign, reversed) = self.order_bits();
+        bits ^ sign ^ if bits & sign != 0 { reversed } else { 0 }
     }
 
     /// The inverse of [`Scalar::rank`].
     #[inline(always)]
     pub const fn unrank(self, rank: u64) -> u64 {
-        let sign = 1 << (self.bits() - 1);
-        if self.is_unsigned() {
-            rank
-        } else if self.is_float() && rank & sign == 0 {
-            !rank & self.mask()
-        } else {
-            rank ^ sign
-        }
+        let (sign, reversed) = self.order_bits();
+        rank ^ sign ^ if rank & sign == 0 { reversed } else { 0 }
     }
 
     /// The value in the fewest decimal digits that identify it.

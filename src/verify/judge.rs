@@ -126,6 +126,16 @@ fn distance(got: f64, reference: Ball) -> f64 {
     ((got - reference.mid) - reference.low).abs()
 }
 
+#[inline(always)]
+fn least(ball: Ball) -> f64 {
+    ball.mid - ball.spread()
+}
+
+#[inline(always)]
+fn least_magnitude(ball: Ball) -> f64 {
+    ball.abs().ends().0.max(0.0)
+}
+
 impl Session<'_> {
     /// Computes the references of `count` rows, at most a block.
     pub fn evaluate(&mut self, inputs: Inputs, first_row: usize, count: usize) {
@@ -407,10 +417,10 @@ impl Limits {
         signed_zero: bool,
     ) {
         let value = machine.result(alternative.value);
-        let least = |ball: Ball| ball.mid - ball.spread();
-        let least_magnitude = |lane: usize| value.ball(lane).abs().ends().0.max(0.0);
         self.allowed = [-1.0; LANES];
-        each_lane!(lane => self.unit[lane] = format.ulp(least_magnitude(lane)));
+        if alternative.ulp.is_some() {
+            with_format!(format, F => each_lane!(lane => self.unit[lane] = F.ulp(least_magnitude(value.ball(lane)))));
+        }
         if let Some(ulp) = alternative.ulp.map(|id| machine.result(id)) {
             each_lane!(lane => self.allowed[lane] = (least(ulp.ball(lane)) * self.unit[lane]).max(-1.0));
         }
@@ -418,7 +428,7 @@ impl Limits {
             each_lane!(lane => self.allowed[lane] = least(abs.ball(lane)).max(self.allowed[lane]));
         }
         if let Some(rel) = alternative.rel.map(|id| machine.result(id)) {
-            each_lane!(lane => self.allowed[lane] = (least(rel.ball(lane)) * least_magnitude(lane)).max(self.allowed[lane]));
+            each_lane!(lane => self.allowed[lane] = (least(rel.ball(lane)) * least_magnitude(value.ball(lane))).max(self.allowed[lane]));
         }
         if measure == Measure::Limit {
             self.unit = self.allowed;
