@@ -18,13 +18,23 @@ kernel void survey(global Seen *seen, uint far, local uint *nearby, global uint 
     // The slot comes from the ids alone, so that the linear id functions are tested, not trusted.
     uint4 id = EACH(get_global_id) - EACH(get_global_offset), size = EACH(get_global_size);
     uint4 place = EACH(get_local_id), extent = EACH(get_local_size);
+#ifdef CORNERS
+    // In each dimension only the first group and the last two report; the others just count.
+    uint4 group = EACH(get_group_id), middle = max(EACH(get_num_groups), 3u) - 3;
+    if (any(group > 0 && group <= middle)) {
+        if (all(place == 0)) atomic_add(total, extent.x * extent.y * extent.z);
+        return;
+    }
+    size -= middle * EACH(get_enqueued_local_size);
+    id -= min(group, middle) * EACH(get_enqueued_local_size);
+#endif
     uint4 first = id - place, mirrored = first + extent - 1 - place;
     uint item = (id.z * size.y + id.y) * size.x + id.x;
     uint slot = (place.z * extent.y + place.y) * extent.x + place.x;
     uint leader = (first.z * size.y + first.y) * size.x + first.x;
     global Seen *own = seen + item;
 
-    own->global_size = size;
+    own->global_size = EACH(get_global_size);
     own->global_offset = EACH(get_global_offset);
     own->global_id = EACH(get_global_id);
     own->local_size = extent;

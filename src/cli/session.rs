@@ -54,7 +54,10 @@ fn progress_bar(length: u64) -> ProgressBar {
 
 impl<'a> Session<'a> {
     pub fn start(running: &'a Running) -> miette::Result<Session<'a>> {
-        Session::with_workers(running, running.jobs().min(EARLY_WORKERS))
+        Session::with_workers(
+            running,
+            if running.exhaustive { 1 } else { running.jobs().min(EARLY_WORKERS) },
+        )
     }
 
     pub fn with_workers(running: &'a Running, workers: usize) -> miette::Result<Session<'a>> {

@@ -4,7 +4,7 @@ use super::Outcome;
 use super::options::{OneCase, Running};
 use super::output::{print, tell};
 use super::session::Session;
-use crate::device::DeviceInfo;
+use crate::device::{DeviceInfo, DeviceKind};
 use crate::plan;
 use crate::spec::model::{Bound, Form};
 use crate::spec::{Case, Suite, Target};
@@ -54,7 +54,12 @@ impl Show {
             tell("no device: sizes that depend on one are for a nominal device");
         }
         let (bound, skip) = bound(&suite, case, device.as_ref(), &self.running.build_options)?;
-        let recipe = plan::programs(&[&bound], session.settings.aim()).remove(0).recipe;
+        let recipe = plan::programs(
+            &[&bound],
+            session.settings.aim(device.is_some_and(|device| device.kind == DeviceKind::Cpu)),
+        )
+        .remove(0)
+        .recipe;
         let mut text = format!("case: {}\noptions: {}\n", suite.id(case), recipe.options.trim());
         text.extend(skip.map(|reason| format!("skipped: {reason}\n")));
         match &bound.form {

@@ -37,6 +37,8 @@ pub struct Recipe {
     pub spirv: Option<Vec<u8>>,
     pub options: String,
     pub include_folder: Option<Box<Path>>,
+    /// Whether the kernels' parameters will be looked at.
+    pub wants_signatures: bool,
 }
 
 pub enum BuildError {

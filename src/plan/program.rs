@@ -124,6 +124,7 @@ fn alone(code: &Code, generated: &str, user_text: &str) -> Recipe {
         text: prelude(&[code]) + &with_macros(code, &user_text, &body),
         spirv: code.spirv.clone(),
         options: code.options.clone(),
+        wants_signatures: generated.is_empty(),
         include_folder: (user_text.contains("include") || code.options.contains("-I"))
             .then(|| folder.into()),
     }
@@ -179,6 +180,7 @@ fn merged(cases: &[&Bound], members: &[usize], aim: Aim) -> Planned {
             spirv: None,
             options: codes[0].options.clone(),
             include_folder: None,
+            wants_signatures: !written.is_empty(),
         },
         members: entries,
     }

@@ -46,7 +46,7 @@ const FORMULAS: &[(&str, &str, &str)] = &[
     ("int get_enqueued_local_size(int d)", "The launch's local size.", "d < 3 ? launch.local[d] : 1"),
     ("int get_num_groups(int d)", "The number of groups, a remainder group included.",
         "(get_global_size(d) + get_enqueued_local_size(d) - 1) / get_enqueued_local_size(d)"),
-    ("int get_global_linear_id()", "The work-item that the element stands for: its index.", "launch.item"),
+    ("int get_global_linear_id()", "The work-item that the element stands for: its index, or `let.work_item`.", "launch.item"),
     ("int unshifted_id(int d)", "",
         "d < 3 ? launch.item / [1, launch.global.x, launch.global.x * launch.global.y][d] % launch.global[d] : 0"),
     ("int get_global_id(int d)", "That work-item's global id.", "unshifted_id(d) + get_global_offset(d)"),

@@ -2,7 +2,7 @@
 
 use super::function::{Call, Fault, Function};
 use crate::value::{Ball, Block, Integer, LANES, Number, Rounding, Scalar, Wide};
-use crate::{any_lane, each_lane, with_format};
+use crate::{any_lane, each_lane, with_format, with_rounding};
 use std::cmp::Ordering;
 
 const TOO_LARGE: Fault = "makes an integer of more than 255 bits";
@@ -114,10 +114,10 @@ fn selected<T: Copy>(call: &Call, position: usize, choices: &[T]) -> T {
 }
 
 fn round_block(call: &Call, out: &mut Block) -> bool {
-    let (x, mode) = (call.args[0], selected(call, 2, &Rounding::ALL));
+    let (x, rounding) = (call.args[0], selected(call, 2, &Rounding::ALL));
     let Some(format) = selected(call, 1, &Scalar::ALL).format() else { return false };
-    with_format!(format, F => out.any_doubt = any_lane!(lane => {
-        let (rounded, certain) = x.ball(lane).round(F, mode);
+    with_rounding!(format, rounding, F, mode => out.any_doubt = any_lane!(lane => {
+        let (rounded, certain) = x.ball(lane).round(F, mode!());
         (out.mid[lane], out.doubt[lane]) = (rounded, !certain);
         !certain
     }));

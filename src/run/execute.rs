@@ -6,7 +6,7 @@ use super::outcome::{Outcome, Status};
 use super::protocol::{Mode, Phase, Reply, Request};
 use super::replay::Replay;
 use super::stream::{Member, Station, Stream};
-use crate::device::{self, BuildError, Device, DeviceInfo, Program, Recipe};
+use crate::device::{self, BuildError, Device, DeviceInfo, DeviceKind, Program, Recipe};
 use crate::plan::{self, Entry, Job, Planned};
 use crate::spec::model::{Bound, Form};
 use crate::spec::{Case, Spec};
@@ -90,7 +90,10 @@ impl<'d> Executor<'d> {
                 }
             }
         }
-        let programs = plan::programs(&bounds.iter().collect::<Vec<_>>(), request.settings.aim());
+        let programs = plan::programs(
+            &bounds.iter().collect::<Vec<_>>(),
+            request.settings.aim(self.info.kind == DeviceKind::Cpu),
+        );
         let only_program = programs.len() == 1;
         let same = |job: &Job| {
             only_program
@@ -130,7 +133,13 @@ impl<'d> Executor<'d> {
             .find(|option| option.starts_with("-cl-std="))
             .unwrap_or("-cl-std=CLC++");
         let text = "class probe {}; kernel void probing() {}".into();
-        let probe = Recipe { text, spirv: None, options: standard.into(), include_folder: None };
+        let probe = Recipe {
+            text,
+            spirv: None,
+            options: standard.into(),
+            include_folder: None,
+            wants_signatures: false,
+        };
         self.info.features.contains("CLC++") || self.device.build(&probe).is_ok()
     }
 

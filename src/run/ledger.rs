@@ -56,7 +56,7 @@ impl Ledger {
         let repeated = self
             .incidents
             .iter_mut()
-            .filter(|incident| Self::concerns(incident, &job, job.cases[0]));
+            .filter(|incident| job.cases.iter().any(|&case| Self::concerns(incident, &job, case)));
         repeated.for_each(|incident| incident.outcome = None);
         self.incidents.push(Incident { unsettled: job.cases.clone(), job, outcome: Some(outcome) });
     }

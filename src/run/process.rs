@@ -66,20 +66,20 @@ impl Process {
         let _ = self.requests.send(request);
     }
 
-    fn kill(&mut self) -> io::Result<std::process::ExitStatus> {
+    fn kill(&mut self) {
         #[cfg(unix)]
         let _ = rustix::process::kill_process_group(
             rustix::process::Pid::from_child(&self.child),
             rustix::process::Signal::KILL,
         );
         let _ = self.child.kill();
-        self.child.wait()
     }
 
     /// How the process ended, and the end of what it wrote to standard error.
     pub fn end(mut self) -> (String, String) {
+        self.kill();
         let status =
-            self.kill().map_or_else(|error| error.to_string(), |status| status.to_string());
+            self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
         let stderr = read_stream(&self.stderr);
         (status, stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(8 << 10))..].into())
     }
@@ -186,9 +186,18 @@ impl Pool {
             .extract_if(|_, process| process.used)
             .map(|(_, process)| process)
             .collect();
-        // A GPU's driver takes a while to let each go, so they all start on that at once.
-        used.iter_mut().for_each(|process| drop(process.child.kill()));
-        used.iter_mut().for_each(|process| drop(process.kill()));
+        used.iter_mut().for_each(Process::kill);
+        // A GPU's driver takes up to a second to let a killed process go, which no report waits for.
+        let (gone, all_gone) = mpsc::channel();
+        std::thread::spawn(move || {
+            used.iter_mut().for_each(|process| drop(process.child.wait()));
+            gone.send(())
+        });
+        let _ = all_gone.recv_timeout(if self.interrupted.load(Ordering::Relaxed) {
+            100 * POLL
+        } else {
+            POLL
+        });
     }
 }
 

@@ -43,9 +43,10 @@ impl Settings {
     pub const DEFAULT_COUNT: u64 = 131_072;
     pub const DEFAULT_SEED: u64 = 1;
 
-    pub fn aim(&self) -> Aim {
-        let long = self.exhaustive || self.count > LONG_CASE || self.mode == Mode::Bench;
-        if long { Aim::QuickRun } else { Aim::QuickBuild }
+    /// Other devices than a CPU wait for transfers, however quick their kernels are.
+    pub fn aim(&self, on_cpu: bool) -> Aim {
+        let long = on_cpu && (self.exhaustive || self.count > LONG_CASE);
+        if long || self.mode == Mode::Bench { Aim::QuickRun } else { Aim::QuickBuild }
     }
 
     /// For rows of `lanes` elements.

@@ -4,8 +4,12 @@ use super::record::{Judged, Rows, new_tally, unwritten_lanes};
 use crate::formula::Inputs;
 use crate::plan::Layout;
 use crate::spec::model::{Expression, Operand, Oracle};
+use crate::value::simd::prefetch;
 use crate::value::{LANES, Strided};
 use crate::verify::{Cell, Fault, POISON, Plot, Session, Tally, Verdict, has_poison};
+
+/// Widths are first compared this many rows at a time, which memory streams far faster than a block.
+const SPAN: usize = 32 * LANES;
 
 /// The inputs of a chunk, and the results of some widths.
 pub(super) struct Chunk<'a> {
@@ -121,6 +125,20 @@ impl<'a> Chunk<'a> {
         )
     }
 
+    /// Whether, for a span of rows, all widths gave the same results and none can be unwritten.
+    fn all_alike(&self, members: usize, column: usize, first_row: usize) -> bool {
+        let count = SPAN.min(self.count - first_row);
+        let of = |bytes, member| self.column(bytes, member, column).skip(first_row);
+        let same = |bytes| {
+            (1..members)
+                .all(|member| of(bytes, member).contiguous(count) == of(bytes, 0).contiguous(count))
+        };
+        match self.repeated {
+            None => !has_poison(of(self.results, 0), count, POISON[0]) && same(self.results),
+            Some(repeated) => same(self.results) && same(repeated),
+        }
+    }
+
     /// Adds to the `tallies` of each of `tests`. Errors up to `to_beat`, by output, are of no interest.
     pub fn judge(
         &self,
@@ -131,21 +149,35 @@ impl<'a> Chunk<'a> {
     ) -> Result<(), Interruption> {
         let inputs = Inputs { columns: &self.columns, memory: &[] };
         let outputs = &tests[0].outputs;
-        let mut pending: Vec<usize> = Vec::new();
+        let (mut pending, mut alike) = (Vec::<usize>::new(), Vec::new());
         for first_row in (0..self.count).step_by(LANES) {
             let count = LANES.min(self.count - first_row);
+            if first_row % SPAN == 0 {
+                alike = (0..self.oracle.results.len())
+                    .map(|column| self.all_alike(tests.len(), column, first_row))
+                    .collect();
+            }
             session.evaluate(inputs, first_row, count);
             for (column, acceptance) in self.oracle.results.iter().enumerate() {
                 let output =
                     outputs.iter().rposition(|output| output.column <= column).unwrap_or(0);
                 let fault = |fault| Interruption::Fault(fault, column);
                 let of = |bytes, member| self.column(bytes, member, column).skip(first_row);
+                // The next span loads while this block is judged.
+                for member in (0..tests.len()).filter(|_| first_row + SPAN + LANES <= self.count) {
+                    prefetch(
+                        of(self.results, member).skip(SPAN).contiguous(LANES).unwrap_or_default(),
+                    );
+                }
                 session.prepare(acceptance, inputs).map_err(fault)?;
                 pending.extend(0..tests.len());
                 // Widths mostly agree bit for bit, and then share one verdict.
                 while let Some(&leader) = pending.first() {
                     let got = of(self.results, leader);
-                    if self.repeated.is_none() && has_poison(got, count, POISON[0]) {
+                    if !alike[column]
+                        && self.repeated.is_none()
+                        && has_poison(got, count, POISON[0])
+                    {
                         return Err(Interruption::Poison);
                     }
                     let unwritten_in = |member| {
@@ -161,7 +193,8 @@ impl<'a> Chunk<'a> {
                     let judged =
                         Judged { acceptance, inputs, first_row, count, got, unwritten: &unwritten };
                     let agrees = |member: &mut usize| {
-                        *member == leader
+                        alike[column]
+                            || *member == leader
                             || (of(self.results, *member).contiguous(count)
                                 == got.contiguous(count)
                                 && unwritten_in(*member) == unwritten)

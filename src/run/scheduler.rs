@@ -51,6 +51,8 @@ struct Active {
     job: Job,
     pending: Vec<Case>,
     busy: Option<(Phase, Vec<Case>)>,
+    /// The cases of the program in use.
+    program: Vec<Case>,
     heard: Instant,
 }
 
@@ -275,7 +277,13 @@ impl Scheduler<'_> {
             self.last_cases.insert(id, job.cases.clone());
             self.active.insert(
                 id,
-                Active { pending: job.cases.clone(), job, busy: None, heard: Instant::now() },
+                Active {
+                    pending: job.cases.clone(),
+                    program: job.cases.clone(),
+                    job,
+                    busy: None,
+                    heard: Instant::now(),
+                },
             );
         }
         Ok(())
@@ -330,7 +338,12 @@ impl Scheduler<'_> {
             (Some(Reply::Progress(elements)), _) => return Ok(Some(Event::Progress(elements))),
             (Some(Reply::Replay(replay)), _) => return Ok(Some(Event::Replay(replay))),
             (Some(Reply::Done), _) => drop(self.active.remove(&id)),
-            (Some(Reply::Busy(phase, cases)), Some(active)) => active.busy = Some((phase, cases)),
+            (Some(Reply::Busy(phase, cases)), Some(active)) => {
+                if phase == Phase::Build {
+                    active.program.clone_from(&cases);
+                }
+                active.busy = Some((phase, cases));
+            }
             (Some(Reply::Outcome(case, outcome)), Some(active)) => {
                 active.pending.retain(|&other| other != case);
                 let job = Job { cases: Vec::new(), ..active.job };
@@ -346,11 +359,11 @@ impl Scheduler<'_> {
         Ok(None)
     }
 
-    /// Ends a worker. A lone suspect gets the blame; several are run again apart.
+    /// Ends a worker. A case that had a program to itself gets the blame; others are run again apart.
     fn lose(&mut self, id: usize, status: Status, cause: Option<String>) -> Result<(), RunError> {
         let (ending, stderr) =
             self.pool.processes.remove(&id).map(|process| process.end()).unwrap_or_default();
-        let Some(Active { job, pending, busy, .. }) =
+        let Some(Active { job, pending, busy, program, .. }) =
             self.active.remove(&id).filter(|active| !active.pending.is_empty())
         else {
             return Ok(());
@@ -361,22 +374,23 @@ impl Scheduler<'_> {
         if suspects.is_empty() {
             std::mem::swap(&mut suspects, &mut others);
         }
-        self.queue.extend((!others.is_empty()).then(|| Job { cases: others, ..job }));
+        self.queue.extend((!others.is_empty()).then(|| Job { cases: others.clone(), ..job }));
         let when = match phase {
             Some(Phase::Build) => "in the build",
             Some(Phase::Run) => "in the launch",
             None => "before the build",
         };
         let message = format!("{} {when}", cause.unwrap_or(format!("the worker died ({ending})")));
-        if let [guilty] = suspects[..] {
-            return self.record(&job, guilty, Outcome::new(status, message).with_log(&stderr));
+        if let ([guilty], [_]) = (&suspects[..], &program[..]) {
+            return self.record(&job, *guilty, Outcome::new(status, message).with_log(&stderr));
         }
         self.split(&job, &suspects);
         // Many cases may take long together and be fine, but a crash is a crash.
         if status != Status::Timeout {
+            suspects.extend(others.into_iter().filter(|case| program.contains(case)));
             let message = format!(
-                "{message} of {} cases together, and did not when they ran apart",
-                suspects.len()
+                "{message}, in a program of {} cases, and did not when they ran apart",
+                program.len()
             );
             self.ledger.suspect(
                 Job { cases: suspects, ..job },

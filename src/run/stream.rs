@@ -21,7 +21,7 @@ use std::time::Instant;
 /// Parts and long chunks are multiples of this, so that work-groups of 256 divide them at every width.
 const GRANULE: u64 = 4 * PAGE as u64;
 /// The bytes of one chunk: within a CPU's cache, or enough to hide a GPU's latency.
-const CHUNK_BYTES: [usize; 2] = [6 << 20, 8 << 20];
+const CHUNK_BYTES: [usize; 2] = [3 << 20, 8 << 20];
 
 /// One width of the test, and how to launch it.
 pub(super) struct Member<'a> {
@@ -61,7 +61,7 @@ impl<'d> Station<'d> {
                 self.release()?;
                 let sizes = [0, 1, 2].map(|n| wanted[n].max(had[n]).next_power_of_two());
                 let [inputs, results, spare] =
-                    [0, 1, 2].map(|n| self.queue.allocate(sizes[n], 0..sizes[n], n == 1));
+                    [0, 1, 2].map(|n| self.queue.allocate(sizes[n], 0..sizes[n], n < 2));
                 Ok(self.buffers.insert(([inputs?, results?, spare?], sizes)).0)
             }
         }

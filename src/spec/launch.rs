@@ -158,5 +158,8 @@ impl Binder<'_> {
             (None, None) => Binding::Unavailable(Some(unknown.into())),
         };
         scope.bind("launch.local", local);
+        if let Some(item) = scope.get("work_item").cloned() {
+            scope.bind("launch.item", item);
+        }
     }
 }

@@ -198,12 +198,19 @@ impl Ball {
     /// The number of `format` that the true value rounds to, and whether that is certain.
     #[inline(always)]
     pub fn round(self, format: Format, mode: Rounding) -> (f64, bool) {
-        let rounded = format.round(self.mid, mode);
+        let mut rounded = format.round(self.mid, mode);
         let nearest = mode == Rounding::NearestEven;
         let overflowed = self.mid.is_infinite() & self.radius.is_finite() & nearest;
         let inside = if format == Format::DOUBLE {
             let reach = 2.0 * (self.low.abs() + self.radius * SLACK);
-            nearest & ((self.radius == 0.0) | ((reach < format.ulp(self.mid)) & self.has_sign()))
+            let close = (reach < format.ulp(self.mid)) & self.has_sign();
+            let outward = (self.low > 0.0) == (self.mid > 0.0);
+            let away = mode == if self.mid < 0.0 { Rounding::Down } else { Rounding::Up };
+            let step =
+                if nearest | self.is_exact() { 0 } else { i64::from(outward) - i64::from(!away) };
+            rounded = f64::from_bits(rounded.to_bits().wrapping_add_signed(step));
+            let directed = (self.radius == 0.0) | (close & (self.radius * SLACK < self.low.abs()));
+            if nearest { (self.radius == 0.0) | close } else { directed & self.mid.is_finite() }
         } else {
             let (least, greatest) = self.ends();
             let same =

@@ -111,6 +111,9 @@ impl Format {
         if self == Self::DOUBLE {
             return x;
         }
+        if self == Self::FLOAT && mode == Rounding::NearestEven {
+            return f64::from(x as f32);
+        }
         let spacing = self.spacing(x);
         let per_spacing = f64::from_bits((2046 << 52) - spacing.to_bits());
         let steps = x * per_spacing;
@@ -180,6 +183,32 @@ macro_rules! with_format {
                 const $format: $crate::value::Format = $crate::value::Format::DOUBLE;
                 $body
             }
+        }
+    };
+}
+
+/// Like `with_format!`, and makes the usual rounding mode a constant too: `mode!()` gives it.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! with_rounding {
+    ($value:expr, $rounding:expr, $format:ident, $mode:ident => $body:expr) => {
+        if $rounding == $crate::value::Rounding::NearestEven {
+            macro_rules! $mode {
+                () => {
+                    $crate::value::Rounding::NearestEven
+                };
+            }
+            $crate::with_format!($value, $format => $body)
+        } else {
+            // Without nearest among the choices, the loop has no second way to round.
+            let [up, down] = [$crate::value::Rounding::Up, $crate::value::Rounding::Down];
+            let (is_up, is_down) = ($rounding == up, $rounding == down);
+            macro_rules! $mode {
+                () => {
+                    if is_up { $crate::value::Rounding::Up } else if is_down { $crate::value::Rounding::Down } else { $crate::value::Rounding::Zero }
+                };
+            }
+            $crate::with_format!($value, $format => $body)
         }
     };
 }

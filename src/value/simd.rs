@@ -46,3 +46,15 @@ macro_rules! any_lane {
         )
     };
 }
+
+/// Asks the processor to start loading `bytes`, which will be read soon.
+pub fn prefetch(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in bytes.chunks(64) {
+        // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch(line.as_ptr().cast(), std::arch::x86_64::_MM_HINT_T1)
+        };
+    }
+    let _ = bytes;
+}

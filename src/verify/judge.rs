@@ -6,7 +6,7 @@ use super::tally::Measure;
 use crate::formula::{Graph, Id, Inputs, Machine, Node, Tape};
 use crate::spec::model::{Acceptance, Alternative};
 use crate::value::{Arithmetic, Ball, Block, Format, LANES, SLACK, Scalar, Strided, power_of_two};
-use crate::{any_lane, each_lane, with_format};
+use crate::{any_lane, each_lane, with_format, with_rounding};
 
 /// Bits that `canonical` never gives.
 const NOTHING: u64 = 0x7ff0_0000_0000_0001;
@@ -118,7 +118,8 @@ impl<'a> Judge<'a> {
 /// Bits that are equal for equal values: one NaN, and with `zero` +0.0 one zero.
 #[inline(always)]
 fn canonical(x: f64, zero: f64) -> u64 {
-    if x.is_nan() { f64::NAN.to_bits() } else { (x + zero).to_bits() }
+    let sum = x + zero;
+    if sum.is_nan() { f64::NAN.to_bits() } else { sum.to_bits() }
 }
 
 #[inline(always)]
@@ -134,6 +135,22 @@ fn least(ball: Ball) -> f64 {
 #[inline(always)]
 fn least_magnitude(ball: Ball) -> f64 {
     ball.abs().ends().0.max(0.0)
+}
+
+/// Whether a zero on the fast path has the right sign even if it has a radius: one that a function
+/// gave does, but one from cancellation may not.
+fn zeros_have_signs(graph: &Graph, id: Id, depth: u32) -> bool {
+    let all = |operands: &[Id]| {
+        depth > 0 && operands.iter().all(|&id| zeros_have_signs(graph, id, depth - 1))
+    };
+    match &graph[id] {
+        Node::Apply(function, operands) => {
+            function.is_transcendental() || (function.name == "#negate" && all(operands))
+        }
+        Node::Select([_, branches @ ..]) => all(branches),
+        Node::Constant(_) | Node::Column { .. } | Node::Load { .. } => true,
+        _ => false,
+    }
 }
 
 impl Session<'_> {
@@ -193,12 +210,13 @@ impl Session<'_> {
                 each_lane!(lane => limits.rounded[lane] = value.int[lane] as u64 & mask);
                 continue;
             };
-            with_format!(format, F => if value.exact {
-                each_lane!(lane => limits.rounded[lane] = canonical(F.round(value.mid[lane], rounding), zero));
+            with_rounding!(format, rounding, F, mode => if value.exact {
+                each_lane!(lane => limits.rounded[lane] = canonical(F.round(value.mid[lane], mode!()), zero));
             } else {
                 each_lane!(lane => {
-                    let (rounded, certain) = value.ball(lane).round(F, rounding);
-                    limits.rounded[lane] = if certain { canonical(rounded, zero) } else { NOTHING };
+                    let (rounded, certain) = value.ball(lane).round(F, mode!());
+                    let bits = canonical(rounded, zero);
+                    limits.rounded[lane] = if certain { bits } else { NOTHING };
                 });
             });
             if acceptance.has_tolerance() {
@@ -207,7 +225,10 @@ impl Session<'_> {
                     alternative,
                     format,
                     Measure::of(acceptance),
-                    zero.is_sign_negative(),
+                    [
+                        zero.is_sign_negative(),
+                        zeros_have_signs(self.judge.graph, alternative.value, 8),
+                    ],
                 );
             }
         }
@@ -414,7 +435,7 @@ impl Limits {
         alternative: &Alternative,
         format: Format,
         measure: Measure,
-        signed_zero: bool,
+        [signed_zero, zeros_have_signs]: [bool; 2],
     ) {
         let value = machine.result(alternative.value);
         self.allowed = [-1.0; LANES];
@@ -436,10 +457,10 @@ impl Limits {
         each_lane!(lane => {
             let ball = value.ball(lane);
             let may_be_zero = signed_zero & (ball.mid.abs() <= ball.spread());
-            // A zero that a function or an underflow gave has the right sign; one from cancellation may not.
-            let has_sign = (ball.mid == 0.0) & (ball.radius < power_of_two(-990));
+            let has_sign = (ball.mid == 0.0) & (zeros_have_signs | (ball.radius == 0.0));
             self.forbidden[lane] = if may_be_zero { (-ball.mid).to_bits() } else { NOTHING };
-            let allowed = self.allowed[lane].min(f64::MAX) * (2.0 - SLACK) - ball.radius * SLACK;
+            // Among subnormal doubles each of these products may round up by a whole step.
+            let allowed = self.allowed[lane].min(f64::MAX) * (2.0 - SLACK) - ball.radius * SLACK - f64::from_bits(2);
             self.allowed[lane] = if may_be_zero & !has_sign { -1.0 } else { allowed };
         });
         if let Some(exact) = alternative.exact.map(|id| machine.result(id)) {

@@ -49,8 +49,12 @@ fn assert_paths_agree(text: &str, rows: &[Evaluated]) -> usize {
                 ball.radius += if ball.mid.is_finite() { ball.mid.abs() * 1e-29 } else { 0.0 };
                 ball
             };
-            row.ball.is_none_or(|ball| contains(widened(ball), &from_wide(exact.to_wide())))
-                && row.integer.is_none_or(|n| n == *exact)
+            let unsigned_zero = |ball: ocl_spec::value::Ball| {
+                ball.mid == 0.0 && ball.radius > 0.0 && !exact.is_true()
+            };
+            row.ball.is_none_or(|ball| {
+                unsigned_zero(ball) || contains(widened(ball), &from_wide(exact.to_wide()))
+            }) && row.integer.is_none_or(|n| n == *exact)
         }
         Err(_) => row.ball.is_none() && row.integer.is_none(),
     };

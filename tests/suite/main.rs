@@ -1,6 +1,18 @@
-//! All integration tests, in one binary so that they link once.
+//! All integration tests, in one binary so that they link once. `scripts/test` sets up their drivers.
 
+mod commands;
+mod docs;
+mod faults;
 mod formulas;
+mod harness;
+mod judging;
+mod kernels;
+mod library;
+mod lint;
 mod oracle;
+mod planted;
 mod references;
+mod reports;
+mod repro;
+mod scaling;
 mod values;

@@ -78,9 +78,12 @@ impl Device for OpenCl {
             .include_folder
             .as_ref()
             .is_some_and(|folder| std::env::set_current_dir(folder).is_ok());
-        let options =
-            format!("-cl-kernel-arg-info {}{}", recipe.options, if entered { " -I ." } else { "" });
-        let built = program.build(&[self.device.id()], &options.replace('\0', " "));
+        let options = recipe.options.replace('\0', " ") + if entered { " -I ." } else { "" };
+        let mut build = |options: &str| program.build(&[self.device.id()], options);
+        // Asking for argument information must not fail a build, as on NVIDIA it does for a kernel with none.
+        let informed =
+            recipe.wants_signatures && build(&format!("-cl-kernel-arg-info {options}")).is_ok();
+        let built = if informed { Ok(()) } else { build(&options) };
         let _ = previous.and_then(std::env::set_current_dir);
         match built {
             Ok(()) => Ok(Box::new(Built {

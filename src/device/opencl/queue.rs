@@ -9,7 +9,7 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::{
     self, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
 };
-use opencl3::types::{CL_BLOCKING, cl_mem};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_mem};
 use std::any::Any;
 use std::ops::Range;
 use std::ptr;
@@ -154,18 +154,21 @@ impl Queue for CommandQueue<'_> {
 
     fn write(&mut self, Buffer(index): Buffer, bytes: &[u8]) -> Result<()> {
         self.end_fetches()?;
-        // SAFETY: the call blocks, so `bytes` outlives it.
-        unsafe {
-            self.queue.enqueue_write_buffer(
-                &mut self.allocations[index].whole,
-                CL_BLOCKING,
-                0,
-                bytes,
-                &[],
-            )
-        }
-        .called("clEnqueueWriteBuffer")
-        .map(drop)
+        let Allocation { whole, host, size, .. } = &mut self.allocations[index];
+        let (bytes, blocking) = match host {
+            Host::Pinned(_, mapped) => {
+                // SAFETY: the mapping has `size` bytes, and every round of work on it ends with `finish`.
+                let staged =
+                    &mut unsafe { std::slice::from_raw_parts_mut(*mapped, *size) }[..bytes.len()];
+                staged.copy_from_slice(bytes);
+                (&*staged, CL_NON_BLOCKING)
+            }
+            _ => (bytes, CL_BLOCKING),
+        };
+        // SAFETY: either the call blocks or the bytes are this queue's own.
+        unsafe { self.queue.enqueue_write_buffer(whole, blocking, 0, bytes, &[]) }
+            .called("clEnqueueWriteBuffer")
+            .map(drop)
     }
 
     fn fill(&mut self, Buffer(index): Buffer, length: usize, byte: u8) -> Result<()> {
@@ -261,9 +264,12 @@ impl Queue for CommandQueue<'_> {
             }
         };
         if let Some(copy) = copy {
-            // SAFETY: the call blocks, so `copy` outlives it.
-            unsafe { self.queue.enqueue_read_buffer(&allocation.whole, CL_BLOCKING, 0, copy, &[]) }
-                .called("clEnqueueReadBuffer")?;
+            // SAFETY: `copy` outlives the wait that follows.
+            unsafe {
+                self.queue.enqueue_read_buffer(&allocation.whole, CL_NON_BLOCKING, 0, copy, &[])
+            }
+            .called("clEnqueueReadBuffer")?;
+            self.queue.finish().called("clFinish")?;
         }
         allocation.fetched = length;
         Ok(())
