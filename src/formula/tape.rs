@@ -28,7 +28,8 @@ pub struct Tape {
     pub(super) steps: Vec<Step>,
     pub(super) registers: usize,
     pub(super) constants: Vec<(usize, Number)>,
-    outputs: HashMap<Id, usize>,
+    /// Roots with their registers, sorted.
+    outputs: Vec<(Id, usize)>,
     pub(super) first_output: usize,
     /// Whether results are judged as doubles.
     pub(super) precise: bool,
@@ -57,7 +58,7 @@ impl Tape {
     }
 
     pub(super) fn register_of(&self, root: Id) -> usize {
-        self.outputs[&root]
+        self.outputs[self.outputs.partition_point(|output| output.0 < root)].1
     }
 
     pub(super) fn compile(
@@ -119,7 +120,8 @@ impl Tape {
                 }
             }
         }
-        let outputs = roots.iter().map(|root| (*root, homes[root])).collect();
+        let mut outputs: Vec<_> = roots.iter().map(|root| (*root, homes[root])).collect();
+        outputs.sort_unstable();
         let first_output = roots.first().map_or(0, |root| homes[root]);
         Tape { steps, registers, constants, outputs, first_output, precise }
     }

@@ -13,6 +13,8 @@ pub(super) const VECTOR_ROWS: usize = 48;
 const TILE: u64 = 16 * 18;
 /// The rows that share a style of drawing.
 const STRETCH: usize = 96;
+/// After this many random rows, a run turns to covering as many different values as it can.
+const MIXED_ROWS: u64 = 1024 * PAGE as u64;
 const EXHAUSTIVE_ROWS: u64 = 1 << 32;
 
 /// The bits of each column.
@@ -197,14 +199,14 @@ impl Generator {
 
     /// Up to 9/16 of the rows put hard combinations in every lane, and some more try further ones once.
     fn hard_products(sources: &[Source], has_vectors: bool, rows: u64) -> Vec<Product> {
-        let budget = (rows / 16 * 9).min(1 << 24);
+        let budget = (rows / 16 * 9).min(1 << 20);
         let in_lanes = has_vectors
             .then(|| Product::largest(sources, true, CORE as u64 / 2, 512, budget))
             .flatten();
         let left = (rows - rows * 5 / 16)
             .saturating_sub(in_lanes.as_ref().map_or(0, |product| product.rows));
         let once = Product::complete(sources, left.min(rows / 2)).or_else(|| {
-            Product::largest(sources, false, 2, 1 << 16, left.min(rows / 2).min(1 << 24))
+            Product::largest(sources, false, 2, 1 << 16, left.min(rows / 2).min(1 << 20))
         });
         in_lanes.into_iter().chain(once).collect()
     }
@@ -230,7 +232,13 @@ impl Generator {
             }
             (start, done) = (start + product.rows, done + length);
         }
-        self.draw(hash(self.key, first), done..count, page);
+        let (key, late) = (hash(self.key, first), start.next_multiple_of(PAGE as u64) + MIXED_ROWS);
+        match &self.sources[..] {
+            [only] if (late..self.rows).contains(&first) && only.scalar.size() <= 4 => {
+                only.sweep(key, first - late, self.rows - late, &mut page[0][..count]);
+            }
+            _ => self.draw(key, first >= late, done..count, page),
+        }
         for (source, out) in
             self.sources.iter().zip(page).filter(|(source, _)| !source.listed.is_empty())
         {
@@ -241,7 +249,7 @@ impl Generator {
     }
 
     /// Fills some rows of `page` at random.
-    pub(super) fn draw(&self, key: u64, rows: std::ops::Range<usize>, page: &mut Page) {
+    pub(super) fn draw(&self, key: u64, long: bool, rows: std::ops::Range<usize>, page: &mut Page) {
         // Scalars come first, so that vectors can be drawn next to them.
         let mut order: Vec<usize> = (0..self.sources.len()).collect();
         order.sort_by_key(|&column| !self.sources[column].per_vector);
@@ -257,7 +265,7 @@ impl Generator {
                 let shared = hash(key, start as u64);
                 let keys = Keys { own: hash(shared, 1 + column as u64), shared };
                 let style =
-                    Style::choose(if shared >> 8 & 3 == 0 { keys.own >> 8 } else { shared });
+                    Style::choose(if shared >> 8 & 3 == 0 { keys.own >> 8 } else { shared }, long);
                 let rows_of = |n: usize| {
                     earlier.get(n).map_or(&[][..], |&other| &page[other][stretch.clone()])
                 };

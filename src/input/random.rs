@@ -53,14 +53,18 @@ pub(super) enum Style {
 }
 
 impl Style {
-    pub fn choose(random: u64) -> Style {
+    /// Far into a `long` run the hard values have all been seen, and would only repeat.
+    pub fn choose(random: u64, long: bool) -> Style {
         use Style::*;
         #[rustfmt::skip]
         const MIX: [Style; 16] = [
             Bits, Bits, Bits, LikeSize, LikeSize, LikeSize, Moderate, Moderate,
             FewBits, Even, Core, Hard, NearLandmark, NearLandmark, Related, Cancelling,
         ];
-        MIX[random as usize % MIX.len()]
+        match MIX[random as usize % MIX.len()] {
+            Core | Hard | NearLandmark if long && random >> 4 & 15 != 0 => Bits,
+            style => style,
+        }
     }
 }
 
@@ -236,6 +240,20 @@ impl Source {
                 }
             }
         }
+    }
+
+    /// Fills `out` with values `first..` of a sweep of the range in `total` strata, one at random from each.
+    pub fn sweep(&self, key: u64, first: u64, total: u64, out: &mut [u64]) {
+        let (scalar, first_rank, span) = (self.scalar, self.first_rank, self.span);
+        let (stratum, start) = ((span as f64 + 1.0) / total as f64, first as f64);
+        each_value!(out, key, |position, random| {
+            let place = start
+                + f64::from(position as i32)
+                + f64::from((random >> 33) as i32) * power_of_two(-31);
+            let rank = ((place * stratum).floor() + power_of_two(52)).to_bits() & ((1 << 52) - 1);
+            scalar.unrank(first_rank + rank.min(span))
+        });
+        self.confine(key, out);
     }
 
     fn by_rank(&self, random: u64) -> u64 {

@@ -108,6 +108,7 @@ impl<'a> Sifter<'a> {
                     0 => sieve.generator.fill(round / 2 * PAGE as u64, PAGE, &mut self.spare),
                     _ => sieve.generator.draw(
                         hash(!sieve.generator.key, round),
+                        false,
                         0..PAGE,
                         &mut self.spare,
                     ),
@@ -167,7 +168,7 @@ impl<'a> Sifter<'a> {
             }
             let (key, count) = (hash(key, round), pending.len() * unit);
             if round < FRESH_ROUNDS {
-                self.sieve.generator.draw(key, 0..count, &mut self.spare);
+                self.sieve.generator.draw(key, false, 0..count, &mut self.spare);
             } else if !self.draw_from_pool(key, count, unit, round < FRESH_ROUNDS + MUTATED_ROUNDS)
             {
                 return false;
@@ -210,7 +211,7 @@ impl<'a> Sifter<'a> {
         let generator = &self.sieve.generator;
         let mut pending: Vec<usize> = (0..PAGE).filter(|&row| !valid[row]).collect();
         for round in 0..FRESH_ROUNDS {
-            generator.draw(hash(key, round), 0..pending.len(), &mut self.spare);
+            generator.draw(hash(key, round), false, 0..pending.len(), &mut self.spare);
             for ((source, page), spare) in
                 generator.sources.iter().zip(&mut self.page).zip(&mut self.spare)
             {

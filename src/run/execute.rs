@@ -7,7 +7,7 @@ use super::protocol::{Mode, Phase, Reply, Request};
 use super::replay::Replay;
 use super::stream::{Member, Station, Stream};
 use crate::device::{self, BuildError, Device, DeviceInfo, DeviceKind, Program, Recipe};
-use crate::plan::{self, Entry, Job, Planned};
+use crate::plan::{self, Entry, Planned};
 use crate::spec::model::{Bound, Form};
 use crate::spec::{Case, Spec};
 use crate::verify::Location;
@@ -21,8 +21,8 @@ pub(super) struct Executor<'d> {
     pub link: &'d Link,
     pub specs: HashMap<usize, Spec>,
     pub stations: Vec<Station<'d>>,
-    /// The last program, for the further parts of the same long cases.
-    pub kept: Option<(Job, Box<dyn Program>)>,
+    /// The last program and its round, for further jobs of the same long cases or the same kernel.
+    pub kept: Option<(Recipe, u32, Box<dyn Program>)>,
 }
 
 /// Runs `work` once for each station, at the same time.
@@ -94,13 +94,6 @@ impl<'d> Executor<'d> {
             &bounds.iter().collect::<Vec<_>>(),
             request.settings.aim(self.info.kind == DeviceKind::Cpu),
         );
-        let only_program = programs.len() == 1;
-        let same = |job: &Job| {
-            only_program
-                && request.job.part.of > 1
-                && (&job.cases, job.round) == (&request.job.cases, request.job.round)
-        };
-        let mut kept = self.kept.take().filter(|(job, _)| same(job)).map(|(_, program)| program);
         for planned in &programs {
             let members: Vec<_> = planned
                 .members
@@ -108,7 +101,12 @@ impl<'d> Executor<'d> {
                 .map(|(position, entry)| (cases[*position], &bounds[*position], entry))
                 .collect();
             let started = Instant::now();
-            let program = match kept.take() {
+            self.link
+                .send(&Reply::Busy(Phase::Build, members.iter().map(|member| member.0).collect()));
+            let is_same = |(recipe, round, _): &(Recipe, u32, _)| {
+                *recipe == planned.recipe && *round == request.job.round
+            };
+            let program = match self.kept.take().filter(is_same).map(|(_, _, program)| program) {
                 Some(program) => Some(program),
                 None => self.build(request, planned, &members)?,
             };
@@ -121,7 +119,8 @@ impl<'d> Executor<'d> {
                 started.elapsed().as_secs_f64(),
                 &mut stations,
             );
-            (self.stations, self.kept) = (stations, Some((request.job.clone(), program)));
+            (self.stations, self.kept) =
+                (stations, Some((planned.recipe.clone(), request.job.round, program)));
             result?;
         }
         Ok(())
@@ -151,7 +150,7 @@ impl<'d> Executor<'d> {
         members: &[(Case, &Bound, &Entry)],
     ) -> device::Result<Option<Box<dyn Program>>> {
         let cases: Vec<Case> = members.iter().map(|member| member.0).collect();
-        self.link.send(&Reply::Busy(Phase::Build, cases.clone()));
+
         if request.settings.mode == Mode::Replay {
             let (text, options) = (planned.recipe.text.clone(), planned.recipe.options.clone());
             self.link.send(&Reply::Replay(Box::new(Replay { text, options, ..Replay::default() })));

@@ -88,7 +88,7 @@ fn c_literal(number: Number) -> String {
 impl Binder<'_> {
     /// A string of the spec as device code.
     pub(super) fn listing(&mut self, text: &Text, scope: &Scope) -> Option<Listing> {
-        let (line, _) = self.spec.source.position(text.locate(&(0..0)).start);
+        let (line, _) = self.spec.source.line(text.locate(&(0..0)).start);
         let text = self.splice(text, scope)?.to_string();
         Some(Listing { text, file: self.spec.source.name.clone(), line })
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 /// The most that a spec, or a file of device code, may hold.
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -26,6 +27,8 @@ pub struct Source {
     /// What the paths in it are relative to.
     pub folder: PathBuf,
     pub text: String,
+    #[serde(skip)]
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
@@ -55,14 +58,23 @@ impl Source {
             stem: path.file_stem().unwrap_or_default().to_string_lossy().into(),
             folder: path.parent().unwrap_or(path).into(),
             text,
+            line_starts: OnceLock::new(),
         }
+    }
+
+    /// The line of a byte, from 1, and where that line starts.
+    pub fn line(&self, offset: usize) -> (usize, usize) {
+        let after_breaks = || self.text.match_indices('\n').map(|(at, _)| at + 1);
+        let starts =
+            self.line_starts.get_or_init(|| [0].into_iter().chain(after_breaks()).collect());
+        let line = starts.partition_point(|&start| start <= offset);
+        (line, starts[line - 1])
     }
 
     /// The line and column, from 1, of a byte.
     pub fn position(&self, offset: usize) -> (usize, usize) {
-        let before = &self.text[..self.text.floor_char_boundary(offset)];
-        let line = &before[before.rfind('\n').map_or(0, |end| end + 1)..];
-        (1 + before.bytes().filter(|&byte| byte == b'\n').count(), 1 + line.chars().count())
+        let (line, start) = self.line(offset);
+        (line, 1 + self.text[start..self.text.floor_char_boundary(offset)].chars().count())
     }
 }
 

@@ -2,14 +2,12 @@
 //! error bound proves it; the others go to the referee.
 
 use super::decide::{Decision, Referee};
+use super::limits::{Limits, NOTHING, zeros_have_signs};
 use super::tally::Measure;
 use crate::formula::{Graph, Id, Inputs, Machine, Node, Tape};
 use crate::spec::model::{Acceptance, Alternative};
-use crate::value::{Arithmetic, Ball, Block, Format, LANES, SLACK, Scalar, Strided, power_of_two};
-use crate::{any_lane, each_lane, with_format, with_rounding};
-
-/// Bits that `canonical` never gives.
-const NOTHING: u64 = 0x7ff0_0000_0000_0001;
+use crate::value::{Arithmetic, Ball, Block, LANES, SLACK, Scalar, Strided, power_of_two};
+use crate::{any_lane, each_lane, with_rounding};
 
 /// A formula that has no value in some row.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,18 +36,6 @@ pub struct Verdict {
     pub worst: Option<(usize, f64)>,
 }
 
-/// What the results of a block must be under one alternative.
-struct Limits {
-    /// The correctly rounded value, as `canonical` bits or an integer's.
-    rounded: [u64; LANES],
-    /// A distance from the reference that is surely allowed; negative if there is none.
-    allowed: [f64; LANES],
-    /// A zero of the wrong sign.
-    forbidden: [u64; LANES],
-    /// What errors are measured in.
-    unit: [f64; LANES],
-}
-
 /// One thread's state.
 pub struct Session<'a> {
     judge: &'a Judge<'a>,
@@ -58,6 +44,7 @@ pub struct Session<'a> {
     first_row: usize,
     count: usize,
     limits: Vec<Limits>,
+    has_rounded: bool,
     /// 1 for the lanes that have a result to judge.
     defined: [u64; LANES],
     defined_count: u64,
@@ -107,6 +94,7 @@ impl<'a> Judge<'a> {
             first_row: 0,
             count: 0,
             limits: Vec::new(),
+            has_rounded: false,
             defined: [0; LANES],
             defined_count: 0,
             got: Box::default(),
@@ -125,32 +113,6 @@ fn canonical(x: f64, zero: f64) -> u64 {
 #[inline(always)]
 fn distance(got: f64, reference: Ball) -> f64 {
     ((got - reference.mid) - reference.low).abs()
-}
-
-#[inline(always)]
-fn least(ball: Ball) -> f64 {
-    ball.mid - ball.spread()
-}
-
-#[inline(always)]
-fn least_magnitude(ball: Ball) -> f64 {
-    ball.abs().ends().0.max(0.0)
-}
-
-/// Whether a zero on the fast path has the right sign even if it has a radius: one that a function
-/// gave does, but one from cancellation may not.
-fn zeros_have_signs(graph: &Graph, id: Id, depth: u32) -> bool {
-    let all = |operands: &[Id]| {
-        depth > 0 && operands.iter().all(|&id| zeros_have_signs(graph, id, depth - 1))
-    };
-    match &graph[id] {
-        Node::Apply(function, operands) => {
-            function.is_transcendental() || (function.name == "#negate" && all(operands))
-        }
-        Node::Select([_, branches @ ..]) => all(branches),
-        Node::Constant(_) | Node::Column { .. } | Node::Load { .. } => true,
-        _ => false,
-    }
 }
 
 impl Session<'_> {
@@ -201,6 +163,24 @@ impl Session<'_> {
             unit: [0.0; LANES],
         };
         self.limits.resize_with(self.limits.len().max(acceptance.alternatives.len()), blank);
+        self.has_rounded = false;
+        let (Some(format), true) = (acceptance.scalar.format(), acceptance.has_tolerance()) else {
+            self.round(acceptance);
+            return Ok(());
+        };
+        let signed_zero = self.zero(acceptance).is_sign_negative();
+        for (alternative, limits) in acceptance.alternatives.iter().zip(&mut self.limits) {
+            let zeros = [signed_zero, zeros_have_signs(self.judge.graph, alternative.value, 8)];
+            limits.allow(&self.machine, alternative, format, Measure::of(acceptance), zeros);
+        }
+        Ok(())
+    }
+
+    /// Fills in the correctly rounded values, which a tolerance needs only where it does not suffice.
+    fn round(&mut self, acceptance: &Acceptance) {
+        if std::mem::replace(&mut self.has_rounded, true) {
+            return;
+        }
         let (zero, rounding) =
             (self.zero(acceptance), self.judge.arithmetic.rules(acceptance.scalar).rounding);
         for (alternative, limits) in acceptance.alternatives.iter().zip(&mut self.limits) {
@@ -219,20 +199,7 @@ impl Session<'_> {
                     limits.rounded[lane] = if certain { bits } else { NOTHING };
                 });
             });
-            if acceptance.has_tolerance() {
-                limits.allow(
-                    &self.machine,
-                    alternative,
-                    format,
-                    Measure::of(acceptance),
-                    [
-                        zero.is_sign_negative(),
-                        zeros_have_signs(self.judge.graph, alternative.value, 8),
-                    ],
-                );
-            }
         }
-        Ok(())
     }
 
     /// The correctly rounded value of each row, under the first alternative.
@@ -241,6 +208,7 @@ impl Session<'_> {
         acceptance: &Acceptance,
         inputs: Inputs,
     ) -> Result<Vec<Option<u64>>, Fault> {
+        self.round(acceptance);
         let (scalar, root) = (acceptance.scalar, acceptance.alternatives[0].value);
         let (value, rounding) =
             (self.machine.result(root), self.judge.arithmetic.rules(scalar).rounding);
@@ -268,44 +236,49 @@ impl Session<'_> {
 
     /// Sets `open` to 0 in the lanes that surely pass; true if some lane is still open.
     fn accept(&mut self, acceptance: &Acceptance, got: Strided, open: &mut [u64; LANES]) -> bool {
-        let (zero, tolerant, errors) =
-            (self.zero(acceptance), acceptance.has_tolerance(), &mut self.errors);
-        let mut bits = [0; LANES];
-        if got.scalar.is_float() {
-            self.got.load(got, self.count)
+        let is_float = got.scalar.is_float();
+        if is_float {
+            self.got.load(got, self.count);
         } else {
-            got.unpack(&mut bits[..self.count])
+            got.unpack(bytemuck::cast_slice_mut(&mut self.got.int[..self.count]));
         }
-        let (floats, mut any_open) = (&self.got.mid, true);
-        *errors = [0.0; LANES];
+        let mut any_open = true;
+        self.errors = [0.0; LANES];
+        let tolerant = is_float && acceptance.has_tolerance();
+        for (alternative, limits) in
+            acceptance.alternatives.iter().zip(&self.limits).filter(|_| tolerant)
+        {
+            let (value, floats, errors) =
+                (self.machine.result(alternative.value), &self.got.mid, &mut self.errors);
+            any_open = any_lane!(lane => {
+                let (got, distance) = (floats[lane], distance(floats[lane], value.ball(lane)));
+                let within = (distance <= limits.allowed[lane]) & (got.to_bits() != limits.forbidden[lane]);
+                let (error, earlier) = (distance / limits.unit[lane], errors[lane]);
+                errors[lane] = if within & (open[lane] != 0) { error } else { earlier };
+                open[lane] &= u64::from(!within);
+                open[lane] != 0
+            });
+        }
+        if !any_open {
+            return false;
+        }
+        self.round(acceptance);
+        let (zero, got) = (self.zero(acceptance), &*self.got);
         for (alternative, limits) in acceptance.alternatives.iter().zip(&self.limits) {
-            let value = self.machine.result(alternative.value);
-            let mut close = |passes: [u64; LANES]| {
-                if value.any_doubt {
-                    return any_lane!(lane => {
-                        open[lane] &= !passes[lane] | u64::from(value.doubt[lane]);
-                        open[lane] != 0
-                    });
-                }
-                any_lane!(lane => {
-                    open[lane] &= !passes[lane];
-                    open[lane] != 0
-                })
-            };
-            let mut passes = [0; LANES];
-            if !got.scalar.is_float() {
-                each_lane!(lane => passes[lane] = u64::from(bits[lane] == limits.rounded[lane]));
-            } else if !tolerant {
-                each_lane!(lane => passes[lane] = u64::from(canonical(floats[lane], zero) == limits.rounded[lane]));
-            } else {
-                each_lane!(lane => {
-                    let (got, distance) = (floats[lane], distance(floats[lane], value.ball(lane)));
-                    let within = (distance <= limits.allowed[lane]) & (got.to_bits() != limits.forbidden[lane]);
-                    passes[lane] = u64::from(within | (canonical(got, zero) == limits.rounded[lane]));
-                    errors[lane] = if within & (errors[lane] == 0.0) { distance / limits.unit[lane] } else { errors[lane] };
-                });
+            let doubt = &self.machine.result(alternative.value).doubt;
+            macro_rules! close_equal {
+                ($lane:ident => $bits:expr) => {
+                    any_lane!($lane => {
+                        open[$lane] &= u64::from(($bits != limits.rounded[$lane]) | doubt[$lane]);
+                        open[$lane] != 0
+                    })
+                };
             }
-            any_open = close(passes);
+            any_open = if is_float {
+                close_equal!(lane => canonical(got.mid[lane], zero))
+            } else {
+                close_equal!(lane => got.int[lane] as u64)
+            };
         }
         any_open
     }
@@ -425,52 +398,5 @@ impl Session<'_> {
         let lane = errors.iter().position(|&error| error == largest).unwrap_or(0);
         let error = self.decide(acceptance, inputs, self.first_row + lane, got.get(lane))?.error;
         Ok(error.filter(|&error| error > to_beat).map(|error| (lane, error)))
-    }
-}
-
-impl Limits {
-    fn allow(
-        &mut self,
-        machine: &Machine,
-        alternative: &Alternative,
-        format: Format,
-        measure: Measure,
-        [signed_zero, zeros_have_signs]: [bool; 2],
-    ) {
-        let value = machine.result(alternative.value);
-        self.allowed = [-1.0; LANES];
-        if alternative.ulp.is_some() {
-            with_format!(format, F => each_lane!(lane => self.unit[lane] = F.ulp(least_magnitude(value.ball(lane)))));
-        }
-        if let Some(ulp) = alternative.ulp.map(|id| machine.result(id)) {
-            each_lane!(lane => self.allowed[lane] = (least(ulp.ball(lane)) * self.unit[lane]).max(-1.0));
-        }
-        if let Some(abs) = alternative.abs.map(|id| machine.result(id)) {
-            each_lane!(lane => self.allowed[lane] = least(abs.ball(lane)).max(self.allowed[lane]));
-        }
-        if let Some(rel) = alternative.rel.map(|id| machine.result(id)) {
-            each_lane!(lane => self.allowed[lane] = (least(rel.ball(lane)) * least_magnitude(value.ball(lane))).max(self.allowed[lane]));
-        }
-        if measure == Measure::Limit {
-            self.unit = self.allowed;
-        }
-        each_lane!(lane => {
-            let ball = value.ball(lane);
-            let may_be_zero = signed_zero & (ball.mid.abs() <= ball.spread());
-            let has_sign = (ball.mid == 0.0) & (zeros_have_signs | (ball.radius == 0.0));
-            self.forbidden[lane] = if may_be_zero { (-ball.mid).to_bits() } else { NOTHING };
-            // Among subnormal doubles each of these products may round up by a whole step.
-            let allowed = self.allowed[lane].min(f64::MAX) * (2.0 - SLACK) - ball.radius * SLACK - f64::from_bits(2);
-            self.allowed[lane] = if may_be_zero & !has_sign { -1.0 } else { allowed };
-        });
-        if let Some(exact) = alternative.exact.map(|id| machine.result(id)) {
-            each_lane!(lane => self.allowed[lane] = if exact.int[lane] != 0 { -1.0 } else { self.allowed[lane] });
-        }
-        let parts = [alternative.ulp, alternative.abs, alternative.rel, alternative.exact];
-        for block in
-            parts.into_iter().flatten().map(|id| machine.result(id)).filter(|block| block.any_doubt)
-        {
-            each_lane!(lane => self.allowed[lane] = if block.doubt[lane] { -1.0 } else { self.allowed[lane] });
-        }
     }
 }

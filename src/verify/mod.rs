@@ -3,6 +3,7 @@
 mod decide;
 mod guard;
 mod judge;
+mod limits;
 mod plot;
 mod tally;
 

@@ -24,10 +24,9 @@ pub struct Location {
 impl Location {
     pub fn new(source: &Source, span: &Span) -> Location {
         let (line, column) = source.position(span.start);
-        let text = source
-            .text
+        let text = source.text[source.line(span.start).1..]
             .lines()
-            .nth(line - 1)
+            .next()
             .unwrap_or_default()
             .trim()
             .chars()
