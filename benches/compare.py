@@ -74,7 +74,9 @@ class Bench:
         pairs = [(peer(), ours()) for _ in range(self.rounds)]
         theirs, mine = (statistics.median(pair[side].seconds for pair in pairs) for side in (0, 1))
         cases = json.loads(pairs[0][1].stdout)["cases"]
-        parts = [sum(case["seconds"][part] for case in cases) for part in ("build", "device", "transfer", "host")]
+        parts = [
+            sum(case["seconds"][part] for case in cases) for part in ("build", "device", "transfer", "host")
+        ]
         shares = " / ".join(f"{100 * part / sum(parts):.0f}" for part in parts)
         # The CTS stops a test at its first failure, so then its time is too short.
         note = " (the peer failed)" if "FAILED" in pairs[0][0].stdout else ""
@@ -83,26 +85,36 @@ class Bench:
 
 
 def header() -> None:
-    print("\n| work | peer, s | ocl-spec, s | ratio | % build / device / transfer / host |\n|---|--:|--:|--:|---|")
+    print(
+        "\n| work | peer, s | ocl-spec, s | ratio | % build / device / transfer / host |\n|---|--:|--:|--:|---|"
+    )
 
 
 def commonfns(bench: Bench, _: argparse.Namespace) -> None:
     header()
     threads = ["--num-worker-threads", str(CORES)]
-    bench.compare("commonfns", lambda: bench.theirs("test_commonfns", *threads), lambda: bench.ours("commonfns.toml"))
+    bench.compare(
+        "commonfns", lambda: bench.theirs("test_commonfns", *threads), lambda: bench.ours("commonfns.toml")
+    )
 
 
 def non_uniform(bench: Bench, _: argparse.Namespace) -> None:
     header()
     peer = bench.theirs("test_non_uniform_work_group", "x", "all")
     bench.compare("non_uniform", lambda: peer, lambda: bench.ours("non_uniform.toml"))
-    bench.compare("non_uniform --tag large", lambda: peer, lambda: bench.ours("non_uniform.toml", "--tag", "large"))
+    bench.compare(
+        "non_uniform --tag large", lambda: peer, lambda: bench.ours("non_uniform.toml", "--tag", "large")
+    )
 
 
 def brute_force_one(bench: Bench, entry: str, reduction: int) -> float:
     function, _, scalar = entry.partition(":")
     scalar = scalar or "float"
-    flags = ["-r", "-d" if scalar == "float" else "-f", *(["-g"] if "half" in bench.device["features"] else [])]
+    flags = [
+        "-r",
+        "-d" if scalar == "float" else "-f",
+        *(["-g"] if "half" in bench.device["features"] else []),
+    ]
     size = ["--exhaustive"]
     if reduction:
         # The CTS's wimpy mode takes 2^29 / reduction inputs, and half as many for double and for fma.
@@ -111,7 +123,9 @@ def brute_force_one(bench: Bench, entry: str, reduction: int) -> float:
     ours = ["--filter", f"math/{function}/", "--type", scalar, *size]
     name = f"{function} {scalar}, {size[-1].lstrip('-')}"
     return bench.compare(
-        name, lambda: bench.theirs("test_bruteforce", *flags, function), lambda: bench.ours("math.toml", *ours)
+        name,
+        lambda: bench.theirs("test_bruteforce", *flags, function),
+        lambda: bench.ours("math.toml", *ours),
     )
 
 
@@ -121,22 +135,42 @@ def brute_force(bench: Bench, arguments: argparse.Namespace) -> None:
     print(f"| geometric mean | | | {statistics.geometric_mean(ratios):.1f} | |")
 
 
-def suites(bench: Bench, _: argparse.Namespace) -> None:
+def suites(bench: Bench, arguments: argparse.Namespace) -> None:
     header()
     threads = ["--num-worker-threads", str(CORES)]
     integer_tests = [f"integer_{name}" for name in INTEGER_FUNCTIONS.split()]
-    integer_filters = [f"--filter=integer/{name}{suffix}/" for name in INTEGER_FUNCTIONS.split() for suffix in ("", "_scalar")]
-    pairs = [("int", "_sat", "rte", "float"), ("float", "", "rtz", "long"), ("float", "", "rtp", "double"), ("char", "_sat", "rtn", "uint")]
+    integer_filters = [
+        f"--filter=integer/{name}{suffix}/"
+        for name in INTEGER_FUNCTIONS.split()
+        for suffix in ("", "_scalar")
+    ]
+    pairs = [
+        ("int", "_sat", "rte", "float"),
+        ("float", "", "rtz", "long"),
+        ("float", "", "rtp", "double"),
+        ("char", "_sat", "rtn", "uint"),
+    ]
     conversions = [f"{to}{sat}_{mode}_{source}" for to, sat, mode, source in pairs]
-    conversion_filters = [f"--filter=*/convert{sat}/{source}*,to={to},mode={rounding}" for to, sat, rounding, source in pairs]
+    conversion_filters = [
+        f"--filter=*/convert{sat}/{source}*,to={to},mode={rounding}" for to, sat, rounding, source in pairs
+    ]
     work = [
         ("relationals", ["test_relationals", *threads], ["relational.toml"]),
         ("geometrics", ["test_geometrics", *threads], ["geometric.toml", "--count", "2^20"]),
-        ("integer functions", ["test_integer_ops", *threads, *integer_tests], ["integer.toml", *integer_filters]),
-        ("four conversions", ["test_conversions", *conversions], ["conversions.toml", "--count", "2^25", *conversion_filters]),
+        (
+            "integers",
+            ["test_integer_ops", *threads, *integer_tests],
+            ["integer.toml", *integer_filters],
+        ),
+        (
+            "conversions",
+            ["test_conversions", *conversions],
+            ["conversions.toml", "--count", "2^25", *conversion_filters],
+        ),
     ]
     for name, peer, ours in work:
-        bench.compare(name, partial(bench.theirs, *peer), partial(bench.ours, *ours))
+        if name in arguments.suites.split():
+            bench.compare(name, partial(bench.theirs, *peer), partial(bench.ours, *ours))
 
 
 def kernels(bench: Bench, _: argparse.Namespace) -> None:
@@ -144,7 +178,9 @@ def kernels(bench: Bench, _: argparse.Namespace) -> None:
     folder = ROOT / "benches"
     for name in ("saxpy", "gemm"):
         peer = [sys.executable, str(folder / "numpy_peer.py"), name, str(bench.device["index"])]
-        bench.compare(name, partial(bench.timed, peer), partial(bench.ours, folder / "kernels.toml", "--filter", name))
+        bench.compare(
+            name, partial(bench.timed, peer), partial(bench.ours, folder / "kernels.toml", "--filter", name)
+        )
 
 
 def memory(bench: Bench, _: argparse.Namespace) -> None:
@@ -158,7 +194,11 @@ def runner(bench: Bench, _: argparse.Namespace) -> None:
     print("\n| cases | seconds | ms per case |\n|---|--:|--:|")
     source = 'source = "kernel void k(int n, global int *out) { out[get_global_id(0)] = n + %d; }"\n'
     rest = 'global = 4\nargs.n = { type = "int", value = "n" }\nargs.out = { type = "int[4]", expect = "n + %d" }\n'
-    for name, tests, points in [("100 of one kernel", 1, 100), ("100,000 of one kernel", 1, 100_000), ("1,000 different kernels", 1000, 1)]:
+    for name, tests, points in [
+        ("100 of one kernel", 1, 100),
+        ("100,000 of one kernel", 1, 100_000),
+        ("1,000 different kernels", 1000, 1),
+    ]:
         with tempfile.NamedTemporaryFile("w", suffix=".toml") as spec:
             matrix = f"matrix.n = {list(range(points))}\n"
             spec.writelines(f"[test.t{test}]\n{source % test}{rest % test}{matrix}" for test in range(tests))
@@ -168,7 +208,9 @@ def runner(bench: Bench, _: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    comparisons = {f.__name__: f for f in (commonfns, non_uniform, brute_force, suites, kernels, memory, runner)}
+    comparisons = {
+        f.__name__: f for f in (commonfns, non_uniform, brute_force, suites, kernels, memory, runner)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("comparisons", nargs="+", choices=comparisons)
     parser.add_argument("--cts", type=Path, help="the folder of a built OpenCL-CTS")
@@ -176,7 +218,10 @@ def main() -> None:
     parser.add_argument("--device", type=int, default=0, help="an index from `ocl-spec devices`")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--functions", default=BRUTE_FORCE, help="for brute_force")
-    parser.add_argument("--reduction", type=int, default=0, help="the CTS's wimpy factor; 0 for all 2^32 inputs")
+    parser.add_argument("--suites", default="relationals geometrics integers conversions", help="for suites")
+    parser.add_argument(
+        "--reduction", type=int, default=0, help="the CTS's wimpy factor; 0 for all 2^32 inputs"
+    )
     arguments = parser.parse_args()
     listed = subprocess.check_output([arguments.binary, "devices", "--format", "json"])
     device = json.loads(listed)["devices"][arguments.device]

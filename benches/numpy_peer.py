@@ -17,7 +17,9 @@ def uniform(*shape: int) -> Floats:
     return RANDOM.random(shape, dtype=np.float32) * np.float32(2) - np.float32(1)
 
 
-def launch(source: str, sizes: list[tuple[int, ...] | None], scalars: list[np.generic], arrays: list[Floats]) -> Floats:
+def launch(
+    source: str, sizes: list[tuple[int, ...] | None], scalars: list[np.generic], arrays: list[Floats]
+) -> Floats:
     """Gives the last array after the launch, and checks that the others are unchanged."""
     devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
     context = cl.Context([devices[int(sys.argv[2])]])

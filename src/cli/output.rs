@@ -109,7 +109,8 @@ impl Reports {
             Format::Json => report.json(),
             Format::Junit => report.junit(),
         });
-        let files: [(_, fn(&Report) -> String); 3] =
+        type Form = fn(&Report) -> String;
+        let files: [(_, Form); 3] =
             [(&self.json, Report::json), (&self.junit, Report::junit), (&self.html, Report::html)];
         let saved: Vec<_> = files
             .into_iter()

@@ -168,7 +168,8 @@ impl Job {
     /// Smaller jobs, to find out which of `suspects` is guilty: by test, else by family, else by case.
     pub fn split(&self, suite: &Suite, suspects: &[Case]) -> Vec<Job> {
         const WAYS: usize = 6;
-        let levels: [&dyn Fn(&Case, &Case) -> bool; 3] = [
+        type Together<'a> = &'a dyn Fn(&Case, &Case) -> bool;
+        let levels: [Together; 3] = [
             &|a, b| (a.spec, a.test) == (b.spec, b.test),
             &|a, b| same_family(suite, *a, *b),
             &|_, _| false,

@@ -11,8 +11,11 @@ use std::collections::HashSet;
 #[derive(Default)]
 pub struct Human {
     id_width: usize,
-    explained: HashSet<(usize, String, Option<String>, Status, Option<String>)>,
+    explained: HashSet<Likeness>,
 }
+
+/// Device, test, type, status and message.
+type Likeness = (usize, String, Option<String>, Status, Option<String>);
 
 fn coloured(case: &CaseReport) -> String {
     let label = style(case.label().to_uppercase());

@@ -281,9 +281,10 @@ impl<'a> Prepared<'a> {
                 .expected_file
                 .as_ref()
                 .map_or(Ok(Vec::new()), read)
-                .map_err(|message| context.error(&Problem::new(&argument.span, message)))
+                .map_err(|message| Problem::new(&argument.span, message))
         });
-        let files: Vec<Vec<u8>> = files.collect::<Result<_, _>>()?;
+        let files: Vec<Vec<u8>> =
+            files.collect::<Result<_, _>>().map_err(|problem| context.error(&problem))?;
         poison(test, &mut images, POISON[0]);
         let mut replay =
             (context.settings.mode == Mode::Replay).then(|| replay::of_launches(self, &images));
