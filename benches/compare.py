@@ -156,7 +156,11 @@ def suites(bench: Bench, arguments: argparse.Namespace) -> None:
     ]
     work = [
         ("relationals", ["test_relationals", *threads], ["relational.toml"]),
-        ("geometrics", ["test_geometrics", *threads], ["geometric.toml", "--count", "2^20"]),
+        (
+            "geometrics",
+            ["test_geometrics", *threads],
+            ["geometric.toml", "--count", "2^20", "--type", "float,double"],
+        ),
         (
             "integers",
             ["test_integer_ops", *threads, *integer_tests],
