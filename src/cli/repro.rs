@@ -203,8 +203,10 @@ impl Repro {
                 Human::default().case(&found),
                 spec_path.display()
             ))?;
-            if bound(&small, small.cases[0], Some(&device), "")?.0.code.spirv.is_some() {
-                return Err(miette!("a C reproducer needs OpenCL C source"));
+            let (alone, _) = bound(&small, small.cases[0], Some(&device), "")?;
+            if alone.code.spirv.is_some() || alone.code.features.iter().any(|feature| feature == "images") {
+                print("there is no C reproducer for SPIR-V or for images\n")?;
+                return Ok(0);
             }
             save(&c_path, c_program(&replay, &device.platform))?;
             let (verdict, code) = match c_fails(

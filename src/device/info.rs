@@ -1,7 +1,7 @@
 //! Descriptions of devices and kernels, and the choice among devices.
 
 use crate::spec::Target;
-use crate::spec::model::Space;
+use crate::spec::model::{Access, Space};
 use crate::value::Arithmetic;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -55,6 +55,8 @@ pub struct Parameter {
     /// As the driver spells it, such as `float4*`.
     pub type_name: String,
     pub space: Space,
+    /// Of an image.
+    pub access: Option<Access>,
 }
 
 #[derive(Clone, Debug)]

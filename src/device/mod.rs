@@ -5,7 +5,8 @@ mod opencl;
 
 pub use info::{DeviceInfo, DeviceKind, KernelInfo, Parameter, select};
 
-use crate::spec::model::Launch;
+use crate::spec::model::{Image, Launch};
+use crate::value::Sampler;
 use std::any::Any;
 use std::ops::Range;
 use std::path::Path;
@@ -57,15 +58,19 @@ pub trait Program: Any + Send + Sync {
     fn describe(&self, kernel: &str) -> Result<KernelInfo>;
 }
 
-/// A buffer of one queue.
+/// A buffer or an image of one queue.
 #[derive(Clone, Copy, Debug)]
-pub struct Buffer(usize);
+pub enum Buffer {
+    Plain(usize),
+    Image(usize),
+}
 
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
     Bytes(&'a [u8]),
     Buffer(Buffer),
     Null,
+    Sampler(&'a Sampler),
     Local(usize),
 }
 
@@ -91,6 +96,9 @@ pub trait Queue: Send {
     /// Kernels see only `window`, which starts at a multiple of the device's alignment. A buffer
     /// that is `streamed` will be fetched many times.
     fn allocate(&mut self, bytes: usize, window: Range<usize>, streamed: bool) -> Result<Buffer>;
+    fn has_format(&self, image: &Image) -> bool;
+    /// An image, which is written and fetched as a buffer of its texels. `shape` has the width last.
+    fn allocate_image(&mut self, image: &Image, shape: &[usize]) -> Result<Buffer>;
     /// Frees every buffer.
     fn release_all(&mut self) -> Result<()>;
     fn write(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<()>;

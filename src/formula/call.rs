@@ -57,6 +57,7 @@ impl Checker<'_> {
         match name {
             "&&" | "||" => return self.logical(name == "&&", expr, locals),
             "==" | "!=" => return self.equality(name, expr, locals),
+            "read_image" => return self.read_image(expr, locals),
             "#plus" => return self.value(&operands[0], locals),
             "either" if !operands.is_empty() => return self.either(operands, locals),
             _ if operands.len() == 1 && REDUCTIONS.contains(&name) => {
@@ -180,11 +181,7 @@ impl Checker<'_> {
     }
 
     fn either(&mut self, operands: &[Expr], locals: &Locals) -> Option<Value> {
-        if self.next_choice == self.choices.len() {
-            self.choices.push((0, operands.len()));
-        }
-        let (taken, _) = self.choices[self.next_choice];
-        self.next_choice += 1;
+        let taken = self.choose(operands.len());
         self.value(&operands[taken], locals)
     }
 

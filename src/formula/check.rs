@@ -24,6 +24,22 @@ pub struct Term {
     pub storage: Option<Scalar>,
     /// Whether it is the result of a comparison.
     pub truth: bool,
+    /// For a read of an image, how far a device may be from it.
+    pub leeway: Option<std::rc::Rc<Leeway>>,
+}
+
+/// Limits for each lane, where there are any, and words with values that explain the result.
+#[derive(Debug, Default, PartialEq)]
+pub struct Leeway {
+    pub ulp: Vec<Id>,
+    pub abs: Vec<Id>,
+    pub words: Vec<(String, Option<Id>)>,
+}
+
+impl Leeway {
+    pub(super) fn explain(&mut self, words: &str, value: Id) {
+        self.words.push((words.into(), Some(value)));
+    }
 }
 
 impl Term {
@@ -32,7 +48,7 @@ impl Term {
     }
 
     pub fn of(lanes: Vec<Id>, storage: Option<Scalar>) -> Term {
-        Term { width: lanes.len(), lanes, storage, truth: false }
+        Term { width: lanes.len(), lanes, storage, truth: false, leeway: None }
     }
 
     pub fn lane(&self, lane: usize) -> Id {
@@ -230,6 +246,23 @@ impl<'a> Checker<'a> {
         Term { truth: true, storage: None, ..term }
     }
 
+    /// A range of acceptable values does not survive further arithmetic.
+    pub(super) fn refuse_leeway(&mut self, terms: &[Term], span: &Span) -> Option<()> {
+        if terms.iter().filter_map(|term| term.leeway.as_ref()).all(|leeway| leeway.ulp.is_empty() && leeway.abs.is_empty()) {
+            return Some(());
+        }
+        self.fail(span, "a filtered or normalized read of an image must be the whole of its formula")
+    }
+
+    /// Which of `count` alternatives this pass over the formula takes.
+    pub(super) fn choose(&mut self, count: usize) -> usize {
+        if self.next_choice == self.choices.len() {
+            self.choices.push((0, count));
+        }
+        self.next_choice += 1;
+        self.choices[self.next_choice - 1].0
+    }
+
     /// Applies `operation` in each lane; a scalar serves every lane.
     pub(super) fn zip(
         &mut self,
@@ -237,6 +270,7 @@ impl<'a> Checker<'a> {
         span: &Span,
         mut operation: impl FnMut(&mut Graph, &[Id]) -> Id,
     ) -> Option<Term> {
+        self.refuse_leeway(terms, span)?;
         let width = terms.iter().map(|term| term.width).max().unwrap_or(1);
         if let Some(other) = terms.iter().find(|term| term.width != 1 && term.width != width) {
             return self
@@ -248,7 +282,7 @@ impl<'a> Checker<'a> {
                 operation(self.graph, &terms.iter().map(|t| t.lane(lane)).collect::<Vec<_>>())
             })
             .collect();
-        Some(Term { lanes, width, storage: None, truth: false })
+        Some(Term { lanes, width, storage: None, truth: false, leeway: None })
     }
 
     /// The widest of the operands' types that is of the result's kind.
@@ -313,6 +347,7 @@ impl<'a> Checker<'a> {
         let term = match binding {
             Binding::Text(text) => return Some(Value::Text(text.clone())),
             Binding::Type(vector) => return Some(Value::Type(Element::Vector(*vector))),
+            Binding::Texture(_) => return self.fail(span, "only `read_image` can use this"),
             Binding::Struct(element) => return Some(Value::Type(element.clone())),
             Binding::Memory(memory) => {
                 return Some(Value::Place(Place::new(name, memory, self.graph)));

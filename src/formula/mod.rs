@@ -16,8 +16,10 @@ mod place;
 mod problem;
 mod products;
 mod reduce;
+mod sample;
 mod scope;
 mod tape;
+mod texel;
 
 pub use check::{Checker, Term};
 pub use derive::derived_bound;

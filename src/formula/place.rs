@@ -85,6 +85,7 @@ impl Checker<'_> {
 
     /// The lanes of `terms`, one after the other.
     pub(super) fn join(&mut self, terms: &[Term], span: &Span) -> Option<Value> {
+        self.refuse_leeway(terms, span)?;
         let width: usize = terms.iter().map(|term| term.width).sum();
         if width == 0 || width > MAX_LANES {
             return self.fail(span, format!("a list has from 1 to {MAX_LANES} numbers"));
@@ -162,6 +163,7 @@ impl Checker<'_> {
             }
             other => {
                 let vector = self.read(other, span)?;
+                self.refuse_leeway(std::slice::from_ref(&vector), span)?;
                 self.crossed_lanes |= self.is_input(&vector);
                 let picked =
                     self.zip(&[index], span, |graph, index| pick_lane(graph, &vector, index[0]))?;
@@ -204,6 +206,7 @@ impl Checker<'_> {
             }
             other => {
                 let vector = self.read(other, &base.span)?;
+                self.refuse_leeway(std::slice::from_ref(&vector), &expr.head)?;
                 self.crossed_lanes |= self.is_input(&vector);
                 let lanes = swizzle(name, vector.width);
                 match lanes

@@ -1,7 +1,7 @@
 //! The names that a formula can use.
 
 use super::parse::Expr;
-use crate::value::{Element, Number, Scalar, Vector};
+use crate::value::{Element, Number, Scalar, Texture, Vector};
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -37,6 +37,8 @@ pub enum Binding {
         shared: bool,
     },
     Memory(Memory),
+    /// Under `NAME.texture`, what makes the memory `NAME` an image.
+    Texture(Texture),
     /// `row / divisor % modulus`, of `rows` rows.
     Row {
         rows: u64,

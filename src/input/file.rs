@@ -1,4 +1,4 @@
-//! Reads a buffer's elements from a `.npy` or raw file.
+//! Reads a buffer's elements from a `.npy`, PNG or raw file.
 
 use crate::value::{Element, Number, Rounding, Scalar};
 use std::io::{self, Read};
@@ -15,6 +15,9 @@ pub fn read_elements(path: &Path, element: &Element, elements: usize) -> Result<
         if path.extension().is_some_and(|extension| extension == "npy") {
             return from_npy(io::BufReader::new(file), element, elements);
         }
+        if path.extension().is_some_and(|extension| extension == "png") {
+            return from_png(io::BufReader::new(file), element, elements);
+        }
         match (file.metadata()?.len(), elements * element.size()) {
             (found, wanted) if found != wanted as u64 => {
                 invalid(format!("it has {found} bytes, but {element}[{elements}] takes {wanted}"))
@@ -23,6 +26,34 @@ pub fn read_elements(path: &Path, element: &Element, elements: usize) -> Result<
         }
     };
     read().map_err(|cause| format!("cannot use {}: {cause}", path.display()))
+}
+
+/// A pixel for each element. Lanes take red, green, blue and alpha in turn, and fields by their first
+/// letter. Integers get the samples as they are, and reals their fraction of full scale.
+fn from_png(file: io::BufReader<std::fs::File>, element: &Element, elements: usize) -> io::Result<Vec<u8>> {
+    let mut decoder = png::Decoder::new(file);
+    decoder.set_transformations(png::Transformations::EXPAND);
+    let mut reader = decoder.read_info()?;
+    let (width, height) = reader.info().size();
+    if u64::from(width) * u64::from(height) != elements as u64 {
+        return invalid(format!("it has {width} by {height} pixels, but {elements} are wanted"));
+    }
+    let mut pixels = vec![0; reader.output_buffer_size().unwrap_or(0)];
+    let frame = reader.next_frame(&mut pixels)?;
+    let (samples, size) = (frame.color_type.samples(), frame.bit_depth as usize / 8);
+    let (full, mut bytes) = ((1u64 << (8 * size)) - 1, vec![0; elements * element.size()]);
+    for (position, leaf) in element.leaves().into_iter().enumerate() {
+        let lane = leaf.fields.last().map_or(Some(position), |name| "rgbax".find(name.chars().next()?));
+        let Some(lane) = lane.filter(|_| leaf.scalar.is_float() || leaf.scalar.integer_range().1 >= i128::from(full)) else {
+            return invalid(format!("its {}-bit channels do not fit {element}", 8 * size));
+        };
+        let sample = if lane < 3 { Some(if samples < 3 { 0 } else { lane }) } else { samples.is_multiple_of(2).then(|| samples - 1) };
+        for (pixel, stored) in pixels.chunks(samples * size).zip(bytes.chunks_mut(element.size())) {
+            let code = sample.map_or(full, |n| pixel[n * size..][..size].iter().fold(0, |code, &byte| code << 8 | u64::from(byte)));
+            leaf.scalar.write(stored, leaf.offset, leaf.scalar.format().map_or(code, |f| f.nearest_bits(code as f64 / full as f64)));
+        }
+    }
+    Ok(bytes)
 }
 
 /// One number for each lane or field, in any shape, byte order and numeric type.

@@ -2,7 +2,7 @@
 
 use crate::device::{KernelInfo, Parameter};
 use crate::formula::Problem;
-use crate::spec::model::{Argument, Contents, Kernel, Launch, Space};
+use crate::spec::model::{Argument, Contents, Kernel, Launch, Opaque, Space};
 use crate::value::{Element, Vector};
 
 /// The built-in type that a driver's name stands for; `None` for a struct or a typedef.
@@ -16,6 +16,11 @@ fn built_in(type_name: &str) -> Option<Vector> {
 }
 
 fn accepts(parameter: &Parameter, argument: &Argument) -> bool {
+    match &argument.opaque {
+        Some(Opaque::Image(image)) => return parameter.type_name.ends_with(image.kind) && parameter.access.is_none_or(|access| access == image.access),
+        Some(Opaque::Sampler(..)) => return parameter.type_name == "sampler_t",
+        None => {}
+    }
     let pointer = parameter.type_name.trim_end().ends_with('*');
     let space = match argument.space {
         Some(space) => space == parameter.space,

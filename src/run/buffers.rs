@@ -10,7 +10,7 @@ use crate::formula::{Problem, Span, did_you_mean};
 use crate::input::{hash, initial_contents, read_elements};
 use crate::plan::{Entry, beyond_limits, mismatch, unsupported};
 use crate::spec::Case;
-use crate::spec::model::{Argument, Bound, Contents, Fill, Form, Kernel, Launch, Space};
+use crate::spec::model::{Argument, Bound, Contents, Fill, Form, Kernel, Launch, Opaque, Space};
 use crate::value::Strided;
 use crate::verify::{Location, POISON, fill_guard, first_difference, has_poison};
 use std::ops::Range;
@@ -20,7 +20,7 @@ use std::time::Instant;
 const GUARD: usize = 4096;
 
 /// An argument's bytes before the launch, with its guard zones.
-pub(super) struct Image {
+pub(super) struct Guarded {
     pub bytes: Vec<u8>,
     pub window: Range<usize>,
 }
@@ -132,10 +132,10 @@ impl<'a> Prepared<'a> {
         Ok(Prepared { context, program, case, test, kernels, infos, work: bound.work, note })
     }
 
-    fn images(&self) -> Result<Vec<Image>, Stop> {
+    fn guarded(&self) -> Result<Vec<Guarded>, Stop> {
         let (arguments, key) = (&self.test.arguments, self.context.key(self.case));
-        let mut images: Vec<Image> =
-            arguments.iter().map(|_| Image { bytes: Vec::new(), window: 0..0 }).collect();
+        let mut guarded: Vec<Guarded> =
+            arguments.iter().map(|_| Guarded { bytes: Vec::new(), window: 0..0 }).collect();
         let mut order: Vec<usize> = (0..arguments.len())
             .filter(|&slot| arguments[slot].contents != Contents::Nothing)
             .collect();
@@ -145,7 +145,7 @@ impl<'a> Prepared<'a> {
             let guard = GUARD
                 .max(argument.element.size())
                 .next_multiple_of(self.context.device.alignment.max(1));
-            let guard = if argument.is_buffer() { guard } else { 0 };
+            let guard = if argument.is_buffer() && argument.opaque.is_none() { guard } else { 0 };
             let (window, mut bytes) = (guard..guard + argument.bytes(), Vec::new());
             if bytes.try_reserve_exact(window.end + guard).is_err() {
                 return Err(Outcome::new(
@@ -157,13 +157,13 @@ impl<'a> Prepared<'a> {
             bytes = vec![0; window.end + guard];
             fill_guard(&mut bytes[..guard], hash(1, slot as u64));
             fill_guard(&mut bytes[window.end..], hash(2, slot as u64));
-            let memory: Vec<&[u8]> = images.iter().map(Image::contents).collect();
+            let memory: Vec<&[u8]> = guarded.iter().map(Guarded::contents).collect();
             initial_contents(&self.test, slot, key, &memory, &mut bytes[window.clone()])
                 .map_err(|p| self.context.error(&p))?;
-            images[slot] = Image { bytes, window };
+            guarded[slot] = Guarded { bytes, window };
             self.context.link.progress(0);
         }
-        Ok(images)
+        Ok(guarded)
     }
 
     /// Uploads every buffer, does every launch, and gives the seconds spent in kernels.
@@ -171,20 +171,21 @@ impl<'a> Prepared<'a> {
         &self,
         queue: &mut dyn Queue,
         buffers: &[Option<Buffer>],
-        images: &[Image],
+        guarded: &[Guarded],
     ) -> device::Result<f64> {
-        for (buffer, image) in buffers.iter().zip(images) {
-            buffer.map_or(Ok(()), |buffer| queue.write(buffer, &image.bytes))?;
+        for (buffer, zone) in buffers.iter().zip(guarded) {
+            buffer.map_or(Ok(()), |buffer| queue.write(buffer, &zone.bytes))?;
         }
         let mut seconds = 0.0;
         for (launch, kernel) in self.test.launches.iter().zip(&self.kernels) {
             let value = |&slot: &usize| match (&self.test.arguments[slot], buffers[slot]) {
                 (_, Some(buffer)) => Value::Buffer(buffer),
+                (Argument { opaque: Some(Opaque::Sampler(sampler, _)), .. }, _) => Value::Sampler(sampler),
                 (argument, _) if argument.space == Some(Space::Local) => {
                     Value::Local(argument.bytes())
                 }
                 (argument, _) if argument.contents == Contents::Nothing => Value::Null,
-                _ => Value::Bytes(&images[slot].bytes),
+                _ => Value::Bytes(&guarded[slot].bytes),
             };
             let values: Vec<Value> = launch.arguments.iter().map(value).collect();
             for round in 1..=launch.repeat {
@@ -237,10 +238,10 @@ impl<'a> Prepared<'a> {
             .with_log(if printed.is_empty() { "(nothing)" } else { printed })
     }
 
-    fn stray_write(&self, images: &[Image], after: &[&[u8]]) -> Option<(Outcome, usize, usize)> {
-        let each = self.test.arguments.iter().zip(images).zip(after).enumerate();
+    fn stray_write(&self, guarded: &[Guarded], after: &[&[u8]]) -> Option<(Outcome, usize, usize)> {
+        let each = self.test.arguments.iter().zip(guarded).zip(after).enumerate();
         each.filter(|(_, ((argument, _), _))| argument.is_buffer()).find_map(
-            |(slot, ((argument, Image { bytes, window }), after))| {
+            |(slot, ((argument, Guarded { bytes, window }), after))| {
                 let (name, size) = (&argument.name, argument.element.size());
                 let past = first_difference(&bytes[window.end..], &after[window.end..]).map(|at| {
                     (
@@ -272,7 +273,10 @@ impl<'a> Prepared<'a> {
 
     pub fn run(&self, queue: &mut dyn Queue) -> Result<Outcome, Stop> {
         let (context, test, started) = (self.context, &self.test, Instant::now());
-        let mut images = self.images()?;
+        if let Some(image) = test.arguments.iter().filter_map(Argument::image).find(|image| !queue.has_format(image)) {
+            return Err(Outcome::new(Status::Skip, format!("the device has no {} of this format", image.declared())).into());
+        }
+        let mut guarded = self.guarded()?;
         let files = test.arguments.iter().map(|argument| {
             let read = |(path, element): &(std::path::PathBuf, _)| {
                 read_elements(path, element, argument.elements())
@@ -285,23 +289,27 @@ impl<'a> Prepared<'a> {
         });
         let files: Vec<Vec<u8>> =
             files.collect::<Result<_, _>>().map_err(|problem| context.error(&problem))?;
-        poison(test, &mut images, POISON[0]);
+        poison(test, &mut guarded, POISON[0]);
         let mut replay =
-            (context.settings.mode == Mode::Replay).then(|| replay::of_launches(self, &images));
+            (context.settings.mode == Mode::Replay).then(|| replay::of_launches(self, &guarded));
         replay
             .iter()
             .for_each(|replay| context.link.send(&Reply::Replay(Box::new(replay.clone()))));
 
         let launching = Instant::now();
-        let allocate = |(argument, image): (&Argument, &Image)| {
-            argument
-                .is_buffer()
-                .then(|| queue.allocate(image.bytes.len(), image.window.clone(), false))
-                .transpose()
+        let allocate = |(argument, zone): (&Argument, &Guarded)| {
+            let allocated = argument.is_buffer().then(|| match argument.image() {
+                Some(image) => queue.allocate_image(image, &argument.shape),
+                None => queue.allocate(zone.bytes.len(), zone.window.clone(), false),
+            });
+            allocated.transpose().map_err(|error| match error.name.as_str() {
+                "CL_INVALID_IMAGE_SIZE" => Outcome::new(Status::Skip, format!("`{}` is larger than the device's images", argument.name)).into(),
+                _ => Stop::from(error),
+            })
         };
         let buffers: Vec<Option<Buffer>> =
-            test.arguments.iter().zip(&images).map(allocate).collect::<Result<_, _>>()?;
-        let launched = self.launch(queue, &buffers, &images);
+            test.arguments.iter().zip(&guarded).map(allocate).collect::<Result<_, _>>()?;
+        let launched = self.launch(queue, &buffers, &guarded);
         if let Some((wanted, span)) = &test.api_error {
             return self.refusal(wanted, span, launched);
         }
@@ -322,7 +330,7 @@ impl<'a> Prepared<'a> {
 
         let suspicious = |(slot, argument): (usize, &Argument)| {
             let after = buffers[slot]
-                .map_or(&[][..], |buffer| &queue.contents(buffer)[images[slot].window.clone()]);
+                .map_or(&[][..], |buffer| &queue.contents(buffer)[guarded[slot].window.clone()]);
             unwritten_leaves(argument).any(|leaf| {
                 has_poison(column(argument, leaf, after), argument.elements(), POISON[0])
             })
@@ -333,8 +341,8 @@ impl<'a> Prepared<'a> {
                 buffer.map(|buffer| queue.contents(buffer).to_vec()).unwrap_or_default()
             };
             first_results = Some(buffers.iter().map(copy).collect::<Vec<_>>());
-            poison(test, &mut images, POISON[1]);
-            self.launch(queue, &buffers, &images)?;
+            poison(test, &mut guarded, POISON[1]);
+            self.launch(queue, &buffers, &guarded)?;
             fetch(queue)?;
         }
         let latest: Vec<&[u8]> = buffers
@@ -346,17 +354,17 @@ impl<'a> Prepared<'a> {
             .map_or(latest.clone(), |copies| copies.iter().map(Vec::as_slice).collect());
         let inside = |all: &[&'_ [u8]]| -> Vec<Range<usize>> {
             all.iter()
-                .zip(&images)
-                .map(|(bytes, image)| if bytes.is_empty() { 0..0 } else { image.window.clone() })
+                .zip(&guarded)
+                .map(|(bytes, zone)| if bytes.is_empty() { 0..0 } else { zone.window.clone() })
                 .collect()
         };
         let results: Vec<&[u8]> =
             after.iter().zip(inside(&after)).map(|(bytes, window)| &bytes[window]).collect();
         let repeated: Vec<&[u8]> =
             latest.iter().zip(inside(&latest)).map(|(bytes, window)| &bytes[window]).collect();
-        let memory: Vec<&[u8]> = images
+        let memory: Vec<&[u8]> = guarded
             .iter()
-            .map(Image::contents)
+            .map(Guarded::contents)
             .chain(results)
             .chain(files.iter().map(Vec::as_slice))
             .collect();
@@ -367,14 +375,14 @@ impl<'a> Prepared<'a> {
             repeated: first_results.is_some().then_some(&repeated),
         };
 
-        let stray = self.stray_write(&images, &after);
+        let stray = self.stray_write(&guarded, &after);
         outcome.merge(inspection.outcome()?);
         if let Some(replay) = &mut replay {
             replay.witness = replay::witness(
                 &inspection,
                 &outcome,
                 stray.as_ref().map(|(_, slot, at)| (*slot, *at)),
-                &images,
+                &guarded,
             );
             context.link.send(&Reply::Replay(Box::new(replay.clone())));
         }
@@ -398,14 +406,14 @@ impl<'a> Prepared<'a> {
         outcome.note = self.note.clone();
         if context.settings.mode == Mode::Bench && outcome.status == Status::Pass {
             outcome.timing = Some(timing::measure(self.work, context.link, || {
-                self.launch(queue, &buffers, &images)
+                self.launch(queue, &buffers, &guarded)
             })?);
         }
         Ok(outcome)
     }
 }
 
-impl Image {
+impl Guarded {
     pub fn contents(&self) -> &[u8] {
         &self.bytes[self.window.clone()]
     }
@@ -424,11 +432,11 @@ pub(super) fn unwritten_leaves(argument: &Argument) -> impl Iterator<Item = usiz
 }
 
 /// An argument has input for all of its leaves or for none.
-fn poison(test: &Kernel, images: &mut [Image], byte: u8) {
-    for (_, Image { bytes, window }) in test
+fn poison(test: &Kernel, guarded: &mut [Guarded], byte: u8) {
+    for (_, Guarded { bytes, window }) in test
         .arguments
         .iter()
-        .zip(images)
+        .zip(guarded)
         .filter(|(argument, _)| unwritten_leaves(argument).next().is_some())
     {
         bytes[window.clone()].fill(byte);

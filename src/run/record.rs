@@ -17,10 +17,6 @@ pub(super) trait Rows {
     fn needs_decision(&self) -> bool;
     /// Where a row lies on a plot's axis, and the end of that axis.
     fn on_axis(&self, row: usize) -> (u64, u64);
-    /// More on how the expected value of a row came about.
-    fn detail(&self, _row: usize, _session: &Session) -> Option<String> {
-        None
-    }
 }
 
 /// A block of results that has been judged.
@@ -67,14 +63,21 @@ impl Judged<'_> {
         let mut expected: Vec<String> = plain.map(|&number| shown(number, scalar)).collect();
         expected.dedup();
         let ((index, position), written) = (rows.place(row), !self.unwritten.contains(&lane));
+        let inputs = rows.inputs(row, session);
+        let explained = self.acceptance.explanation.iter().map(|(words, value)| {
+            let value = value.and_then(|id| session.referee.exact.value(id, self.inputs).ok());
+            let short = value.map(|value| if value.is_real() { shown(value, Scalar::Float) } else { value.to_string() });
+            format!("{words}{}", short.unwrap_or_default())
+        });
+        let detail = Some(explained.collect::<String>()).filter(|detail| !detail.is_empty());
         Ok(Sample {
             index,
             position,
-            inputs: rows.inputs(row, session),
+            inputs,
             expected: expected.join(" or "),
             got: if written { scalar.decimal(got) } else { NEVER_WRITTEN.into() },
             error: decision.error.filter(|_| written),
-            detail: rows.detail(row, session),
+            detail,
         })
     }
 

@@ -1,6 +1,6 @@
 //! Everything that a reproducer needs to do what a case did, without ocl-spec.
 
-use super::buffers::{Image, Prepared};
+use super::buffers::{Guarded, Prepared};
 use super::inspect::Inspection;
 use super::outcome::Outcome;
 use super::rows::Chunk;
@@ -67,8 +67,8 @@ pub enum Witness {
     Contents { slot: usize, bytes: Vec<u8>, rule: String },
 }
 
-pub(super) fn of_launches(prepared: &Prepared, images: &[Image]) -> Replay {
-    let argument = |(argument, image): (&model::Argument, &Image)| ReplayArgument {
+pub(super) fn of_launches(prepared: &Prepared, guarded: &[Guarded]) -> Replay {
+    let argument = |(argument, zone): (&model::Argument, &Guarded)| ReplayArgument {
         name: argument.name.clone(),
         declared: argument.declared(),
         is_buffer: !argument.shape.is_empty(),
@@ -76,7 +76,7 @@ pub(super) fn of_launches(prepared: &Prepared, images: &[Image]) -> Replay {
         bytes: if argument.contents == Contents::Nothing {
             Vec::new()
         } else {
-            image.contents().into()
+            zone.contents().into()
         },
         leaves: argument.leaves.iter().map(|leaf| (leaf.offset, leaf.scalar)).collect(),
         stride: argument.element.size(),
@@ -101,7 +101,7 @@ pub(super) fn of_launches(prepared: &Prepared, images: &[Image]) -> Replay {
             }
         },
     );
-    let arguments = prepared.test.arguments.iter().zip(images).map(argument).collect();
+    let arguments = prepared.test.arguments.iter().zip(guarded).map(argument).collect();
     Replay { arguments, launches: launches.collect(), ..Replay::default() }
 }
 
@@ -127,17 +127,17 @@ pub(super) fn of_item(chunk: &Chunk, test: &Expression, found: &Outcome) -> Repl
     Replay { item: Some((test.inputs.iter().map(lanes).collect(), lane)), ..Replay::default() }
 }
 
-/// `stray` is the slot and the offset, in its image, of a write outside a buffer.
+/// `stray` is the slot and the offset, in its guarded bytes, of a write outside a buffer.
 pub(super) fn witness(
     inspection: &Inspection,
     outcome: &Outcome,
     stray: Option<(usize, usize)>,
-    images: &[Image],
+    guarded: &[Guarded],
 ) -> Option<Witness> {
     if let Some((slot, at)) = stray {
         return Some(Witness::Stray {
             slot,
-            offset: at as isize - images[slot].window.start as isize,
+            offset: at as isize - guarded[slot].window.start as isize,
         });
     }
     let (test, tally) =

@@ -5,7 +5,7 @@ use super::binder::Binder;
 use super::keys::{self, Data, is_set, refuse};
 use super::model::{Acceptance, Argument, Contents, Fill, Outcome, Predicate, Space};
 use super::text::Text;
-use crate::formula::{Binding, Memory, Node, Problem, Scope, Term};
+use crate::formula::{Binding, Expr, Memory, Node, Problem, Scope, Term};
 use crate::value::{Element, Number, Scalar, Vector};
 
 const INPUT_KEYS: [&str; 4] = ["value", "range", "hard", "file"];
@@ -13,7 +13,7 @@ const OUTPUT_KEYS: [&str; 7] =
     ["expect", "expect_file", "order", "check", "where", "tolerance", "scratch"];
 
 /// Adds `i`, and for each dimension `i0`, `i1` and so on, where no argument has those names.
-fn bind_indices(scope: &mut Scope, shape: &[usize]) {
+pub(super) fn bind_indices(scope: &mut Scope, shape: &[usize]) {
     let rows = shape.iter().product::<usize>() as u64;
     for name in ["i", "index", "launch.item"] {
         scope.bind_unless_taken(name, Binding::Row { rows, divisor: 1, modulus: rows });
@@ -34,6 +34,19 @@ impl Argument {
 }
 
 impl Binder<'_> {
+    pub(super) fn shape(&mut self, name: &Text, extents: &[Expr], element: &Element, scope: &Scope) -> Option<Vec<usize>> {
+        let (mut shape, mut bytes) = (Vec::new(), element.size());
+        for extent in extents {
+            let [length] = self.constants(extent, scope)?[..] else { return self.fail(&extent.span, "a length is one number") };
+            shape.push(self.size(length, 1, &format!("the length of `{name}`"), &extent.span)?);
+            bytes = bytes.saturating_mul(shape[shape.len() - 1]);
+            if bytes > 1 << 60 {
+                return self.bad_value(&extent.span, format!("the size of `{name}` overflows"));
+            }
+        }
+        Some(shape)
+    }
+
     pub(super) fn argument(
         &mut self,
         name: &Text,
@@ -43,20 +56,16 @@ impl Binder<'_> {
         let Some(declared) = &keys.r#type else {
             return self.missing(&name.span, "this argument has no `type`");
         };
+        let declared = &self.splice(declared, self.types)?;
+        let words: Vec<&str> = declared.split('[').next().unwrap_or_default().split_whitespace().collect();
+        match words.last() {
+            Some(&"sampler_t") => return self.sampler(name, keys),
+            Some(word) if word.starts_with("image") && self.types.get(word).is_none() => return self.image(name, keys, declared, scope),
+            _ => refuse(&keys.written, &["format", "pitch", "sampler"], "is for images and samplers", &mut self.problems),
+        }
         let (span, declared) = (&declared.span, self.declared(declared, None)?);
-        let mut shape = Vec::new();
-        for extent in &declared.extents {
-            let [length] = self.constants(extent, scope)?[..] else {
-                return self.fail(&extent.span, "a length is one number");
-            };
-            shape.push(self.size(length, 1, &format!("the length of `{name}`"), &extent.span)?);
-        }
         let (element, space) = (declared.element, declared.space);
-        let bytes =
-            shape.iter().try_fold(element.size(), |bytes, &length| bytes.checked_mul(length));
-        if bytes.is_none_or(|bytes| bytes > 1 << 60) {
-            return self.bad_value(span, format!("the size of `{name}` overflows"));
-        }
+        let shape = self.shape(name, &declared.extents, &element, scope)?;
         if shape.is_empty() == space.is_some_and(|space| space != Space::Private) && space.is_some()
         {
             return self.fail(
@@ -64,18 +73,7 @@ impl Binder<'_> {
                 "a global, constant or local argument has a length, and a private one has none",
             );
         }
-        let mut argument = Argument {
-            name: name.to_string(),
-            span: name.span.clone(),
-            leaves: element.leaves(),
-            element,
-            shape,
-            space,
-            contents: Contents::Nothing,
-            outcomes: Vec::new(),
-            predicates: Vec::new(),
-            expected_file: None,
-        };
+        let mut argument = Argument { space, ..Argument::new(name, element, shape) };
         if space == Some(Space::Local) || (is_set(&keys.null) && !argument.shape.is_empty()) {
             let why = "has no effect on local memory or a null pointer";
             refuse(
@@ -98,7 +96,7 @@ impl Binder<'_> {
         Some(argument)
     }
 
-    fn contents(
+    pub(super) fn contents(
         &mut self,
         keys: &keys::Argument,
         argument: &Argument,

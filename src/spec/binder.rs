@@ -195,10 +195,15 @@ impl Spec {
         })
     }
 
-    /// Whether `when` lets this combination be a case.
+    /// Whether `when`, and the rules for images, let this combination be a case.
     pub(super) fn exists(&self, case: Case, nominal: &Target) -> Result<bool, Vec<Problem>> {
-        let Some(when) = &self.tests[case.test].keys.when else { return Ok(true) };
+        let keys = &self.tests[case.test].keys;
+        if keys.when.is_none() && keys.args.iter().flatten().all(|(_, argument)| argument.0.format.is_none()) {
+            return Ok(true);
+        }
         self.with_binder(case, nominal, |binder| {
+            let defined = binder.has_defined_images()?;
+            let Some(when) = keys.when.as_ref().filter(|_| defined) else { return Some(defined) };
             let scope = binder.definitions();
             let holds = binder.constant(when, &scope).map(Number::is_true);
             if binder.used_limits() {

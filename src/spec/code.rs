@@ -3,7 +3,7 @@
 use super::binder::Binder;
 use super::keys::Formula;
 use super::load::read_bytes;
-use super::model::{Code, Form, Listing};
+use super::model::{Access, Code, Form, Listing};
 use super::text::Text;
 use crate::formula::{Problem, Scope};
 use crate::value::{Number, Scalar, Vector};
@@ -231,7 +231,18 @@ impl Code {
                 test.inputs.iter().chain(&test.outputs).map(|o| o.vector.scalar).collect()
             }
             Form::Kernel(test) => {
-                test.arguments.iter().flat_map(|a| &a.leaves).map(|leaf| leaf.scalar).collect()
+                for image in test.arguments.iter().filter_map(|argument| argument.image()) {
+                    let needs = [
+                        (true, "images"),
+                        (image.access == Access::ReadWrite, "__opencl_c_read_write_images|CL2.0"),
+                        (image.access != Access::Read && image.texture.axes == 3, "cl_khr_3d_image_writes"),
+                        (image.access != Access::Read && image.texture.format.is_srgb(), "cl_khr_srgb_image_writes"),
+                        (image.texture.format.is_depth(), "cl_khr_depth_images"),
+                    ];
+                    self.features.extend(needs.into_iter().filter(|need| need.0).map(|need| need.1.into()));
+                }
+                let plain = test.arguments.iter().filter(|argument| argument.opaque.is_none());
+                plain.flat_map(|a| &a.leaves).map(|leaf| leaf.scalar).collect()
             }
         };
         // Any device can load and store halves that it does no arithmetic on.

@@ -2,7 +2,7 @@
 
 use super::binder::Binder;
 use super::keys::Short;
-use super::model::{Argument, Code, Contents, Fill, Kernel, Outcome};
+use super::model::{Argument, Code, Contents, Fill, Kernel, Opaque, Outcome};
 use crate::formula::{Binding, Node, Problem, Scope};
 
 const MAX_ARGUMENTS: usize = 256;
@@ -96,6 +96,9 @@ impl Binder<'_> {
         for (slot, ((name, _), argument)) in declared.iter().zip(&arguments).enumerate() {
             let is_buffer = argument.as_ref().is_some_and(|argument| !argument.shape.is_empty());
             bind_argument(&mut after, name, is_buffer, self.value_before(argument.as_ref(), slot));
+            if let Some(image) = argument.as_ref().and_then(Argument::image) {
+                after.bind(format!("{name}.texture"), Binding::Texture(image.texture));
+            }
             let got = argument
                 .as_ref()
                 .map(|argument| argument.is_buffer().then(|| argument.memory(count + slot)));
@@ -118,9 +121,12 @@ impl Binder<'_> {
         let mut whole = true;
         for (slot, argument) in arguments.iter_mut().enumerate() {
             if let Some(argument) = argument.as_mut().filter(|argument| argument.is_buffer()) {
-                whole &= self
-                    .outcomes(&declared[slot].1.0, argument, 2 * count + slot, has_floats, &after)
-                    .is_some();
+                let keys = &declared[slot].1.0;
+                let bound = match argument.image().filter(|_| keys.expect.is_some()).map(|image| image.texture.format) {
+                    Some(format) => self.written_image(keys, argument, format, count + slot, &after),
+                    None => self.outcomes(keys, argument, 2 * count + slot, has_floats, &after),
+                };
+                whole &= bound.is_some();
             }
         }
         kernel.arguments = arguments.into_iter().collect::<Option<_>>().filter(|_| whole)?;
@@ -133,6 +139,7 @@ impl Binder<'_> {
         let Some(argument) = argument else { return Binding::Unavailable(None) };
         let name = &argument.name;
         match &argument.contents {
+            _ if let Some(Opaque::Sampler(_, words)) = &argument.opaque => Binding::Text(words.clone()),
             Contents::Nothing => {
                 Binding::Unavailable(Some(format!("`{name}` has no contents that the host knows")))
             }

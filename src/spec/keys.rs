@@ -94,6 +94,12 @@ keys! {
         hard: List<Formula>,
         /// Input from a `.npy` or raw file, relative to the spec.
         file: Text,
+        /// An image's channel order and type, such as `RGBA UNORM_INT8`.
+        format: Text,
+        /// The bytes of a row, and of a slice, of the host memory that an image is made over.
+        pitch: List<Formula>,
+        /// A `sampler_t`'s state, such as `normalized repeat linear`.
+        sampler: Text,
         /// Pass a null pointer.
         null: Flag,
         /// The value after the launch: a formula, a flat list, or a table by field.

@@ -128,13 +128,11 @@ impl Suite {
             let (test, problems) = (&specs[case.spec].tests[case.test], &mut problems[case.spec]);
             has_cases = (has_cases && case.point > 0) || id.is_some() || found.is_some();
             problems.extend(found.into_iter().flatten());
-            if let Some(when) =
-                test.keys.when.as_ref().filter(|_| !has_cases && case.point + 1 == test.grid.points)
-            {
-                problems.push(Problem::new(
-                    &when.text.span,
-                    "this is never true, so the test has no cases",
-                ));
+            if !has_cases && case.point + 1 == test.grid.points {
+                problems.push(match &test.keys.when {
+                    Some(when) => Problem::new(&when.text.span, "this is never true, so the test has no cases"),
+                    None => Problem::new(&test.name.span, "the standard does not define this test's image format, or its sampler for it"),
+                });
             }
             let Some(id) = id else { continue };
             if let Some(first) = owners.insert(id.clone(), case.spec) {

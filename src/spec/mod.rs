@@ -9,6 +9,7 @@ mod binder;
 mod code;
 mod contents;
 mod expression;
+mod image;
 mod kernel;
 pub mod keys;
 mod launch;

@@ -1,7 +1,7 @@
 //! One case with everything resolved for one device: what the rest of the program runs.
 
 use crate::formula::{Graph, Id, Span};
-use crate::value::{Arithmetic, Element, Leaf, Scalar, Vector};
+use crate::value::{Arithmetic, Element, Leaf, Sampler, Scalar, Texture, Vector};
 use std::path::PathBuf;
 
 pub struct Bound {
@@ -114,6 +114,8 @@ pub struct Acceptance {
     pub may_flush: bool,
     /// The `expect` in the spec.
     pub span: Span,
+    /// Words, each with a value to follow it, on how the expected value comes about.
+    pub explanation: Vec<(String, Option<Id>)>,
 }
 
 impl Acceptance {
@@ -206,6 +208,40 @@ pub struct Predicate {
     pub span: Span,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+    ReadWrite,
+}
+
+pub struct Image {
+    /// Its type in OpenCL C.
+    pub kind: &'static str,
+    pub texture: Texture,
+    pub access: Access,
+    /// In bytes, of a row and of a slice; 0 where the driver chooses.
+    pub pitches: [usize; 2],
+}
+
+impl Image {
+    pub fn is_over_buffer(&self) -> bool {
+        self.kind.contains("buffer")
+    }
+
+    pub fn declared(&self) -> String {
+        format!("{} {}", ["read_only", "write_only", "read_write"][self.access as usize], self.kind)
+    }
+}
+
+/// What a kernel sees only through functions.
+pub enum Opaque {
+    /// The argument's elements are its texels.
+    Image(Image),
+    /// With the words that the spec has for it.
+    Sampler(Sampler, String),
+}
+
 pub struct Argument {
     pub name: String,
     pub span: Span,
@@ -215,6 +251,7 @@ pub struct Argument {
     pub shape: Vec<usize>,
     /// `None` if the spec does not say.
     pub space: Option<Space>,
+    pub opaque: Option<Opaque>,
     pub contents: Contents,
     /// One for each leaf.
     pub outcomes: Vec<Outcome>,
@@ -224,6 +261,26 @@ pub struct Argument {
 }
 
 impl Argument {
+    pub(super) fn new(name: &super::Text, element: Element, shape: Vec<usize>) -> Argument {
+        Argument {
+            name: name.to_string(),
+            span: name.span.clone(),
+            leaves: element.leaves(),
+            element,
+            shape,
+            space: None,
+            opaque: None,
+            contents: Contents::Nothing,
+            outcomes: Vec::new(),
+            predicates: Vec::new(),
+            expected_file: None,
+        }
+    }
+
+    pub fn image(&self) -> Option<&Image> {
+        if let Some(Opaque::Image(image)) = &self.opaque { Some(image) } else { None }
+    }
+
     pub fn elements(&self) -> usize {
         self.shape.iter().product()
     }
@@ -236,7 +293,11 @@ impl Argument {
     pub fn declared(&self) -> String {
         let space = self.space.map(|space| format!("{} ", space.name())).unwrap_or_default();
         let shape: String = self.shape.iter().map(|extent| format!("[{extent}]")).collect();
-        format!("{space}{}{shape}", self.element)
+        match &self.opaque {
+            Some(Opaque::Image(image)) => format!("{}{shape} of {}", image.declared(), self.element),
+            Some(Opaque::Sampler(_, words)) => format!("sampler_t, {words}"),
+            None => format!("{space}{}{shape}", self.element),
+        }
     }
 
     /// Whether it has memory that the host can read back.

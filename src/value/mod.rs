@@ -8,6 +8,7 @@ mod layout;
 mod number;
 mod scalar;
 pub mod simd;
+mod texture;
 mod wide;
 
 pub use arithmetic::{Arithmetic, FloatRules};
@@ -17,4 +18,5 @@ pub use float::{Format, Rounding, power_of_two};
 pub use layout::{Element, Field, Leaf, Struct};
 pub use number::{Integer, Number};
 pub use scalar::{Scalar, Vector, WIDTHS};
+pub use texture::{Address, Channel, Encoding, Sampler, TexelFormat, Texture};
 pub use wide::Wide;

@@ -1,6 +1,7 @@
 //! The OpenCL backend. The loader is opened at run time, so building needs no SDK.
 
 mod capabilities;
+mod image;
 mod queue;
 
 pub use capabilities::enumerate;
@@ -9,7 +10,7 @@ use super::{
     ApiError, BuildError, Device, DeviceInfo, DeviceKind, KernelInfo, Parameter, Program, Queue,
     Recipe, Result,
 };
-use crate::spec::model::Space;
+use crate::spec::model::{Access, Space};
 use opencl3::context::Context;
 use opencl3::error_codes::{
     CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, CL_INVALID_DEVICE, ClError,
@@ -116,7 +117,13 @@ fn parameter(kernel: &Kernel, position: u32) -> Option<Parameter> {
         _ => Space::Private,
     };
     let type_name = kernel.get_arg_type_name(position).ok().filter(|name| !name.is_empty())?;
-    Some(Parameter { name: kernel.get_arg_name(position).unwrap_or_default(), type_name, space })
+    let access = match kernel.get_arg_access_qualifier(position).ok()? {
+        kernel::CL_KERNEL_ARG_ACCESS_READ_ONLY => Some(Access::Read),
+        kernel::CL_KERNEL_ARG_ACCESS_WRITE_ONLY => Some(Access::Write),
+        kernel::CL_KERNEL_ARG_ACCESS_READ_WRITE => Some(Access::ReadWrite),
+        _ => None,
+    };
+    Some(Parameter { access, name: kernel.get_arg_name(position).unwrap_or_default(), type_name, space })
 }
 
 impl Built {

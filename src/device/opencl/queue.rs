@@ -1,5 +1,7 @@
 //! An OpenCL command queue with its buffers and kernels.
 
+use super::image::{self, ImageObject};
+use crate::spec::model::Image;
 use super::{Built, Called, OpenCl};
 use crate::device::{Buffer, Geometry, Program, Queue, Result, Value};
 use opencl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE};
@@ -36,6 +38,9 @@ struct Allocation {
 pub(super) struct CommandQueue<'a> {
     device: &'a OpenCl,
     allocations: Vec<Allocation>,
+    /// Each with the texels last fetched.
+    images: Vec<(ImageObject, Vec<u8>)>,
+    samplers: Vec<memory::Sampler>,
     /// The kernel last launched: its program's serial, its name, and itself.
     kernel: Option<(u64, String, Kernel)>,
     launches: Vec<Event>,
@@ -52,7 +57,7 @@ impl<'a> CommandQueue<'a> {
         let queue = queue.called("clCreateCommandQueue")?;
         Ok(CommandQueue {
             device,
-            allocations: Vec::new(),
+            allocations: Vec::new(), images: Vec::new(), samplers: Vec::new(),
             kernel: None,
             launches: Vec::new(),
             queue,
@@ -87,10 +92,15 @@ impl<'a> CommandQueue<'a> {
         self.allocations.iter_mut().try_for_each(|allocation| allocation.end_fetch(&self.queue))
     }
 
-    fn set_arguments(&self, kernel: &Kernel, values: &[Value]) -> Result<()> {
+    fn set_arguments(&mut self, kernel: &Kernel, values: &[Value]) -> Result<()> {
         for (position, value) in (0..).zip(values) {
             let handle = match value {
-                Value::Buffer(Buffer(index)) => {
+                Value::Buffer(Buffer::Image(index)) => self.images[*index].0.handle(),
+                Value::Sampler(sampler) => {
+                    self.samplers.push(image::sampler(&self.device.context, sampler)?);
+                    self.samplers[self.samplers.len() - 1].get()
+                }
+                Value::Buffer(Buffer::Plain(index)) => {
                     let allocation = &self.allocations[*index];
                     allocation.window.as_ref().unwrap_or(&allocation.whole).get()
                 }
@@ -98,7 +108,7 @@ impl<'a> CommandQueue<'a> {
             };
             let (size, pointer) = match value {
                 Value::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-                Value::Buffer(_) | Value::Null => (size_of::<cl_mem>(), (&raw const handle).cast()),
+                Value::Buffer(_) | Value::Sampler(_) | Value::Null => (size_of::<cl_mem>(), (&raw const handle).cast()),
                 Value::Local(bytes) => (*bytes, ptr::null()),
             };
             // SAFETY: the pointer is null or has `size` bytes, which the driver copies.
@@ -138,7 +148,16 @@ impl Queue for CommandQueue<'_> {
         };
         let window = window.transpose().called("clCreateSubBuffer")?;
         self.allocations.push(Allocation { window, whole, size, host, fetched: 0 });
-        Ok(Buffer(self.allocations.len() - 1))
+        Ok(Buffer::Plain(self.allocations.len() - 1))
+    }
+
+    fn has_format(&self, image: &Image) -> bool {
+        image::is_supported(&self.device.context, image)
+    }
+
+    fn allocate_image(&mut self, image: &Image, shape: &[usize]) -> Result<Buffer> {
+        self.images.push((ImageObject::new(&self.device.context, image, shape)?, Vec::new()));
+        Ok(Buffer::Image(self.images.len() - 1))
     }
 
     fn release_all(&mut self) -> Result<()> {
@@ -149,10 +168,17 @@ impl Queue for CommandQueue<'_> {
                 Self::unmap(&self.queue, pinned, *mapped)?;
             }
         }
-        self.finish().map(drop)
+        let finished = self.finish().map(drop);
+        self.images.clear();
+        self.samplers.clear();
+        finished
     }
 
-    fn write(&mut self, Buffer(index): Buffer, bytes: &[u8]) -> Result<()> {
+    fn write(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<()> {
+        let index = match buffer {
+ Buffer::Plain(index) => index,
+ Buffer::Image(index) => return self.images[index].0.write(&self.queue, bytes),
+ };
         self.end_fetches()?;
         let Allocation { whole, host, size, .. } = &mut self.allocations[index];
         let (bytes, blocking) = match host {
@@ -171,7 +197,8 @@ impl Queue for CommandQueue<'_> {
             .map(drop)
     }
 
-    fn fill(&mut self, Buffer(index): Buffer, length: usize, byte: u8) -> Result<()> {
+    fn fill(&mut self, buffer: Buffer, length: usize, byte: u8) -> Result<()> {
+        let Buffer::Plain(index) = buffer else { return self.write(buffer, &vec![byte; length]) };
         self.end_fetches()?;
         let pattern = [byte; 128];
         let pattern = &pattern[..1 << length.trailing_zeros().min(7)];
@@ -241,7 +268,14 @@ impl Queue for CommandQueue<'_> {
         Ok(nanoseconds as f64 * 1e-9)
     }
 
-    fn fetch(&mut self, Buffer(index): Buffer, length: usize) -> Result<()> {
+    fn fetch(&mut self, buffer: Buffer, length: usize) -> Result<()> {
+        let index = match buffer {
+ Buffer::Plain(index) => index,
+ Buffer::Image(index) => {
+ let (image, texels) = &mut self.images[index];
+ return image.read(&self.queue, texels);
+ }
+ };
         self.allocations[index].end_fetch(&self.queue)?;
         let length = length.min(self.allocations[index].size);
         if let Host::Mapped(_) = self.allocations[index].host {
@@ -275,8 +309,11 @@ impl Queue for CommandQueue<'_> {
         Ok(())
     }
 
-    fn contents(&self, Buffer(index): Buffer) -> &[u8] {
-        let allocation = &self.allocations[index];
+    fn contents(&self, buffer: Buffer) -> &[u8] {
+        let allocation = match buffer {
+ Buffer::Plain(index) => &self.allocations[index],
+ Buffer::Image(index) => return &self.images[index].1,
+ };
         match &allocation.host {
             // SAFETY: `fetched` bytes are mapped, and stay so while `self` is borrowed.
             Host::Mapped(Some(mapped)) | Host::Pinned(_, mapped) => unsafe {

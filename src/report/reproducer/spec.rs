@@ -132,6 +132,8 @@ pub fn of_kernel(
         let has = |keys: &[&str]| keys.iter().any(|key| argument.contains_key(*key));
         let is_input = has(&["value", "range", "hard", "file"])
             || !has(&["expect", "expect_file", "check", "scratch"]);
+        // An image's `value` is of colours, not of the codes that it stores.
+        let is_input = is_input && !has(&["format"]);
         let seen = replay
             .arguments
             .iter()
