@@ -7,6 +7,7 @@ Prints Markdown tables. See docs/performance.md for what each comparison does.
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -177,6 +178,19 @@ def suites(bench: Bench, arguments: argparse.Namespace) -> None:
             bench.compare(name, partial(bench.theirs, *peer), partial(bench.ours, *ours))
 
 
+def images(bench: Bench, _: argparse.Namespace) -> None:
+    print("\n| reads | million samples | seconds | million samples per second |\n|---|--:|--:|--:|")
+    peer = bench.theirs("test_image_streams", "2D", "read", "CL_RGBA", "NORMALIZED", "float", "debug_trace")
+    kibibytes = sum(map(int, re.findall(r"reading results, (\d+) kbytes", peer.stdout)))
+    rows = [("the CTS", kibibytes * 1024 / 16, peer.seconds)]
+    for spec in ("benches/images.toml", "specs/images.toml"):
+        timed = bench.ours(ROOT / spec)
+        lanes = sum(case["checked"] for case in json.loads(timed.stdout)["cases"])
+        rows.append((spec, lanes / 4, timed.seconds))
+    for name, samples, seconds in rows:
+        print(f"| {name} | {samples / 1e6:.1f} | {seconds:.2f} | {samples / 1e6 / seconds:.1f} |", flush=True)
+
+
 def kernels(bench: Bench, _: argparse.Namespace) -> None:
     header()
     folder = ROOT / "benches"
@@ -213,7 +227,7 @@ def runner(bench: Bench, _: argparse.Namespace) -> None:
 
 def main() -> None:
     comparisons = {
-        f.__name__: f for f in (commonfns, non_uniform, brute_force, suites, kernels, memory, runner)
+        f.__name__: f for f in (commonfns, non_uniform, brute_force, suites, images, kernels, memory, runner)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("comparisons", nargs="+", choices=comparisons)

@@ -204,7 +204,9 @@ impl Repro {
                 spec_path.display()
             ))?;
             let (alone, _) = bound(&small, small.cases[0], Some(&device), "")?;
-            if alone.code.spirv.is_some() || alone.code.features.iter().any(|feature| feature == "images") {
+            if alone.code.spirv.is_some()
+                || alone.code.features.iter().any(|feature| feature == "images")
+            {
                 print("there is no C reproducer for SPIR-V or for images\n")?;
                 return Ok(0);
             }

@@ -248,10 +248,17 @@ impl<'a> Checker<'a> {
 
     /// A range of acceptable values does not survive further arithmetic.
     pub(super) fn refuse_leeway(&mut self, terms: &[Term], span: &Span) -> Option<()> {
-        if terms.iter().filter_map(|term| term.leeway.as_ref()).all(|leeway| leeway.ulp.is_empty() && leeway.abs.is_empty()) {
+        if terms
+            .iter()
+            .filter_map(|term| term.leeway.as_ref())
+            .all(|leeway| leeway.ulp.is_empty() && leeway.abs.is_empty())
+        {
             return Some(());
         }
-        self.fail(span, "a filtered or normalized read of an image must be the whole of its formula")
+        self.fail(
+            span,
+            "a filtered or normalized read of an image must be the whole of its formula",
+        )
     }
 
     /// Which of `count` alternatives this pass over the formula takes.

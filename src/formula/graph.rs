@@ -79,7 +79,7 @@ struct Facts {
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
-    nodes: IndexSet<Node>,
+    nodes: IndexSet<Node, foldhash::fast::RandomState>,
     facts: Vec<Facts>,
 }
 

@@ -16,7 +16,10 @@ pub const INTRINSICS: &[(&str, &str)] = &[
         "x as type t: reals round, integers wrap. Also `float(x)`, `convert_int_sat_rte(x)`.",
     ),
     ("as_type(t, x)", "The bits of x, taken as type t. Also `as_uint(x)`."),
-    ("read_image(image, sampler, coordinates)", "What a device may read: see [Images](images.md). The sampler is optional."),
+    (
+        "read_image(image, sampler, coordinates)",
+        "What a device may read: see [Images](images.md). The sampler is optional.",
+    ),
     ("signed(t)", "The signed integer type of the same size."),
     ("unsigned(t)", "The unsigned integer type of the same size."),
     ("wider(t)", "The type of twice the size."),

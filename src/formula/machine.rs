@@ -110,7 +110,7 @@ fn gather(from: Strided, index: &Block, count: usize, out: &mut Block) {
         out.decode(from.scalar, &[from.get(first as usize); LANES]);
     } else {
         let mut bits = [0; LANES];
-        (0..count).for_each(|lane| bits[lane] = from.get(index.int[lane] as usize));
+        from.gather(index.int[..count].iter().map(|&index| index as usize), &mut bits);
         out.decode(from.scalar, &bits);
     }
     out.inherit_doubts(index);

@@ -42,9 +42,15 @@ impl Reader<'_> {
 
     fn addressed(&mut self, axis: usize, index: Id) -> Tap {
         let (extent, graph) = (self.extent(axis), &mut *self.graph);
-        let mut wrapped = |period: i128| [("%", period), ("+", period), ("%", period)].iter().fold(index, |n, (name, c)| graph.with_int(name, n, *c));
+        let mut wrapped = |period: i128| {
+            [("%", period), ("+", period), ("%", period)]
+                .iter()
+                .fold(index, |n, (name, c)| graph.with_int(name, n, *c))
+        };
         let inside = match self.sampler.address[axis] {
-            Address::None => graph.add(Node::Within { index, length: extent as u64, name: self.name.into() }),
+            Address::None => {
+                graph.add(Node::Within { index, length: extent as u64, name: self.name.into() })
+            }
             Address::ClampToEdge | Address::Border => graph.clamped(index, 0, extent - 1),
             Address::Repeat => wrapped(extent),
             Address::Mirror => {
@@ -53,39 +59,69 @@ impl Reader<'_> {
                 graph.call("min", &[forward, backward])
             }
         };
-        Tap { index: inside, outside: (self.sampler.address[axis] == Address::Border).then(|| graph.call("!=", &[index, inside])) }
+        Tap {
+            index: inside,
+            outside: (self.sampler.address[axis] == Address::Border)
+                .then(|| graph.call("!=", &[index, inside])),
+        }
     }
 
     fn texel(&mut self, taps: &[Tap], lane: usize) -> Texel {
         let (format, element) = (self.texture.format, &self.memory.element);
         let real = format.encoding() != Encoding::Integer;
-        let constant = |graph: &mut Graph, one: bool| if real { graph.real(u8::from(one).into()) } else { graph.int(one) };
+        let constant = |graph: &mut Graph, one: bool| {
+            if real { graph.real(u8::from(one).into()) } else { graph.int(one) }
+        };
         let (value, error) = match format.channel(lane) {
             None => (constant(self.graph, lane == 3), None),
             Some(channel) => {
                 let mut flat = self.graph.int(0);
-                for (axis, tap) in taps.iter().chain(&self.layer).copied().enumerate().collect::<Vec<_>>().into_iter().rev() {
+                for (axis, tap) in taps
+                    .iter()
+                    .chain(&self.layer)
+                    .copied()
+                    .enumerate()
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .rev()
+                {
                     let rows = self.graph.with_int("*", flat, self.extent(axis));
                     flat = self.graph.call("+", &[rows, tap.index]);
                 }
                 let length = self.memory.shape.iter().product::<usize>() as u64;
-                let index = self.graph.add(Node::Within { index: flat, length, name: self.name.into() });
+                let index =
+                    self.graph.add(Node::Within { index: flat, length, name: self.name.into() });
                 let (scalar, offset) = (format.scalar(), channel.leaf * format.scalar().size());
-                let stored = self.graph.add(Node::Load { slot: self.memory.slot, scalar, index, stride: element.size(), offset });
+                let stored = self.graph.add(Node::Load {
+                    slot: self.memory.slot,
+                    scalar,
+                    index,
+                    stride: element.size(),
+                    offset,
+                });
                 let code = self.graph.channel_code(stored, channel);
                 self.graph.decoded(code, channel, format.encoding())
             }
         };
-        let outside = taps.iter().filter_map(|tap| tap.outside).reduce(|a, b| self.graph.call("|", &[a, b]));
+        let outside =
+            taps.iter().filter_map(|tap| tap.outside).reduce(|a, b| self.graph.call("|", &[a, b]));
         let Some(outside) = outside else { return Texel { value, error } };
-        let (border, zero) = (constant(self.graph, lane == 3 && format.has_opaque_border()), self.graph.real(0.0));
-        Texel { value: self.graph.select(outside, border, value), error: error.map(|error| self.graph.select(outside, zero, error)) }
+        let (border, zero) =
+            (constant(self.graph, lane == 3 && format.has_opaque_border()), self.graph.real(0.0));
+        Texel {
+            value: self.graph.select(outside, border, value),
+            error: error.map(|error| self.graph.select(outside, zero, error)),
+        }
     }
 
     /// A coordinate in texels, and how far a device may have moved it.
     fn unnormalized(&mut self, axis: usize, coordinate: Id) -> (Id, Id) {
         let extent = self.extent(axis) as f64;
-        let position = self.graph.with_real("*", coordinate, if self.sampler.normalized { extent } else { 1.0 });
+        let position = self.graph.with_real(
+            "*",
+            coordinate,
+            if self.sampler.normalized { extent } else { 1.0 },
+        );
         let magnitude = self.graph.call("fabs", &[position]);
         let reach = self.graph.with_real("fmax", magnitude, extent);
         (position, self.graph.with_real("*", reach, COORDINATE_ERROR))
@@ -106,11 +142,16 @@ impl Reader<'_> {
             leeway.explain(if axis == 0 { "; texel (" } else { ", " }, index);
         }
         leeway.words.push((") before addressing".into(), None));
-        let normalized = matches!(self.texture.format.encoding(), Encoding::Unorm | Encoding::Snorm);
+        let normalized =
+            matches!(self.texture.format.encoding(), Encoding::Unorm | Encoding::Snorm);
         let texels: Vec<Texel> = (0..lanes).map(|lane| self.texel(&taps, lane)).collect();
         for Texel { value, error } in texels.iter().filter(|_| normalized) {
             // 0, 1 and -1 must convert exactly.
-            let (whole, zero, limit) = (self.graph.call("floor", &[*value]), self.graph.real(0.0), self.graph.real(CONVERSION_ULP));
+            let (whole, zero, limit) = (
+                self.graph.call("floor", &[*value]),
+                self.graph.real(0.0),
+                self.graph.real(CONVERSION_ULP),
+            );
             let is_whole = self.graph.call("==", &[*value, whole]);
             leeway.ulp.push(self.graph.select(is_whole, zero, limit));
             leeway.abs.extend(self.texture.format.is_srgb().then(|| error.unwrap_or(zero)));
@@ -119,8 +160,12 @@ impl Reader<'_> {
     }
 
     fn largest(&mut self, values: impl IntoIterator<Item = Id>) -> Id {
-        let magnitudes: Vec<Id> = values.into_iter().map(|value| self.graph.call("fabs", &[value])).collect();
-        magnitudes.into_iter().reduce(|a, b| self.graph.call("fmax", &[a, b])).unwrap_or_else(|| self.graph.real(0.0))
+        let magnitudes: Vec<Id> =
+            values.into_iter().map(|value| self.graph.call("fabs", &[value])).collect();
+        magnitudes
+            .into_iter()
+            .reduce(|a, b| self.graph.call("fmax", &[a, b]))
+            .unwrap_or_else(|| self.graph.real(0.0))
     }
 
     fn linear(&mut self, coordinates: &[Id], lanes: usize) -> (Vec<Id>, Leeway) {
@@ -143,28 +188,51 @@ impl Reader<'_> {
         let (relative, absolute) = match (format.encoding(), format.scalar()) {
             (Encoding::Float, Scalar::Half) => (power_of_two(-10), 0.0),
             (Encoding::Float, _) => (power_of_two(-21), 0.0),
-            (encoding, _) => (power_of_two(-21), power_of_two(if encoding == Encoding::Snorm { -15 } else { -16 })),
+            (encoding, _) => (
+                power_of_two(-21),
+                power_of_two(if encoding == Encoding::Snorm { -15 } else { -16 }),
+            ),
         };
         let relative = self.graph.with_real("+", drift, relative);
-        let corner = |bits: usize| -> Vec<Tap> { taps.iter().enumerate().map(|(axis, pair)| pair[bits >> axis & 1]).collect() };
+        let corner = |bits: usize| -> Vec<Tap> {
+            taps.iter().enumerate().map(|(axis, pair)| pair[bits >> axis & 1]).collect()
+        };
         let mut results = Vec::new();
         for lane in 0..lanes {
-            let texels: Vec<Texel> = (0..1 << taps.len()).map(|bits| self.texel(&corner(bits), lane)).collect();
+            let texels: Vec<Texel> =
+                (0..1 << taps.len()).map(|bits| self.texel(&corner(bits), lane)).collect();
             let mut values: Vec<Id> = texels.iter().map(|texel| texel.value).collect();
             // An error in one axis's weight moves the result by at most the steepest step along that axis.
             let mut steps = self.graph.real(0.0);
             for axis in 0..taps.len() {
                 let pairs = (0..values.len()).filter(|bits| bits >> axis & 1 == 0);
-                let differences: Vec<Id> = pairs.map(|bits| self.graph.call("-", &[values[bits | 1 << axis], values[bits]])).collect();
+                let differences: Vec<Id> = pairs
+                    .map(|bits| self.graph.call("-", &[values[bits | 1 << axis], values[bits]]))
+                    .collect();
                 let steepest = self.largest(differences);
                 steps = self.graph.call("+", &[steps, steepest]);
             }
-            let (size, conversion) = (self.largest(values.clone()), self.largest(texels.iter().filter_map(|texel| texel.error)));
+            let (size, conversion) = (
+                self.largest(values.clone()),
+                self.largest(texels.iter().filter_map(|texel| texel.error)),
+            );
             // A normalized neighbour just past the edge of these texels may be as large as 1.
-            let size = if format.encoding() == Encoding::Float { self.graph.call("+", &[size, steps]) } else { self.graph.real(2.0) };
-            let parts = [self.graph.with_real("*", steps, power_of_two(-self.sampler.weight_bits)), self.graph.call("*", &[size, relative]), conversion];
-            let total = parts.into_iter().fold(self.graph.real(absolute), |total, part| self.graph.call("+", &[total, part]));
-            let is_constant = values.iter().all(|&value| value == values[0] && self.graph.as_constant(value).is_some());
+            let size = if format.encoding() == Encoding::Float {
+                self.graph.call("+", &[size, steps])
+            } else {
+                self.graph.real(2.0)
+            };
+            let parts = [
+                self.graph.with_real("*", steps, power_of_two(-self.sampler.weight_bits)),
+                self.graph.call("*", &[size, relative]),
+                conversion,
+            ];
+            let total = parts.into_iter().fold(self.graph.real(absolute), |total, part| {
+                self.graph.call("+", &[total, part])
+            });
+            let is_constant = values
+                .iter()
+                .all(|&value| value == values[0] && self.graph.as_constant(value).is_some());
             leeway.abs.push(if is_constant { self.graph.real(power_of_two(-21)) } else { total });
             for &weight in &weights {
                 let blend = |pair: &[Id]| {
@@ -186,38 +254,84 @@ impl Checker<'_> {
         let (image, described, coordinates) = match &expr.operands[..] {
             [image, coordinates] => (image, None, coordinates),
             [image, sampler, coordinates] => (image, Some(sampler), coordinates),
-            _ => return self.fail(&expr.head, "`read_image` takes an image, perhaps a sampler, and coordinates"),
+            _ => {
+                return self.fail(
+                    &expr.head,
+                    "`read_image` takes an image, perhaps a sampler, and coordinates",
+                );
+            }
         };
         let name = if let Form::Name(name) = &image.form { name.as_str() } else { "" };
-        let (Some(Binding::Memory(memory)), Some(&Binding::Texture(texture))) = (self.lookup(name), self.lookup(&format!("{name}.texture"))) else {
+        let (Some(Binding::Memory(memory)), Some(&Binding::Texture(texture))) =
+            (self.lookup(name), self.lookup(&format!("{name}.texture")))
+        else {
             self.value(image, locals)?;
             return self.fail(&image.span, "this is not an image argument with an input");
         };
         let words = match described.map(|sampler| self.value(sampler, locals)) {
             None => "no sampler".into(),
             Some(Some(Value::Text(words))) => words,
-            Some(other) => return other.and_then(|_| self.fail(&expr.operands[1].span, "expected a sampler, or its words in quotes")),
+            Some(other) => {
+                return other.and_then(|_| {
+                    self.fail(&expr.operands[1].span, "expected a sampler, or its words in quotes")
+                });
+            }
         };
-        let sampler = described.map_or(Ok(Sampler::NONE), |_| Sampler::parse(&words)).map_or_else(|why| self.fail(&expr.operands[1].span, why), Some)?;
-        let (term, wanted) = (self.number(coordinates, locals)?, texture.axes + usize::from(texture.layered));
+        let sampler = described
+            .map_or(Ok(Sampler::NONE), |_| Sampler::parse(&words))
+            .map_or_else(|why| self.fail(&expr.operands[1].span, why), Some)?;
+        let (term, wanted) =
+            (self.number(coordinates, locals)?, texture.axes + usize::from(texture.layered));
         let whole = !self.is_real(&term);
         if term.width < wanted || (described.is_none() && !whole) {
-            return self.fail(&coordinates.span, format!("this image needs {wanted} coordinates, and integers if there is no sampler"));
+            return self.fail(
+                &coordinates.span,
+                format!(
+                    "this image needs {wanted} coordinates, and integers if there is no sampler"
+                ),
+            );
         }
-        if !sampler.is_defined_for(texture.format) || (whole && (sampler.linear || sampler.normalized)) {
-            return self.fail(&expr.span, format!("the standard does not define this read of {} with `{words}`", texture.format));
+        if !sampler.is_defined_for(texture.format)
+            || (whole && (sampler.linear || sampler.normalized))
+        {
+            return self.fail(
+                &expr.span,
+                format!(
+                    "the standard does not define this read of {} with `{words}`",
+                    texture.format
+                ),
+            );
         }
         let at_edges = (0..texture.axes).filter(|_| sampler.normalized && !sampler.linear);
         let upper: Vec<bool> = at_edges.map(|_| self.choose(2) == 0).collect();
         let layer = texture.layered.then(|| {
             let nearest = self.graph.integral(term.lane(texture.axes), Rounding::NearestEven);
-            Tap { index: self.graph.clamped(nearest, 0, memory.shape[0] as i128 - 1), outside: None }
+            Tap {
+                index: self.graph.clamped(nearest, 0, memory.shape[0] as i128 - 1),
+                outside: None,
+            }
         });
-        let (places, colour) = ((0..texture.axes).map(|axis| term.lane(axis)).collect::<Vec<_>>(), texture.format.colour());
+        let (places, colour) = (
+            (0..texture.axes).map(|axis| term.lane(axis)).collect::<Vec<_>>(),
+            texture.format.colour(),
+        );
         let mut reader = Reader { graph: self.graph, name, memory, texture, sampler, layer };
-        let (lanes, mut leeway) = if sampler.linear { reader.linear(&places, colour.lanes()) } else { reader.nearest(&places, &upper, colour.lanes()) };
-        let given = (0..wanted).map(|axis| (if axis == 0 { format!("{words} at (") } else { ", ".into() }, Some(term.lane(axis))));
-        leeway.words = given.chain([(")".into(), None)]).chain(leeway.words).chain(layer.map(|tap| ("; layer ".into(), Some(tap.index)))).collect();
-        Some(Value::Term(Term { leeway: Some(leeway.into()), ..Term::of(lanes, Some(colour.scalar)) }))
+        let (lanes, mut leeway) = if sampler.linear {
+            reader.linear(&places, colour.lanes())
+        } else {
+            reader.nearest(&places, &upper, colour.lanes())
+        };
+        let given = (0..wanted).map(|axis| {
+            (if axis == 0 { format!("{words} at (") } else { ", ".into() }, Some(term.lane(axis)))
+        });
+        leeway.words = given
+            .chain([(")".into(), None)])
+            .chain(leeway.words)
+            .chain(layer.map(|tap| ("; layer ".into(), Some(tap.index))))
+            .collect();
+        Some(Value::Term(Term {
+            leeway: Some(leeway.into()),
+            ..Term::of(lanes, Some(colour.scalar))
+        }))
     }
 }

@@ -2,8 +2,8 @@
 
 use super::parse::Expr;
 use crate::value::{Element, Number, Scalar, Texture, Vector};
+use foldhash::HashMap;
 use std::cell::Cell;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 /// A buffer, or with no `shape` a single value, among the inputs of an evaluation.

@@ -36,22 +36,35 @@ impl Graph {
 
     fn linear_from_srgb(&mut self, x: Id) -> Id {
         let (is_dark, dark) = (self.with_real("<=", x, 0.04045), self.with_real("/", x, 12.92));
-        let light = [("+", 0.055), ("/", 1.055), ("pow", 2.4)].iter().fold(x, |x, (name, c)| self.with_real(name, x, *c));
+        let light = [("+", 0.055), ("/", 1.055), ("pow", 2.4)]
+            .iter()
+            .fold(x, |x, (name, c)| self.with_real(name, x, *c));
         self.select(is_dark, dark, light)
     }
 
     fn srgb_from_linear(&mut self, x: Id) -> Id {
         let (is_dark, dark) = (self.with_real("<", x, 0.0031308), self.with_real("*", x, 12.92));
-        let light = [("pow", 1.0 / 2.4), ("*", 1.055), ("-", 0.055)].iter().fold(x, |x, (name, c)| self.with_real(name, x, *c));
+        let light = [("pow", 1.0 / 2.4), ("*", 1.055), ("-", 0.055)]
+            .iter()
+            .fold(x, |x, (name, c)| self.with_real(name, x, *c));
         self.select(is_dark, dark, light)
     }
 
     /// What a kernel reads for a code, and for sRGB how far half a code moves that.
-    pub(super) fn decoded(&mut self, code: Id, channel: Channel, encoding: Encoding) -> (Id, Option<Id>) {
+    pub(super) fn decoded(
+        &mut self,
+        code: Id,
+        channel: Channel,
+        encoding: Encoding,
+    ) -> (Id, Option<Id>) {
         if matches!(encoding, Encoding::Integer | Encoding::Float) {
             return (code, None);
         }
-        let code = if encoding == Encoding::Snorm { self.with_int("max", code, -channel.greatest) } else { code };
+        let code = if encoding == Encoding::Snorm {
+            self.with_int("max", code, -channel.greatest)
+        } else {
+            code
+        };
         let fraction = self.with_real("/", code, channel.greatest as f64);
         if !channel.srgb {
             return (fraction, None);
@@ -67,22 +80,32 @@ impl Graph {
         match format.encoding() {
             Encoding::Integer => [self.clamped(colour, least, greatest); 3],
             // A half may be rounded to nearest or toward zero.
-            Encoding::Float => [Rounding::NearestEven, Rounding::Zero, Rounding::NearestEven].map(|mode| {
-                let mode = if format.scalar() == Scalar::Half { mode } else { Rounding::NearestEven };
-                let operands = [colour, self.int(format.scalar() as u8), self.int(mode as u8)];
-                self.call("#round", &operands)
-            }),
+            Encoding::Float => {
+                [Rounding::NearestEven, Rounding::Zero, Rounding::NearestEven].map(|mode| {
+                    let mode =
+                        if format.scalar() == Scalar::Half { mode } else { Rounding::NearestEven };
+                    let operands = [colour, self.int(format.scalar() as u8), self.int(mode as u8)];
+                    self.call("#round", &operands)
+                })
+            }
             encoding => {
                 let (colour, zero) = (self.to_real(colour), self.real(0.0));
                 let is_nan = self.call("isnan", &[colour]);
                 let number = self.select(is_nan, zero, colour);
                 let capped = self.with_real("fmin", number, 1.0);
                 // Saturation is to the type's least code, which is one beyond that for -1.
-                let lowest = if encoding == Encoding::Snorm { least as f64 / greatest as f64 } else { 0.0 };
+                let lowest =
+                    if encoding == Encoding::Snorm { least as f64 / greatest as f64 } else { 0.0 };
                 let fraction = self.with_real("fmax", capped, lowest);
-                let fraction = if channel.srgb { self.srgb_from_linear(fraction) } else { fraction };
+                let fraction =
+                    if channel.srgb { self.srgb_from_linear(fraction) } else { fraction };
                 let code = self.with_real("*", fraction, channel.greatest as f64);
-                [(0.0, Rounding::NearestEven), (-WRITE_ERROR, Rounding::Up), (WRITE_ERROR, Rounding::Down)].map(|(shift, mode)| {
+                [
+                    (0.0, Rounding::NearestEven),
+                    (-WRITE_ERROR, Rounding::Up),
+                    (WRITE_ERROR, Rounding::Down),
+                ]
+                .map(|(shift, mode)| {
                     let shifted = self.with_real("+", code, shift);
                     self.integral(shifted, mode)
                 })

@@ -30,7 +30,11 @@ pub fn read_elements(path: &Path, element: &Element, elements: usize) -> Result<
 
 /// A pixel for each element. Lanes take red, green, blue and alpha in turn, and fields by their first
 /// letter. Integers get the samples as they are, and reals their fraction of full scale.
-fn from_png(file: io::BufReader<std::fs::File>, element: &Element, elements: usize) -> io::Result<Vec<u8>> {
+fn from_png(
+    file: io::BufReader<std::fs::File>,
+    element: &Element,
+    elements: usize,
+) -> io::Result<Vec<u8>> {
     let mut decoder = png::Decoder::new(file);
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info()?;
@@ -43,14 +47,27 @@ fn from_png(file: io::BufReader<std::fs::File>, element: &Element, elements: usi
     let (samples, size) = (frame.color_type.samples(), frame.bit_depth as usize / 8);
     let (full, mut bytes) = ((1u64 << (8 * size)) - 1, vec![0; elements * element.size()]);
     for (position, leaf) in element.leaves().into_iter().enumerate() {
-        let lane = leaf.fields.last().map_or(Some(position), |name| "rgbax".find(name.chars().next()?));
-        let Some(lane) = lane.filter(|_| leaf.scalar.is_float() || leaf.scalar.integer_range().1 >= i128::from(full)) else {
+        let lane =
+            leaf.fields.last().map_or(Some(position), |name| "rgbax".find(name.chars().next()?));
+        let Some(lane) = lane.filter(|_| {
+            leaf.scalar.is_float() || leaf.scalar.integer_range().1 >= i128::from(full)
+        }) else {
             return invalid(format!("its {}-bit channels do not fit {element}", 8 * size));
         };
-        let sample = if lane < 3 { Some(if samples < 3 { 0 } else { lane }) } else { samples.is_multiple_of(2).then(|| samples - 1) };
+        let sample = if lane < 3 {
+            Some(if samples < 3 { 0 } else { lane })
+        } else {
+            samples.is_multiple_of(2).then(|| samples - 1)
+        };
         for (pixel, stored) in pixels.chunks(samples * size).zip(bytes.chunks_mut(element.size())) {
-            let code = sample.map_or(full, |n| pixel[n * size..][..size].iter().fold(0, |code, &byte| code << 8 | u64::from(byte)));
-            leaf.scalar.write(stored, leaf.offset, leaf.scalar.format().map_or(code, |f| f.nearest_bits(code as f64 / full as f64)));
+            let code = sample.map_or(full, |n| {
+                pixel[n * size..][..size].iter().fold(0, |code, &byte| code << 8 | u64::from(byte))
+            });
+            leaf.scalar.write(
+                stored,
+                leaf.offset,
+                leaf.scalar.format().map_or(code, |f| f.nearest_bits(code as f64 / full as f64)),
+            );
         }
     }
     Ok(bytes)

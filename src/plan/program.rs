@@ -104,7 +104,8 @@ fn prelude(codes: &[&Code]) -> String {
     let needs = |feature: &str| {
         codes.iter().any(|code| code.features.iter().any(|needed| needed == feature))
     };
-    let [writes, depth] = ["cl_khr_3d_image_writes", "cl_khr_depth_images"].map(|name| (name, name));
+    let [writes, depth] =
+        ["cl_khr_3d_image_writes", "cl_khr_depth_images"].map(|name| (name, name));
     let extensions = [("half", "cl_khr_fp16"), ("double", "cl_khr_fp64"), writes, depth]
         .into_iter()
         .filter(|(feature, _)| needs(feature));

@@ -17,7 +17,10 @@ fn built_in(type_name: &str) -> Option<Vector> {
 
 fn accepts(parameter: &Parameter, argument: &Argument) -> bool {
     match &argument.opaque {
-        Some(Opaque::Image(image)) => return parameter.type_name.ends_with(image.kind) && parameter.access.is_none_or(|access| access == image.access),
+        Some(Opaque::Image(image)) => {
+            return parameter.type_name.ends_with(image.kind)
+                && parameter.access.is_none_or(|access| access == image.access);
+        }
         Some(Opaque::Sampler(..)) => return parameter.type_name == "sampler_t",
         None => {}
     }

@@ -180,7 +180,9 @@ impl<'a> Prepared<'a> {
         for (launch, kernel) in self.test.launches.iter().zip(&self.kernels) {
             let value = |&slot: &usize| match (&self.test.arguments[slot], buffers[slot]) {
                 (_, Some(buffer)) => Value::Buffer(buffer),
-                (Argument { opaque: Some(Opaque::Sampler(sampler, _)), .. }, _) => Value::Sampler(sampler),
+                (Argument { opaque: Some(Opaque::Sampler(sampler, _)), .. }, _) => {
+                    Value::Sampler(sampler)
+                }
                 (argument, _) if argument.space == Some(Space::Local) => {
                     Value::Local(argument.bytes())
                 }
@@ -273,8 +275,14 @@ impl<'a> Prepared<'a> {
 
     pub fn run(&self, queue: &mut dyn Queue) -> Result<Outcome, Stop> {
         let (context, test, started) = (self.context, &self.test, Instant::now());
-        if let Some(image) = test.arguments.iter().filter_map(Argument::image).find(|image| !queue.has_format(image)) {
-            return Err(Outcome::new(Status::Skip, format!("the device has no {} of this format", image.declared())).into());
+        if let Some(image) =
+            test.arguments.iter().filter_map(Argument::image).find(|image| !queue.has_format(image))
+        {
+            return Err(Outcome::new(
+                Status::Skip,
+                format!("the device has no {} of this format", image.declared()),
+            )
+            .into());
         }
         let mut guarded = self.guarded()?;
         let files = test.arguments.iter().map(|argument| {
@@ -303,7 +311,11 @@ impl<'a> Prepared<'a> {
                 None => queue.allocate(zone.bytes.len(), zone.window.clone(), false),
             });
             allocated.transpose().map_err(|error| match error.name.as_str() {
-                "CL_INVALID_IMAGE_SIZE" => Outcome::new(Status::Skip, format!("`{}` is larger than the device's images", argument.name)).into(),
+                "CL_INVALID_IMAGE_SIZE" => Outcome::new(
+                    Status::Skip,
+                    format!("`{}` is larger than the device's images", argument.name),
+                )
+                .into(),
                 _ => Stop::from(error),
             })
         };

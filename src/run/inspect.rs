@@ -383,8 +383,11 @@ impl<'a> Inspection<'a> {
             .map_or(predicate.holds, |defined| graph.select(defined, predicate.holds, always));
         let roots: Vec<Id> = defined.into_iter().chain([holds]).collect();
         let judge = Judge::new(&graph, self.test.arithmetic, None, [].into_iter(), &roots);
-        let position =
-            argument.predicates.iter().position(|other| std::ptr::eq(other, predicate)).unwrap_or(0);
+        let position = argument
+            .predicates
+            .iter()
+            .position(|other| std::ptr::eq(other, predicate))
+            .unwrap_or(0);
         let blank = || Tally {
             name: format!("{} check {}", argument.name, position + 1),
             ..Tally::default()

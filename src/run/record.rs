@@ -66,7 +66,9 @@ impl Judged<'_> {
         let inputs = rows.inputs(row, session);
         let explained = self.acceptance.explanation.iter().map(|(words, value)| {
             let value = value.and_then(|id| session.referee.exact.value(id, self.inputs).ok());
-            let short = value.map(|value| if value.is_real() { shown(value, Scalar::Float) } else { value.to_string() });
+            let short = value.map(|value| {
+                if value.is_real() { shown(value, Scalar::Float) } else { value.to_string() }
+            });
             format!("{words}{}", short.unwrap_or_default())
         });
         let detail = Some(explained.collect::<String>()).filter(|detail| !detail.is_empty());

@@ -63,7 +63,11 @@ impl Binder<'_> {
                 .is_none_or(|t| is_set(&t.signed_zero) || !t.has_limit()),
             may_flush: tolerance_of(scalar).is_none_or(|t| t.flush.is_none() || is_set(&t.flush)),
             span: span.clone(),
-            explanation: terms.first().and_then(|term| term.leeway.as_ref()).map(|leeway| leeway.words.clone()).unwrap_or_default(),
+            explanation: terms
+                .first()
+                .and_then(|term| term.leeway.as_ref())
+                .map(|leeway| leeway.words.clone())
+                .unwrap_or_default(),
         };
         let mut acceptances: Vec<Acceptance> =
             wanted.scalars.iter().enumerate().map(acceptance).collect();
@@ -91,9 +95,17 @@ impl Binder<'_> {
                     let bound = self.derived(value, scalar, span)?;
                     abs = Some(abs.map_or(bound, |abs| self.graph.call("fmax", &[abs, bound])));
                 }
-                let mut widened = |limit: Option<Id>, more: Option<&Id>| limit.into_iter().chain(more.copied()).reduce(|a, b| self.graph.call("fmax", &[a, b]));
+                let mut widened = |limit: Option<Id>, more: Option<&Id>| {
+                    limit
+                        .into_iter()
+                        .chain(more.copied())
+                        .reduce(|a, b| self.graph.call("fmax", &[a, b]))
+                };
                 let leeway = expected.leeway.as_ref();
-                let (ulp, abs) = (widened(ulp, leeway.and_then(|l| l.ulp.get(lane))), widened(abs, leeway.and_then(|l| l.abs.get(lane))));
+                let (ulp, abs) = (
+                    widened(ulp, leeway.and_then(|l| l.ulp.get(lane))),
+                    widened(abs, leeway.and_then(|l| l.abs.get(lane))),
+                );
                 acceptance.signed_zero &= leeway.is_none_or(|leeway| leeway.abs.is_empty());
                 let alternative = Alternative { value, ulp, abs, rel, exact };
                 if !acceptance.alternatives.contains(&alternative) {

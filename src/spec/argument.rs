@@ -34,10 +34,18 @@ impl Argument {
 }
 
 impl Binder<'_> {
-    pub(super) fn shape(&mut self, name: &Text, extents: &[Expr], element: &Element, scope: &Scope) -> Option<Vec<usize>> {
+    pub(super) fn shape(
+        &mut self,
+        name: &Text,
+        extents: &[Expr],
+        element: &Element,
+        scope: &Scope,
+    ) -> Option<Vec<usize>> {
         let (mut shape, mut bytes) = (Vec::new(), element.size());
         for extent in extents {
-            let [length] = self.constants(extent, scope)?[..] else { return self.fail(&extent.span, "a length is one number") };
+            let [length] = self.constants(extent, scope)?[..] else {
+                return self.fail(&extent.span, "a length is one number");
+            };
             shape.push(self.size(length, 1, &format!("the length of `{name}`"), &extent.span)?);
             bytes = bytes.saturating_mul(shape[shape.len() - 1]);
             if bytes > 1 << 60 {
@@ -57,11 +65,19 @@ impl Binder<'_> {
             return self.missing(&name.span, "this argument has no `type`");
         };
         let declared = &self.splice(declared, self.types)?;
-        let words: Vec<&str> = declared.split('[').next().unwrap_or_default().split_whitespace().collect();
+        let words: Vec<&str> =
+            declared.split('[').next().unwrap_or_default().split_whitespace().collect();
         match words.last() {
             Some(&"sampler_t") => return self.sampler(name, keys),
-            Some(word) if word.starts_with("image") && self.types.get(word).is_none() => return self.image(name, keys, declared, scope),
-            _ => refuse(&keys.written, &["format", "pitch", "sampler"], "is for images and samplers", &mut self.problems),
+            Some(word) if word.starts_with("image") && self.types.get(word).is_none() => {
+                return self.image(name, keys, declared, scope);
+            }
+            _ => refuse(
+                &keys.written,
+                &["format", "pitch", "sampler"],
+                "is for images and samplers",
+                &mut self.problems,
+            ),
         }
         let (span, declared) = (&declared.span, self.declared(declared, None)?);
         let (element, space) = (declared.element, declared.space);

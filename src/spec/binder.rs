@@ -198,7 +198,9 @@ impl Spec {
     /// Whether `when`, and the rules for images, let this combination be a case.
     pub(super) fn exists(&self, case: Case, nominal: &Target) -> Result<bool, Vec<Problem>> {
         let keys = &self.tests[case.test].keys;
-        if keys.when.is_none() && keys.args.iter().flatten().all(|(_, argument)| argument.0.format.is_none()) {
+        if keys.when.is_none()
+            && keys.args.iter().flatten().all(|(_, argument)| argument.0.format.is_none())
+        {
             return Ok(true);
         }
         self.with_binder(case, nominal, |binder| {

@@ -235,11 +235,18 @@ impl Code {
                     let needs = [
                         (true, "images"),
                         (image.access == Access::ReadWrite, "__opencl_c_read_write_images|CL2.0"),
-                        (image.access != Access::Read && image.texture.axes == 3, "cl_khr_3d_image_writes"),
-                        (image.access != Access::Read && image.texture.format.is_srgb(), "cl_khr_srgb_image_writes"),
+                        (
+                            image.access != Access::Read && image.texture.axes == 3,
+                            "cl_khr_3d_image_writes",
+                        ),
+                        (
+                            image.access != Access::Read && image.texture.format.is_srgb(),
+                            "cl_khr_srgb_image_writes",
+                        ),
                         (image.texture.format.is_depth(), "cl_khr_depth_images"),
                     ];
-                    self.features.extend(needs.into_iter().filter(|need| need.0).map(|need| need.1.into()));
+                    self.features
+                        .extend(needs.into_iter().filter(|need| need.0).map(|need| need.1.into()));
                 }
                 let plain = test.arguments.iter().filter(|argument| argument.opaque.is_none());
                 plain.flat_map(|a| &a.leaves).map(|leaf| leaf.scalar).collect()

@@ -119,7 +119,17 @@ impl<'a> Binder<'a> {
     }
 
     fn slot(&mut self, name: &'a Text, keys: &'a keys::Argument) -> Option<Slot<'a>> {
-        let for_kernels = ["format", "pitch", "sampler", "file", "null", "expect_file", "order", "check", "scratch"];
+        let for_kernels = [
+            "format",
+            "pitch",
+            "sampler",
+            "file",
+            "null",
+            "expect_file",
+            "order",
+            "check",
+            "scratch",
+        ];
         refuse(
             &keys.written,
             &for_kernels,

@@ -3,7 +3,9 @@
 use super::argument::bind_indices;
 use super::binder::Binder;
 use super::keys::{self, Data, Short, refuse};
-use super::model::{Acceptance, Access, Alternative, Argument, Contents, Fill, Image, Opaque, Outcome, Predicate};
+use super::model::{
+    Acceptance, Access, Alternative, Argument, Contents, Fill, Image, Opaque, Outcome, Predicate,
+};
 use super::text::Text;
 use crate::formula::{Binding, Id, Node, Scope, Span};
 use crate::value::{Channel, Element, Sampler, Scalar, TexelFormat, Texture, Vector};
@@ -21,9 +23,16 @@ const KINDS: [(&str, usize, bool); 8] = [
 ];
 
 impl Binder<'_> {
-    fn parsed<T>(&mut self, text: &Text, parse: impl Fn(&str) -> Result<T, String>) -> Option<(T, String)> {
+    fn parsed<T>(
+        &mut self,
+        text: &Text,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Option<(T, String)> {
         let words = self.splice(text, self.types)?;
-        parse(&words).map_or_else(|why| self.fail(&text.span, why), |parsed| Some((parsed, words.to_string())))
+        parse(&words).map_or_else(
+            |why| self.fail(&text.span, why),
+            |parsed| Some((parsed, words.to_string())),
+        )
     }
 
     /// False if the case's formats, or its samplers with them, are combinations that the standard lacks.
@@ -38,57 +47,111 @@ impl Binder<'_> {
                 samplers.push(self.parsed(sampler, Sampler::parse)?.0);
             }
         }
-        let readable = |sampler: &Sampler| formats.is_empty() || formats.iter().any(|(format, _)| sampler.is_defined_for(*format));
-        Some(formats.iter().all(|(format, is_depth)| format.is_defined() && format.is_depth() == *is_depth) && samplers.iter().all(readable))
+        let readable = |sampler: &Sampler| {
+            formats.is_empty() || formats.iter().any(|(format, _)| sampler.is_defined_for(*format))
+        };
+        Some(
+            formats
+                .iter()
+                .all(|(format, is_depth)| format.is_defined() && format.is_depth() == *is_depth)
+                && samplers.iter().all(readable),
+        )
     }
 
     pub(super) fn sampler(&mut self, name: &Text, keys: &keys::Argument) -> Option<Argument> {
-        let others: Vec<&str> = keys.written.iter().map(|key| key.as_str()).filter(|key| !["type", "sampler"].contains(key)).collect();
+        let others: Vec<&str> = keys
+            .written
+            .iter()
+            .map(|key| key.as_str())
+            .filter(|key| !["type", "sampler"].contains(key))
+            .collect();
         refuse(&keys.written, &others, "has no effect on a sampler", &mut self.problems);
-        let Some(text) = &keys.sampler else { return self.missing(&name.span, "say what it is: `sampler = \"normalized repeat linear\"`") };
+        let Some(text) = &keys.sampler else {
+            return self
+                .missing(&name.span, "say what it is: `sampler = \"normalized repeat linear\"`");
+        };
         let (sampler, words) = self.parsed(text, Sampler::parse)?;
         if sampler.address != [sampler.address[0]; 3] {
             return self.fail(&text.span, "an OpenCL sampler has one addressing mode for all axes");
         }
-        Some(Argument { opaque: Some(Opaque::Sampler(sampler, words)), ..Argument::new(name, Element::Vector(Vector::new(Scalar::Int, 1)), Vec::new()) })
+        Some(Argument {
+            opaque: Some(Opaque::Sampler(sampler, words)),
+            ..Argument::new(name, Element::Vector(Vector::new(Scalar::Int, 1)), Vec::new())
+        })
     }
 
     /// `declared` is `[access] image2d_t[h][w]`, with its splices made.
-    pub(super) fn image(&mut self, name: &Text, keys: &keys::Argument, declared: &Text, outer: &Scope) -> Option<Argument> {
-        refuse(&keys.written, &["null", "order", "sampler", "tolerance"], "has no effect on an image", &mut self.problems);
+    pub(super) fn image(
+        &mut self,
+        name: &Text,
+        keys: &keys::Argument,
+        declared: &Text,
+        outer: &Scope,
+    ) -> Option<Argument> {
+        refuse(
+            &keys.written,
+            &["null", "order", "sampler", "tolerance"],
+            "has no effect on an image",
+            &mut self.problems,
+        );
         let start = declared.find("image").unwrap_or(0);
         let access = match declared[..start].trim().trim_start_matches("__") {
             "" if keys.expect.is_some() || keys.expect_file.is_some() => Access::Write,
             "" | "read_only" => Access::Read,
             "write_only" => Access::Write,
             "read_write" => Access::ReadWrite,
-            _ => return self.fail(&declared.span, "an image is read_only, write_only or read_write"),
+            _ => {
+                return self
+                    .fail(&declared.span, "an image is read_only, write_only or read_write");
+            }
         };
         let word = declared[start..].split('[').next().unwrap_or_default().trim();
         let Some(&(kind, axes, layered)) = KINDS.iter().find(|kind| kind.0 == word) else {
-            return self.report(crate::formula::Problem::unknown(&declared.span, "image type", word, KINDS.map(|kind| kind.0)));
+            return self.report(crate::formula::Problem::unknown(
+                &declared.span,
+                "image type",
+                word,
+                KINDS.map(|kind| kind.0),
+            ));
         };
-        let Some(format) = &keys.format else { return self.missing(&name.span, "an image needs a `format`, such as `RGBA UNORM_INT8`") };
+        let Some(format) = &keys.format else {
+            return self
+                .missing(&name.span, "an image needs a `format`, such as `RGBA UNORM_INT8`");
+        };
         let (format, _) = self.parsed(format, TexelFormat::parse)?;
         let (_, extents) = self.formula(&declared.replaced(0..start, ""))?.into_subscripts();
         let shape = self.shape(name, &extents, &format.element(), outer)?;
         if shape.len() != axes + usize::from(layered) {
-            return self.fail(&declared.span, format!("{kind} has {} sizes, with the width last", axes + usize::from(layered)));
+            return self.fail(
+                &declared.span,
+                format!("{kind} has {} sizes, with the width last", axes + usize::from(layered)),
+            );
         }
         let mut pitches = [0; 2];
         let mut least = shape[shape.len() - 1] * format.element().size();
         for (position, formula) in keys.pitch.iter().flat_map(|list| list.iter()).enumerate() {
             let bytes = self.constant(formula, outer)?;
-            let Some(pitch) = pitches.get_mut(position) else { return self.fail(&formula.text.span, "there are two pitches: of a row, and of a slice") };
+            let Some(pitch) = pitches.get_mut(position) else {
+                return self
+                    .fail(&formula.text.span, "there are two pitches: of a row, and of a slice");
+            };
             *pitch = self.size(bytes, least, "this pitch", &formula.text.span)?;
             least = pitch.saturating_mul(if axes > 1 { shape[shape.len() - 2] } else { 1 });
         }
         let image = Image { kind, texture: Texture { format, axes, layered }, access, pitches };
-        let mut argument = Argument { opaque: Some(Opaque::Image(image)), ..Argument::new(name, format.element(), shape) };
+        let mut argument = Argument {
+            opaque: Some(Opaque::Image(image)),
+            ..Argument::new(name, format.element(), shape)
+        };
         argument.contents = match &keys.value {
             None => self.contents(keys, &argument, outer)?,
             Some(value) => {
-                refuse(&keys.written, &["range", "hard", "file"], "has no effect beside `value`", &mut self.problems);
+                refuse(
+                    &keys.written,
+                    &["range", "hard", "file"],
+                    "has no effect beside `value`",
+                    &mut self.problems,
+                );
                 let mut stored = vec![self.graph.int(0); argument.leaves.len()];
                 for (channel, [code, ..]) in self.codes(value, &argument, format, outer)? {
                     let shift = self.graph.int(channel.packed.map_or(0, |(shift, _)| shift));
@@ -100,7 +163,9 @@ impl Binder<'_> {
                         }
                     };
                 }
-                let fills = stored.into_iter().map(|id| self.stored_as(id, format.scalar(), value.span()).map(Fill::Formula));
+                let fills = stored
+                    .into_iter()
+                    .map(|id| self.stored_as(id, format.scalar(), value.span()).map(Fill::Formula));
                 Contents::Leaves(fills.collect::<Option<_>>()?)
             }
         };
@@ -108,16 +173,29 @@ impl Binder<'_> {
     }
 
     /// The codes that a formula of colours gives each stored channel.
-    fn codes(&mut self, data: &Data, argument: &Argument, format: TexelFormat, outer: &Scope) -> Option<Vec<(Channel, [Id; 3])>> {
-        let Data::One(formula) = data else { return self.fail(data.span(), "expected a formula that gives a colour") };
+    fn codes(
+        &mut self,
+        data: &Data,
+        argument: &Argument,
+        format: TexelFormat,
+        outer: &Scope,
+    ) -> Option<Vec<(Channel, [Id; 3])>> {
+        let Data::One(formula) = data else {
+            return self.fail(data.span(), "expected a formula that gives a colour");
+        };
         let (mut scope, colour) = (Scope::inside(outer), format.colour());
         bind_indices(&mut scope, &argument.shape);
         scope.bind_unless_taken("lane", Binding::Lanes(colour.lanes()));
-        let term = self.term(formula, &scope).and_then(|term| self.fits(term, colour.lanes(), data.span()))?;
+        let term = self
+            .term(formula, &scope)
+            .and_then(|term| self.fits(term, colour.lanes(), data.span()))?;
         let mut codes: Vec<(Channel, [Id; 3])> = Vec::new();
-        for (lane, channel) in (0..colour.lanes()).filter_map(|lane| Some((lane, format.channel(lane)?))) {
+        for (lane, channel) in
+            (0..colour.lanes()).filter_map(|lane| Some((lane, format.channel(lane)?)))
+        {
             // Intensity and luminance store red.
-            if channel.packed.is_some() || codes.iter().all(|(other, _)| other.leaf != channel.leaf) {
+            if channel.packed.is_some() || codes.iter().all(|(other, _)| other.leaf != channel.leaf)
+            {
                 let value = self.stored_as(term.lane(lane), colour.scalar, data.span())?;
                 codes.push((channel, self.graph.encoded(value, channel, format)));
             }
@@ -126,26 +204,83 @@ impl Binder<'_> {
     }
 
     /// What an image with `expect` must hold; it is in memory slot `after` once the kernel has run.
-    pub(super) fn written_image(&mut self, keys: &keys::Argument, argument: &mut Argument, format: TexelFormat, after: usize, outer: &Scope) -> Option<()> {
-        refuse(&keys.written, &["check", "scratch", "expect_file"], "has no effect beside an image's `expect`", &mut self.problems);
+    pub(super) fn written_image(
+        &mut self,
+        keys: &keys::Argument,
+        argument: &mut Argument,
+        format: TexelFormat,
+        after: usize,
+        outer: &Scope,
+    ) -> Option<()> {
+        refuse(
+            &keys.written,
+            &["check", "scratch", "expect_file"],
+            "has no effect beside an image's `expect`",
+            &mut self.problems,
+        );
         let (expect, mut scope) = (keys.expect.as_ref()?, Scope::inside(outer));
         bind_indices(&mut scope, &argument.shape);
-        let defined = keys.r#where.as_ref().and_then(|formula| self.condition(formula, &scope)).map(|term| self.in_all_lanes(&term));
+        let defined = keys
+            .r#where
+            .as_ref()
+            .and_then(|formula| self.condition(formula, &scope))
+            .map(|term| self.in_all_lanes(&term));
         let (span, scalar): (&Span, _) = (expect.span(), format.scalar());
-        argument.outcomes = argument.leaves.iter().map(|_| if format.is_packed() { Outcome::Written { defined } } else { Outcome::Anything }).collect();
-        for (channel, codes @ [_, least, greatest]) in self.codes(expect, argument, format, outer)? {
+        argument.outcomes =
+            argument
+                .leaves
+                .iter()
+                .map(|_| {
+                    if format.is_packed() {
+                        Outcome::Written { defined }
+                    } else {
+                        Outcome::Anything
+                    }
+                })
+                .collect();
+        for (channel, codes @ [_, least, greatest]) in
+            self.codes(expect, argument, format, outer)?
+        {
             if channel.packed.is_none() {
                 let distinct: indexmap::IndexSet<Id> = codes.into_iter().collect();
-                let alternatives = distinct.into_iter().map(|value| Alternative { value, ulp: None, abs: None, rel: None, exact: None }).collect();
-                let acceptance = Acceptance { scalar, alternatives, defined, signed_zero: true, may_flush: true, span: span.clone(), explanation: Vec::new() };
+                let alternatives = distinct
+                    .into_iter()
+                    .map(|value| Alternative {
+                        value,
+                        ulp: None,
+                        abs: None,
+                        rel: None,
+                        exact: None,
+                    })
+                    .collect();
+                let acceptance = Acceptance {
+                    scalar,
+                    alternatives,
+                    defined,
+                    signed_zero: true,
+                    may_flush: true,
+                    span: span.clone(),
+                    explanation: Vec::new(),
+                };
                 argument.outcomes[channel.leaf] = Outcome::Equal(acceptance);
                 continue;
             }
             let index = self.graph.add(Node::Row { rows: argument.elements() as u64 });
-            let stored = self.graph.add(Node::Load { slot: after, scalar, index, stride: scalar.size(), offset: 0 });
+            let stored = self.graph.add(Node::Load {
+                slot: after,
+                scalar,
+                index,
+                stride: scalar.size(),
+                offset: 0,
+            });
             let code = self.graph.channel_code(stored, channel);
-            let between = [[least, code], [code, greatest]].map(|pair| self.graph.call("<=", &pair));
-            argument.predicates.push(Predicate { holds: self.graph.call("&", &between), defined, span: span.clone() });
+            let between =
+                [[least, code], [code, greatest]].map(|pair| self.graph.call("<=", &pair));
+            argument.predicates.push(Predicate {
+                holds: self.graph.call("&", &between),
+                defined,
+                span: span.clone(),
+            });
         }
         Some(())
     }

@@ -122,8 +122,14 @@ impl Binder<'_> {
         for (slot, argument) in arguments.iter_mut().enumerate() {
             if let Some(argument) = argument.as_mut().filter(|argument| argument.is_buffer()) {
                 let keys = &declared[slot].1.0;
-                let bound = match argument.image().filter(|_| keys.expect.is_some()).map(|image| image.texture.format) {
-                    Some(format) => self.written_image(keys, argument, format, count + slot, &after),
+                let bound = match argument
+                    .image()
+                    .filter(|_| keys.expect.is_some())
+                    .map(|image| image.texture.format)
+                {
+                    Some(format) => {
+                        self.written_image(keys, argument, format, count + slot, &after)
+                    }
                     None => self.outcomes(keys, argument, 2 * count + slot, has_floats, &after),
                 };
                 whole &= bound.is_some();
@@ -139,7 +145,9 @@ impl Binder<'_> {
         let Some(argument) = argument else { return Binding::Unavailable(None) };
         let name = &argument.name;
         match &argument.contents {
-            _ if let Some(Opaque::Sampler(_, words)) = &argument.opaque => Binding::Text(words.clone()),
+            _ if let Some(Opaque::Sampler(_, words)) = &argument.opaque => {
+                Binding::Text(words.clone())
+            }
             Contents::Nothing => {
                 Binding::Unavailable(Some(format!("`{name}` has no contents that the host knows")))
             }

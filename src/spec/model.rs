@@ -294,7 +294,9 @@ impl Argument {
         let space = self.space.map(|space| format!("{} ", space.name())).unwrap_or_default();
         let shape: String = self.shape.iter().map(|extent| format!("[{extent}]")).collect();
         match &self.opaque {
-            Some(Opaque::Image(image)) => format!("{}{shape} of {}", image.declared(), self.element),
+            Some(Opaque::Image(image)) => {
+                format!("{}{shape} of {}", image.declared(), self.element)
+            }
             Some(Opaque::Sampler(_, words)) => format!("sampler_t, {words}"),
             None => format!("{space}{}{shape}", self.element),
         }

@@ -24,6 +24,25 @@ impl<'a> Strided<'a> {
         self.scalar.read(self.bytes, index * self.stride)
     }
 
+    /// Copies the bits of the scalars at `indices`, with the choice of size made outside the loop.
+    #[inline(always)]
+    pub fn gather(self, indices: impl Iterator<Item = usize>, out: &mut [u64]) {
+        macro_rules! each {
+            ($type:ty) => {
+                for (bits, at) in out.iter_mut().zip(indices.map(|index| index * self.stride)) {
+                    let raw = &self.bytes[at..at + size_of::<$type>()];
+                    *bits = bytemuck::pod_read_unaligned::<$type>(raw).into();
+                }
+            };
+        }
+        match self.scalar.size() {
+            1 => each!(u8),
+            2 => each!(u16),
+            4 => each!(u32),
+            _ => each!(u64),
+        }
+    }
+
     pub fn skip(self, count: usize) -> Strided<'a> {
         Strided { bytes: &self.bytes[count * self.stride..], ..self }
     }
@@ -47,7 +66,7 @@ impl<'a> Strided<'a> {
             );
         }
         let Some(bytes) = self.contiguous(out.len()) else {
-            return out.iter_mut().enumerate().for_each(|(index, bits)| *bits = self.get(index));
+            return self.gather(0.., out);
         };
         macro_rules! widen {
             ($type:ty) => {

@@ -77,12 +77,21 @@ pub struct Channel {
 impl TexelFormat {
     /// Reads `RGBA UNORM_INT8`, with or without `CL_` before each word.
     pub fn parse(text: &str) -> Result<TexelFormat, String> {
-        let words: Vec<&str> = text.split_whitespace().map(|word| word.trim_start_matches("CL_")).collect();
-        let [order, data] = words[..] else { return Err("a format is a channel order and a type, such as `RGBA UNORM_INT8`".into()) };
-        let find = |word: &str, names: &[&str]| {
-            names.iter().position(|name| name.eq_ignore_ascii_case(word)).ok_or_else(|| format!("`{word}` is none of {}", names.join(", ")))
+        let words: Vec<&str> =
+            text.split_whitespace().map(|word| word.trim_start_matches("CL_")).collect();
+        let [order, data] = words[..] else {
+            return Err("a format is a channel order and a type, such as `RGBA UNORM_INT8`".into());
         };
-        Ok(TexelFormat { order: find(order, &ORDERS.map(|order| order.0))?, data: find(data, &TYPES.map(|data| data.0))? })
+        let find = |word: &str, names: &[&str]| {
+            names
+                .iter()
+                .position(|name| name.eq_ignore_ascii_case(word))
+                .ok_or_else(|| format!("`{word}` is none of {}", names.join(", ")))
+        };
+        Ok(TexelFormat {
+            order: find(order, &ORDERS.map(|order| order.0))?,
+            data: find(data, &TYPES.map(|data| data.0))?,
+        })
     }
 
     pub fn scalar(self) -> Scalar {
@@ -140,10 +149,19 @@ impl TexelFormat {
 
     /// Red, green, blue or alpha, if the format stores it.
     pub fn channel(self, lane: usize) -> Option<Channel> {
-        let leaf = ORDERS[self.order].1.iter().position(|name| name.contains(['r', 'g', 'b', 'a'][lane]))?;
+        let leaf = ORDERS[self.order]
+            .1
+            .iter()
+            .position(|name| name.contains(['r', 'g', 'b', 'a'][lane]))?;
         let packed = TYPES[self.data].3.get(lane).copied();
-        let greatest = packed.map_or(self.scalar().integer_range().1, |(_, width)| (1 << width) - 1);
-        Some(Channel { leaf: if packed.is_some() { 0 } else { leaf }, packed, greatest, srgb: self.is_srgb() && lane < 3 })
+        let greatest =
+            packed.map_or(self.scalar().integer_range().1, |(_, width)| (1 << width) - 1);
+        Some(Channel {
+            leaf: if packed.is_some() { 0 } else { leaf },
+            packed,
+            greatest,
+            srgb: self.is_srgb() && lane < 3,
+        })
     }
 
     /// Outside the image alpha is 1 only for orders that have no place for it.
@@ -187,7 +205,8 @@ pub struct Sampler {
 
 impl Sampler {
     /// What a read without a sampler does.
-    pub const NONE: Sampler = Sampler { normalized: false, linear: false, address: [Address::None; 3], weight_bits: 8 };
+    pub const NONE: Sampler =
+        Sampler { normalized: false, linear: false, address: [Address::None; 3], weight_bits: 8 };
 
     /// Reads words such as `normalized repeat linear bits=12`. Further addressing modes are for further axes.
     pub fn parse(text: &str) -> Result<Sampler, String> {
@@ -200,7 +219,10 @@ impl Sampler {
         ];
         let (mut sampler, mut axis) = (Sampler::NONE, 0);
         for word in text.split_whitespace() {
-            let bits = word.strip_prefix("bits=").and_then(|bits| bits.parse().ok()).filter(|bits| (1..=52).contains(bits));
+            let bits = word
+                .strip_prefix("bits=")
+                .and_then(|bits| bits.parse().ok())
+                .filter(|bits| (1..=52).contains(bits));
             match (word, modes.iter().find(|mode| mode.0 == word), bits) {
                 ("normalized" | "unnormalized", ..) => sampler.normalized = word == "normalized",
                 ("linear" | "nearest", ..) => sampler.linear = word == "linear",
@@ -211,7 +233,9 @@ impl Sampler {
                 (.., Some(bits)) => sampler.weight_bits = bits,
                 _ => {
                     let modes = modes.map(|mode| mode.0).join(", ");
-                    return Err(format!("`{word}` is none of normalized, unnormalized, nearest, linear, bits=N, {modes}"));
+                    return Err(format!(
+                        "`{word}` is none of normalized, unnormalized, nearest, linear, bits=N, {modes}"
+                    ));
                 }
             }
         }
@@ -220,7 +244,8 @@ impl Sampler {
 
     /// Whether the standard says what reading `format` gives.
     pub fn is_defined_for(&self, format: TexelFormat) -> bool {
-        let wraps = self.address.iter().any(|mode| matches!(mode, Address::Repeat | Address::Mirror));
+        let wraps =
+            self.address.iter().any(|mode| matches!(mode, Address::Repeat | Address::Mirror));
         (self.normalized || !wraps) && !(self.linear && format.encoding() == Encoding::Integer)
     }
 }

@@ -5,6 +5,7 @@ mod docs;
 mod faults;
 mod formulas;
 mod harness;
+mod images;
 mod judging;
 mod kernels;
 mod library;

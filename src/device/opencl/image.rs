@@ -19,12 +19,12 @@ pub(super) struct ImageObject {
     pub bytes: usize,
 }
 
-/// The lists of orders and types are in the order of OpenCL's constants, but for the last type.
+/// The lists of orders and types follow OpenCL's constants, which have a depth-stencil entry more in each.
 fn format(format: TexelFormat) -> cl_image_format {
-    let data = memory::CL_SNORM_INT8 + format.data as u32;
+    let past = |code: u32, last_before_gap: u32| code + u32::from(code > last_before_gap);
     cl_image_format {
-        image_channel_order: memory::CL_R + format.order as u32,
-        image_channel_data_type: if data > memory::CL_FLOAT { memory::CL_UNORM_INT_101010_2 } else { data },
+        image_channel_order: past(memory::CL_R + format.order as u32, memory::CL_DEPTH),
+        image_channel_data_type: past(memory::CL_SNORM_INT8 + format.data as u32, memory::CL_FLOAT),
     }
 }
 
@@ -40,13 +40,22 @@ fn object_type(image: &Image) -> u32 {
 }
 
 fn flags(image: &Image) -> u64 {
-    [memory::CL_MEM_READ_ONLY, memory::CL_MEM_WRITE_ONLY, memory::CL_MEM_READ_WRITE][image.access as usize]
+    [memory::CL_MEM_READ_ONLY, memory::CL_MEM_WRITE_ONLY, memory::CL_MEM_READ_WRITE]
+        [image.access as usize]
 }
 
 pub(super) fn is_supported(context: &Context, image: &Image) -> bool {
-    let flags = if image.access == Access::ReadWrite { memory::CL_MEM_KERNEL_READ_AND_WRITE } else { flags(image) };
-    let (wanted, supported) = (format(image.texture.format), context.get_supported_image_formats(flags, object_type(image)));
-    let key = |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
+    let flags = if image.access == Access::ReadWrite {
+        memory::CL_MEM_KERNEL_READ_AND_WRITE
+    } else {
+        flags(image)
+    };
+    let (wanted, supported) = (
+        format(image.texture.format),
+        context.get_supported_image_formats(flags, object_type(image)),
+    );
+    let key =
+        |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
     supported.unwrap_or_default().iter().any(|format| key(format) == key(&wanted))
 }
 
@@ -59,7 +68,8 @@ pub(super) fn sampler(context: &Context, sampler: &Sampler) -> Result<memory::Sa
         Address::Mirror => memory::CL_ADDRESS_MIRRORED_REPEAT,
     };
     let filter = if sampler.linear { memory::CL_FILTER_LINEAR } else { memory::CL_FILTER_NEAREST };
-    memory::Sampler::create(context, sampler.normalized.into(), address, filter).called("clCreateSampler")
+    memory::Sampler::create(context, sampler.normalized.into(), address, filter)
+        .called("clCreateSampler")
 }
 
 impl ImageObject {
@@ -68,12 +78,17 @@ impl ImageObject {
         let region = [0, 1, 2].map(|axis| shape.iter().rev().nth(axis).copied().unwrap_or(1));
         let bytes = region.iter().product::<usize>() * image.texture.format.element().size();
         // SAFETY: there is no host pointer.
-        let buffer = image.is_over_buffer().then(|| unsafe { memory::Buffer::<u8>::create(context, flags(image), bytes, ptr::null_mut()) });
+        let buffer = image.is_over_buffer().then(|| unsafe {
+            memory::Buffer::<u8>::create(context, flags(image), bytes, ptr::null_mut())
+        });
         let buffer = buffer.transpose().called("clCreateBuffer")?;
         let [row, slice] = if buffer.is_some() { [0; 2] } else { image.pitches };
         let mut pitched = Vec::new();
         let size = row.saturating_mul(region[1] * region[2]).max(slice.saturating_mul(shape[0]));
-        pitched.try_reserve_exact(size).map_err(|_| opencl3::error_codes::CL_INVALID_IMAGE_SIZE).called("clCreateImage")?;
+        pitched
+            .try_reserve_exact(size)
+            .map_err(|_| opencl3::error_codes::CL_INVALID_IMAGE_SIZE)
+            .called("clCreateImage")?;
         pitched.resize(size, 0x3f);
         let description = cl_image_desc {
             image_type: object_type(image),
@@ -87,10 +102,28 @@ impl ImageObject {
             num_samples: 0,
             buffer: buffer.as_ref().map_or(ptr::null_mut(), ClMem::get),
         };
-        let (over_host, host) = if row > 0 { (memory::CL_MEM_USE_HOST_PTR, pitched.as_mut_ptr().cast()) } else { (0, ptr::null_mut()) };
+        let (over_host, host) = if row > 0 {
+            (memory::CL_MEM_USE_HOST_PTR, pitched.as_mut_ptr().cast())
+        } else {
+            (0, ptr::null_mut())
+        };
         // SAFETY: `pitched` has room for the pitches, and lives as long as the image.
-        let created = unsafe { memory::Image::create(context, flags(image) | over_host, &format(image.texture.format), &description, host) };
-        Ok(ImageObject { image: created.called("clCreateImage")?, _buffer: buffer, _pitched: pitched, region, bytes })
+        let created = unsafe {
+            memory::Image::create(
+                context,
+                flags(image) | over_host,
+                &format(image.texture.format),
+                &description,
+                host,
+            )
+        };
+        Ok(ImageObject {
+            image: created.called("clCreateImage")?,
+            _buffer: buffer,
+            _pitched: pitched,
+            region,
+            bytes,
+        })
     }
 
     pub fn handle(&self) -> cl_mem {
@@ -100,16 +133,38 @@ impl ImageObject {
     pub fn write(&mut self, queue: &CommandQueue, texels: &[u8]) -> Result<()> {
         let from = texels[..self.bytes].as_ptr().cast_mut().cast();
         // SAFETY: the call blocks, and only reads the bytes of the region.
-        unsafe { queue.enqueue_write_image(&mut self.image, CL_BLOCKING, [0; 3].as_ptr(), self.region.as_ptr(), 0, 0, from, &[]) }
-            .called("clEnqueueWriteImage")
-            .map(drop)
+        unsafe {
+            queue.enqueue_write_image(
+                &mut self.image,
+                CL_BLOCKING,
+                [0; 3].as_ptr(),
+                self.region.as_ptr(),
+                0,
+                0,
+                from,
+                &[],
+            )
+        }
+        .called("clEnqueueWriteImage")
+        .map(drop)
     }
 
     pub fn read(&self, queue: &CommandQueue, texels: &mut Vec<u8>) -> Result<()> {
         texels.resize(self.bytes, 0);
         // SAFETY: the call blocks, and `texels` has the bytes of the region.
-        unsafe { queue.enqueue_read_image(&self.image, CL_BLOCKING, [0; 3].as_ptr(), self.region.as_ptr(), 0, 0, texels.as_mut_ptr().cast(), &[]) }
-            .called("clEnqueueReadImage")
-            .map(drop)
+        unsafe {
+            queue.enqueue_read_image(
+                &self.image,
+                CL_BLOCKING,
+                [0; 3].as_ptr(),
+                self.region.as_ptr(),
+                0,
+                0,
+                texels.as_mut_ptr().cast(),
+                &[],
+            )
+        }
+        .called("clEnqueueReadImage")
+        .map(drop)
     }
 }

@@ -123,7 +123,12 @@ fn parameter(kernel: &Kernel, position: u32) -> Option<Parameter> {
         kernel::CL_KERNEL_ARG_ACCESS_READ_WRITE => Some(Access::ReadWrite),
         _ => None,
     };
-    Some(Parameter { access, name: kernel.get_arg_name(position).unwrap_or_default(), type_name, space })
+    Some(Parameter {
+        access,
+        name: kernel.get_arg_name(position).unwrap_or_default(),
+        type_name,
+        space,
+    })
 }
 
 impl Built {

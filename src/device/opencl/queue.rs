@@ -1,9 +1,9 @@
 //! An OpenCL command queue with its buffers and kernels.
 
 use super::image::{self, ImageObject};
-use crate::spec::model::Image;
 use super::{Built, Called, OpenCl};
 use crate::device::{Buffer, Geometry, Program, Queue, Result, Value};
+use crate::spec::model::Image;
 use opencl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE};
 use opencl3::error_codes::CL_INVALID_PROGRAM;
 use opencl3::event::Event;
@@ -57,7 +57,9 @@ impl<'a> CommandQueue<'a> {
         let queue = queue.called("clCreateCommandQueue")?;
         Ok(CommandQueue {
             device,
-            allocations: Vec::new(), images: Vec::new(), samplers: Vec::new(),
+            allocations: Vec::new(),
+            images: Vec::new(),
+            samplers: Vec::new(),
             kernel: None,
             launches: Vec::new(),
             queue,
@@ -108,7 +110,9 @@ impl<'a> CommandQueue<'a> {
             };
             let (size, pointer) = match value {
                 Value::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-                Value::Buffer(_) | Value::Sampler(_) | Value::Null => (size_of::<cl_mem>(), (&raw const handle).cast()),
+                Value::Buffer(_) | Value::Sampler(_) | Value::Null => {
+                    (size_of::<cl_mem>(), (&raw const handle).cast())
+                }
                 Value::Local(bytes) => (*bytes, ptr::null()),
             };
             // SAFETY: the pointer is null or has `size` bytes, which the driver copies.
@@ -176,9 +180,9 @@ impl Queue for CommandQueue<'_> {
 
     fn write(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<()> {
         let index = match buffer {
- Buffer::Plain(index) => index,
- Buffer::Image(index) => return self.images[index].0.write(&self.queue, bytes),
- };
+            Buffer::Plain(index) => index,
+            Buffer::Image(index) => return self.images[index].0.write(&self.queue, bytes),
+        };
         self.end_fetches()?;
         let Allocation { whole, host, size, .. } = &mut self.allocations[index];
         let (bytes, blocking) = match host {
@@ -270,12 +274,12 @@ impl Queue for CommandQueue<'_> {
 
     fn fetch(&mut self, buffer: Buffer, length: usize) -> Result<()> {
         let index = match buffer {
- Buffer::Plain(index) => index,
- Buffer::Image(index) => {
- let (image, texels) = &mut self.images[index];
- return image.read(&self.queue, texels);
- }
- };
+            Buffer::Plain(index) => index,
+            Buffer::Image(index) => {
+                let (image, texels) = &mut self.images[index];
+                return image.read(&self.queue, texels);
+            }
+        };
         self.allocations[index].end_fetch(&self.queue)?;
         let length = length.min(self.allocations[index].size);
         if let Host::Mapped(_) = self.allocations[index].host {
@@ -311,9 +315,9 @@ impl Queue for CommandQueue<'_> {
 
     fn contents(&self, buffer: Buffer) -> &[u8] {
         let allocation = match buffer {
- Buffer::Plain(index) => &self.allocations[index],
- Buffer::Image(index) => return &self.images[index].1,
- };
+            Buffer::Plain(index) => &self.allocations[index],
+            Buffer::Image(index) => return &self.images[index].1,
+        };
         match &allocation.host {
             // SAFETY: `fetched` bytes are mapped, and stay so while `self` is borrowed.
             Host::Mapped(Some(mapped)) | Host::Pinned(_, mapped) => unsafe {
