@@ -77,7 +77,9 @@ impl Rows for View<'_> {
         let mut reads = session.referee.exact.reads.clone();
         reads.sort_unstable();
         let read = |(slot, scalar, bits): (usize, _, _)| {
-            Some(Cell::new(&self.test.arguments.get(slot)?.name, scalar, bits))
+            // One code says nothing of a sample; its explanation names the texels.
+            let argument = self.test.arguments.get(slot).filter(|read| read.image().is_none())?;
+            Some(Cell::new(&argument.name, scalar, bits))
         };
         self.position(row).into_iter().chain(reads.into_iter().filter_map(read)).collect()
     }

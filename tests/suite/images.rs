@@ -95,6 +95,9 @@ fn planted_faults_in_reads_fail() {
     let ran = Lab::with(&faults.map(test).concat()).run("");
     ran.assert_statuses_as_named();
     ran.assert_says("t/fail_two_percent/data=FLOAT", "with weight");
+    assert!(
+        !ran.stdout.contains(r#""name":"image""#) && !ran.stdout.contains(r#""name": "image""#)
+    );
 }
 
 #[test]
