@@ -1,7 +1,7 @@
 //! The checked form of formulas: a graph of scalar operations in which equal nodes are one node.
 
 use crate::reference::{self, Function, Kind};
-use crate::value::{Number, Scalar};
+use crate::value::{Number, Rounding, Scalar};
 use indexmap::IndexSet;
 use std::sync::Arc;
 
@@ -170,6 +170,31 @@ impl Graph {
     pub fn call(&mut self, name: &str, operands: &[Id]) -> Id {
         let real = operands.iter().any(|&id| self.is_real(id));
         self.apply(Self::primitive(name, real), operands)
+    }
+
+    /// `name(x, constant)`.
+    pub(super) fn with_real(&mut self, name: &str, x: Id, constant: f64) -> Id {
+        let constant = self.real(constant);
+        self.call(name, &[x, constant])
+    }
+
+    pub(super) fn with_int(&mut self, name: &str, x: Id, constant: impl Into<i128>) -> Id {
+        let constant = self.int(constant);
+        self.call(name, &[x, constant])
+    }
+
+    pub(super) fn integral(&mut self, x: Id, mode: Rounding) -> Id {
+        if self.is_real(x) { self.with_int("#integer", x, mode as u8) } else { x }
+    }
+
+    pub(super) fn clamped(&mut self, n: Id, least: i128, greatest: i128) -> Id {
+        let raised = self.with_int("max", n, least);
+        self.with_int("min", raised, greatest)
+    }
+
+    pub(super) fn rounded(&mut self, x: Id, to: Scalar, mode: Rounding) -> Id {
+        let operands = [x, self.int(to as u8), self.int(mode as u8)];
+        self.call("#round", &operands)
     }
 
     pub(super) fn apply(&mut self, function: &'static Function, operands: &[Id]) -> Id {

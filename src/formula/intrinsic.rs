@@ -55,15 +55,12 @@ fn conversion_name(name: &str) -> Option<(&str, Conversion)> {
 }
 
 fn convert(graph: &mut Graph, x: Id, to: Scalar, how: Conversion, default: Rounding) -> Id {
-    let code = graph.int(to as u8);
     if to.is_float() {
-        let mode = graph.int(how.rounding.unwrap_or(default) as u8);
-        return graph.call("#round", &[x, code, mode]);
+        return graph.rounded(x, to, how.rounding.unwrap_or(default));
     }
-    let mode = graph.int(how.rounding.unwrap_or(Rounding::Zero) as u8);
-    let whole = if graph.is_real(x) { graph.call("#integer", &[x, mode]) } else { x };
+    let whole = graph.integral(x, how.rounding.unwrap_or(Rounding::Zero));
     if !how.saturate {
-        return graph.call("#wrap", &[whole, code]);
+        return graph.with_int("#wrap", whole, to as u8);
     }
     let (least, greatest) = to.integer_range();
     let [least, greatest, zero] = [least, greatest, 0].map(|n| graph.int(n));

@@ -26,7 +26,7 @@ struct Reader<'a> {
     memory: &'a Memory,
     texture: Texture,
     sampler: Sampler,
-    layer: Option<Tap>,
+    layer: Option<Id>,
 }
 
 /// One lane of a texel, and how far a device's conversion of it may be off.
@@ -75,16 +75,8 @@ impl Reader<'_> {
         let (value, error) = match format.channel(lane) {
             None => (constant(self.graph, lane == 3), None),
             Some(channel) => {
-                let mut flat = self.graph.int(0);
-                for (axis, tap) in taps
-                    .iter()
-                    .chain(&self.layer)
-                    .copied()
-                    .enumerate()
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .rev()
-                {
+                let mut flat = self.layer.unwrap_or_else(|| self.graph.int(0));
+                for (axis, tap) in taps.iter().enumerate().rev() {
                     let rows = self.graph.with_int("*", flat, self.extent(axis));
                     flat = self.graph.call("+", &[rows, tap.index]);
                 }
@@ -306,10 +298,7 @@ impl Checker<'_> {
         let upper: Vec<bool> = at_edges.map(|_| self.choose(2) == 0).collect();
         let layer = texture.layered.then(|| {
             let nearest = self.graph.integral(term.lane(texture.axes), Rounding::NearestEven);
-            Tap {
-                index: self.graph.clamped(nearest, 0, memory.shape[0] as i128 - 1),
-                outside: None,
-            }
+            self.graph.clamped(nearest, 0, memory.shape[0] as i128 - 1)
         });
         let (places, colour) = (
             (0..texture.axes).map(|axis| term.lane(axis)).collect::<Vec<_>>(),
@@ -327,7 +316,7 @@ impl Checker<'_> {
         leeway.words = given
             .chain([(")".into(), None)])
             .chain(leeway.words)
-            .chain(layer.map(|tap| ("; layer ".into(), Some(tap.index))))
+            .chain(layer.map(|layer| ("; layer ".into(), Some(layer))))
             .collect();
         Some(Value::Term(Term {
             leeway: Some(leeway.into()),

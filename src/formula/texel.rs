@@ -7,26 +7,6 @@ use crate::value::{Channel, Encoding, Rounding, Scalar, TexelFormat};
 const WRITE_ERROR: f64 = 0.6;
 
 impl Graph {
-    /// `name(x, constant)`.
-    pub(super) fn with_real(&mut self, name: &str, x: Id, constant: f64) -> Id {
-        let constant = self.real(constant);
-        self.call(name, &[x, constant])
-    }
-
-    pub(super) fn with_int(&mut self, name: &str, x: Id, constant: impl Into<i128>) -> Id {
-        let constant = self.int(constant);
-        self.call(name, &[x, constant])
-    }
-
-    pub(super) fn integral(&mut self, x: Id, mode: Rounding) -> Id {
-        if self.is_real(x) { self.with_int("#integer", x, mode as u8) } else { x }
-    }
-
-    pub(super) fn clamped(&mut self, n: Id, least: i128, greatest: i128) -> Id {
-        let raised = self.with_int("max", n, least);
-        self.with_int("min", raised, greatest)
-    }
-
     /// A channel's code, from the scalar that has it.
     pub fn channel_code(&mut self, stored: Id, channel: Channel) -> Id {
         let Some((shift, _)) = channel.packed else { return stored };
@@ -81,12 +61,12 @@ impl Graph {
             Encoding::Integer => [self.clamped(colour, least, greatest); 3],
             // A half may be rounded to nearest or toward zero.
             Encoding::Float => {
-                [Rounding::NearestEven, Rounding::Zero, Rounding::NearestEven].map(|mode| {
-                    let mode =
-                        if format.scalar() == Scalar::Half { mode } else { Rounding::NearestEven };
-                    let operands = [colour, self.int(format.scalar() as u8), self.int(mode as u8)];
-                    self.call("#round", &operands)
-                })
+                let nearest = self.rounded(colour, format.scalar(), Rounding::NearestEven);
+                let other = match format.scalar() {
+                    Scalar::Half => self.rounded(colour, Scalar::Half, Rounding::Zero),
+                    _ => nearest,
+                };
+                [nearest, other, nearest]
             }
             encoding => {
                 let (colour, zero) = (self.to_real(colour), self.real(0.0));

@@ -16,7 +16,7 @@ pub(super) struct ImageObject {
     _buffer: Option<memory::Buffer<u8>>,
     _pitched: Vec<u8>,
     region: [usize; 3],
-    pub bytes: usize,
+    bytes: usize,
 }
 
 /// The lists of orders and types follow OpenCL's constants, which have a depth-stencil entry more in each.
