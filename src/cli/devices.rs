@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use super::lint::TextFormat;
-use super::output::print;
+use super::output::{print, tell};
 use super::session::{INTERRUPTED, device_lines};
 use crate::device::DeviceInfo;
 use crate::run::Pool;
@@ -49,7 +49,9 @@ fn describe(device: &DeviceInfo) -> String {
 impl Devices {
     pub fn run(&self) -> Outcome {
         let mut pool = Pool::start(1, &INTERRUPTED)?;
-        let devices = pool.devices()?;
+        pool.devices(false)?;
+        let (devices, troubles) = pool.devices(true)?;
+        troubles.iter().for_each(|trouble| tell(trouble));
         print(&match self.format {
             TextFormat::Human => devices.iter().map(describe).collect(),
             TextFormat::Json => {

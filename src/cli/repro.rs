@@ -5,11 +5,13 @@ use super::options::{OneCase, Running, linted};
 use super::output::{print, save};
 use super::session::Session;
 use super::show::bound;
+use crate::device::{DeviceInfo, toolkit_libraries};
 use crate::report::reproducer::{c_program, of_expression, of_kernel};
 use crate::report::{CaseReport, Human};
 use crate::run::{Mode, Replay, Status, file_name};
 use crate::spec::model::Form;
 use crate::spec::{Case, Source, Suite};
+use crate::value::Language;
 use miette::{IntoDiagnostic, miette};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -50,6 +52,7 @@ fn replayed(
     let replay = replays.next_back().map_or(first.clone(), |last| Replay {
         text: first.text,
         options: first.options,
+        instances: first.instances,
         ..last
     });
     Ok((report, replay))
@@ -85,25 +88,48 @@ fn smallest_sibling(
         .map_or(case, |other| siblings[other.order]))
 }
 
+fn ways_to_link(language: Language) -> Vec<Vec<String>> {
+    let ways: &[&str] = match language {
+        Language::OpenCl => &["-l:libOpenCL.so.1", "-lOpenCL", "-framework OpenCL"],
+        Language::Cuda => &["-l:libcuda.so.1 -lnvrtc", "-l:libcuda.so.1", "-lcuda -lnvrtc"],
+    };
+    let toolkit = toolkit_libraries().into_iter().filter(|_| language == Language::Cuda).flat_map(
+        |library| {
+            [
+                library.display().to_string(),
+                format!("-Wl,-rpath,{}", library.with_file_name("").display()),
+            ]
+        },
+    );
+    let toolkit: Vec<String> = ["-Wl,--no-as-needed".into()]
+        .into_iter()
+        .chain(toolkit)
+        .filter(|_| language == Language::Cuda)
+        .collect();
+    ways.iter()
+        .map(|way| toolkit.iter().cloned().chain(way.split(' ').map(String::from)).collect())
+        .collect()
+}
+
 /// What the C program does once it is compiled: `None` if that cannot be tried here.
-fn c_fails(path: &Path, device: usize, timeout: Duration) -> miette::Result<Option<bool>> {
+fn c_fails(path: &Path, device: &DeviceInfo, timeout: Duration) -> miette::Result<Option<bool>> {
     let folder = tempfile::tempdir().into_diagnostic()?;
     let (program, compiler) =
         (folder.path().join("repro"), std::env::var_os("CC").unwrap_or("cc".into()));
-    let compile = |link: &&[&str]| {
+    let compile = |link: &Vec<String>| {
         let mut command = Command::new(&compiler);
         command
             .arg(std::path::absolute(path).unwrap_or(path.into()))
             .arg("-o")
             .arg(&program)
-            .args(*link);
+            .args(link);
         command.output().is_ok_and(|output| output.status.success())
     };
-    if ![&["-l:libOpenCL.so.1"][..], &["-lOpenCL"], &["-framework", "OpenCL"]].iter().any(compile) {
+    if !ways_to_link(device.language).iter().any(compile) {
         return Ok(None);
     }
     let mut child = Command::new(&program)
-        .arg(device.to_string())
+        .arg(device.ordinal.to_string())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
@@ -134,7 +160,7 @@ impl Repro {
             replay = replayed(session, suite, case)?.1;
         }
         let (bound, _) =
-            bound(suite, case, session.devices()?.first(), &self.running.build_options)?;
+            bound(suite, case, Some(&session.device(suite, case)?), &self.running.build_options)?;
         let spec = &suite.specs[case.spec];
         let texts: Result<Vec<String>, String> = match &bound.form {
             Form::Kernel(_) => of_kernel(spec, case, &bound, &replay).map(|text| vec![text]),
@@ -187,7 +213,7 @@ impl Repro {
         }
         let (candidates, device) = (
             self.candidates(&mut session, &suite, case, status, replay)?,
-            session.devices()?.remove(0),
+            session.device(&suite, case)?,
         );
         // The reproducer has the options in it.
         session.settings.build_options.clear();
@@ -210,16 +236,13 @@ impl Repro {
                 print("there is no C reproducer for SPIR-V or for images\n")?;
                 return Ok(0);
             }
-            save(&c_path, c_program(&replay, &device.platform))?;
-            let (verdict, code) = match c_fails(
-                &c_path,
-                device.index,
-                self.running.timeout + Duration::from_secs(2),
-            )? {
-                Some(true) => ("compiles and shows the failure", 0),
-                Some(false) => ("runs the case, but does not show the failure", 1),
-                None => ("is untried: no C compiler here links with the OpenCL loader", 0),
-            };
+            save(&c_path, c_program(&replay, &device))?;
+            let (verdict, code) =
+                match c_fails(&c_path, &device, self.running.timeout + Duration::from_secs(2))? {
+                    Some(true) => ("compiles and shows the failure", 0),
+                    Some(false) => ("runs the case, but does not show the failure", 1),
+                    None => ("is untried: no C compiler here links with the driver", 0),
+                };
             print(&format!("{} {verdict}\n", c_path.display()))?;
             return Ok(code);
         }

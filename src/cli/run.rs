@@ -50,11 +50,8 @@ impl Run {
         let mut session = Session::start(&self.running)?;
         let suite = self.paths.suite()?;
         let cases = self.select.cases(&suite)?;
-        if self.reports.save_baseline.is_some() && session.devices()?.len() > 1 {
-            return Err(miette::miette!(
-                "a baseline is for one driver, so it cannot be saved from several devices"
-            ));
-        }
+        session.has_baseline =
+            self.reports.save_baseline.is_some() || self.reports.baseline.is_some();
         session.baseline = self.reports.prepare()?;
         (session.repeat, session.shard, session.fail_fast) =
             (self.repeat, self.shard, self.fail_fast);

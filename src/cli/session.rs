@@ -2,13 +2,14 @@
 
 use super::options::Running;
 use crate::device::{self, DeviceInfo};
-use crate::plan::Shard;
+use crate::plan::{Shard, Workload};
 use crate::report::{Baseline, CaseReport, Report, VERSION};
-use crate::run::{Event, Finished, Journal, Pool, Replay, Run, RunError, Settings};
+use crate::run::{Event, Finished, Journal, Mode, Pool, Replay, Run, RunError, Settings};
 use crate::spec::{Case, Suite};
+use crate::value::Language;
 use indicatif::{ProgressBar, ProgressStyle};
 use miette::miette;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,6 +18,9 @@ use std::time::Instant;
 pub static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// Workers that start before the device is known; no run on a GPU needs more.
 const EARLY_WORKERS: usize = 4;
+
+/// For the progress bar: the elements that take as long as a short build.
+const CASE_WEIGHT: u64 = 1 << 20;
 
 pub struct Session<'a> {
     running: &'a Running,
@@ -28,6 +32,8 @@ pub struct Session<'a> {
     pub fail_fast: bool,
     pub journal: Option<&'a Path>,
     pub baseline: Option<Baseline>,
+    /// Whether a baseline is read or saved.
+    pub has_baseline: bool,
     /// What the workers of the last run sent, in order.
     pub replays: Vec<Replay>,
 }
@@ -77,24 +83,48 @@ impl<'a> Session<'a> {
             fail_fast: false,
             journal: None,
             baseline: None,
+            has_baseline: false,
             replays: Vec::new(),
         })
     }
 
-    pub fn devices(&mut self) -> miette::Result<Vec<DeviceInfo>> {
-        let (all, selector) = (self.pool.devices()?, self.running.device.as_deref());
-        let wanted = if selector.is_some_and(|selector| selector.eq_ignore_ascii_case("all")) {
-            all.len()
-        } else {
-            1
-        };
-        match device::select(all, selector) {
-            none if none.is_empty() => Err(RunError::NoMatch {
-                selector: selector.unwrap_or_default().into(),
-                devices: device_lines(all),
-            })?,
-            some => Ok(some.into_iter().take(wanted).cloned().collect()),
+    /// The devices for `cases`, each with its own: those in its language, and on the first one
+    /// also those that no device can run.
+    pub fn devices(
+        &mut self,
+        suite: &Suite,
+        cases: &[Case],
+    ) -> miette::Result<Vec<(DeviceInfo, Vec<Case>)>> {
+        let (all, _) = self.pool.devices(self.settings.mode == Mode::BuildOnly)?;
+        let selector = self.running.device.as_deref();
+        let matching = device::select(all, selector);
+        if matching.is_empty() {
+            let selector = selector.unwrap_or_default().into();
+            Err(RunError::NoMatch { selector, devices: device_lines(all) })?;
         }
+        let every = selector.is_some_and(|selector| selector.eq_ignore_ascii_case("all"));
+        let needed: HashSet<Language> =
+            cases.iter().map(|&case| suite.test(case).language).collect();
+        let mut served = HashSet::new();
+        let serves = |device: &&DeviceInfo| {
+            needed.contains(&device.language) && (served.insert(device.language) || every)
+        };
+        let mut chosen: Vec<&DeviceInfo> = matching.iter().copied().filter(serves).collect();
+        chosen.extend(chosen.is_empty().then_some(matching[0]));
+        let with_cases = |device: &&DeviceInfo| {
+            let takes = |language| {
+                language == device.language
+                    || (device.index == chosen[0].index && !served.contains(&language))
+            };
+            let own = cases.iter().copied().filter(|&case| takes(suite.test(case).language));
+            ((*device).clone(), own.collect())
+        };
+        Ok(chosen.iter().map(with_cases).collect())
+    }
+
+    /// The device that one case would run on.
+    pub fn device(&mut self, suite: &Suite, case: Case) -> miette::Result<DeviceInfo> {
+        Ok(self.devices(suite, &[case])?.remove(0).0)
     }
 
     fn rerun(&self, suite: &Suite, case: Case, id: &str, device: &DeviceInfo) -> String {
@@ -174,10 +204,11 @@ impl<'a> Session<'a> {
         cases: &[Case],
         show: &mut dyn FnMut(News),
     ) -> miette::Result<Report> {
-        let (devices, settings) = (self.devices()?, self.settings.clone());
-        if devices.len() > 1 && self.baseline.is_some() {
+        let (devices, settings) = (self.devices(suite, cases)?, self.settings.clone());
+        let runs_twice = devices.iter().map(|(_, own)| own.len()).sum::<usize>() > cases.len();
+        if runs_twice && self.has_baseline {
             return Err(miette!(
-                "a baseline is for one driver, so it cannot be used with several devices"
+                "a baseline is for one driver of each language, so it cannot be used with several devices"
             ));
         }
         let run = Run {
@@ -187,10 +218,11 @@ impl<'a> Session<'a> {
             timeout: self.running.timeout,
             repeat: self.repeat,
         };
-        let workloads = run.workloads(cases, self.shard);
+        let workloads: Vec<Vec<Workload>> =
+            devices.iter().map(|(_, own)| run.workloads(own, self.shard)).collect();
         let mut report = Report {
             version: VERSION,
-            devices: devices.iter().map(Into::into).collect(),
+            devices: devices.iter().map(|(device, _)| device.into()).collect(),
             seed: settings.seed,
             count: settings.count,
             exhaustive: settings.exhaustive,
@@ -207,25 +239,18 @@ impl<'a> Session<'a> {
             report.fingerprint, report.shard, report.devices, settings.plots
         );
         let mut journal = self.journal.map(|path| Journal::open(path, &identity)).transpose()?;
-        // The work of a case, for the bar: its elements, or as many as stand for a short build.
-        let weight = |w: &crate::plan::Workload| {
-            (w.elements / w.of * (w.parts.end - w.parts.start), 1 << 20)
+        let total = workloads.iter().map(Vec::len).sum::<usize>();
+        let weight = |w: &Workload| {
+            w.elements / w.of * (w.parts.end - w.parts.start) * u64::from(self.repeat) + CASE_WEIGHT
         };
-        let places: HashMap<Case, (usize, u64)> =
-            workloads.iter().enumerate().map(|(place, w)| (w.case, (place, weight(w).1))).collect();
-        let total = workloads.len() * devices.len();
-        let bar = progress_bar(
-            workloads
-                .iter()
-                .map(|w| weight(w).0 * u64::from(self.repeat) + weight(w).1)
-                .sum::<u64>()
-                * devices.len() as u64,
-        );
+        let bar = progress_bar(workloads.iter().flatten().map(weight).sum());
         bar.set_message(format!("0 of {total} cases"));
         bar.enable_steady_tick(std::time::Duration::from_millis(200));
         let mut pool = std::mem::replace(&mut self.pool, Pool::start(0, &INTERRUPTED)?);
         self.replays.clear();
-        for (position, device) in devices.iter().enumerate() {
+        for (position, ((device, _), workloads)) in devices.iter().zip(&workloads).enumerate() {
+            let places: HashMap<Case, usize> =
+                workloads.iter().enumerate().map(|(place, w)| (w.case, place)).collect();
             bar.suspend(|| show(News::Device(&report.devices[position])));
             let (mut waiting, mut next) = (BTreeMap::new(), 0);
             let mut emit = |event: Event| {
@@ -233,7 +258,7 @@ impl<'a> Session<'a> {
                     Event::Progress(elements) => bar.inc(elements),
                     Event::Replay(replay) => self.replays.push(*replay),
                     Event::Finished(finished) => {
-                        let ((place, weight), order) = (
+                        let (place, order) = (
                             places[&finished.case],
                             cases.partition_point(|case| *case < finished.case),
                         );
@@ -249,7 +274,7 @@ impl<'a> Session<'a> {
                             "{} of {total} cases",
                             report.cases.len() + waiting.len()
                         ));
-                        bar.inc(weight);
+                        bar.inc(CASE_WEIGHT);
                         return if stop {
                             ControlFlow::Break(())
                         } else {
@@ -259,7 +284,7 @@ impl<'a> Session<'a> {
                 }
                 ControlFlow::Continue(())
             };
-            let flow = run.on(&mut pool, device, &workloads, journal.as_mut(), &mut emit)?;
+            let flow = run.on(&mut pool, device, workloads, journal.as_mut(), &mut emit)?;
             waiting.values().for_each(|case| bar.suspend(|| show(News::Case(case))));
             report.cases.extend(waiting.into_values());
             if flow.is_break() {

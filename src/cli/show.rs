@@ -46,9 +46,9 @@ impl Show {
     pub fn run(&self) -> Outcome {
         let mut session = Session::with_workers(&self.running, 1)?;
         let (suite, case) = self.case.find()?;
-        let device = match session.devices() {
+        let device = match session.device(&suite, case) {
             Err(_) if self.running.device.is_none() => None,
-            devices => devices?.into_iter().next(),
+            device => Some(device?),
         };
         if device.is_none() {
             tell("no device: sizes that depend on one are for a nominal device");
@@ -83,6 +83,9 @@ impl Show {
                         [("local", &launch.local), ("offset", &launch.offset)].iter().filter_map(
                             |(name, sizes)| Some(format!(", {name} {:?}", sizes.as_ref()?)),
                         ),
+                    );
+                    text.extend(
+                        (launch.shared > 0).then(|| format!(", {} shared bytes", launch.shared)),
                     );
                     text += &if launch.repeat > 1 {
                         format!(", {} times\n", launch.repeat)

@@ -2,7 +2,7 @@
 
 use crate::spec::Target;
 use crate::spec::model::{Access, Space};
-use crate::value::Arithmetic;
+use crate::value::{Arithmetic, Language};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -18,6 +18,11 @@ pub enum DeviceKind {
 pub struct DeviceInfo {
     /// Its place in the list of all devices.
     pub index: usize,
+    pub language: Language,
+    /// Its place among the devices of its language.
+    pub ordinal: usize,
+    /// False for a compiler with no device behind it.
+    pub launches: bool,
     pub name: String,
     pub platform: String,
     pub driver: String,
@@ -33,6 +38,11 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
+    /// Such as 90 for `sm_90`; 0 for an OpenCL device.
+    pub fn compute_capability(&self) -> u64 {
+        self.target("").limit("device.compute_capability")[0]
+    }
+
     /// The device as specs see it before a kernel is built.
     pub fn target(&self, options: &str) -> Target {
         let mut target = Target {
@@ -64,6 +74,8 @@ pub struct KernelInfo {
     pub parameter_count: usize,
     /// `None` if the driver does not tell.
     pub parameters: Option<Vec<Parameter>>,
+    /// The bytes of each parameter, where the driver would not notice an argument of another size.
+    pub parameter_sizes: Vec<usize>,
     pub max_work_group_size: usize,
     pub preferred_multiple: usize,
     pub local_memory: u64,
@@ -93,5 +105,6 @@ pub fn select<'a>(devices: &'a [DeviceInfo], selector: Option<&str>) -> Vec<&'a 
         // `intel` means Intel's driver before another driver's name for an Intel processor.
         Some(part) => selected.sort_by_key(|device| !device.platform.to_lowercase().contains(part)),
     }
+    selected.sort_by_key(|device| !device.launches);
     selected
 }

@@ -1,12 +1,14 @@
 //! The backend traits and what a device can do. All FFI is in this module.
 
+mod cuda;
 mod info;
 mod opencl;
 
+pub use cuda::{HEADERS, nvrtc_options, toolkit_libraries};
 pub use info::{DeviceInfo, DeviceKind, KernelInfo, Parameter, select};
 
 use crate::spec::model::{Image, Launch};
-use crate::value::Sampler;
+use crate::value::{Language, Sampler};
 use std::any::Any;
 use std::ops::Range;
 use std::path::Path;
@@ -17,21 +19,23 @@ use std::path::Path;
 pub struct ApiError {
     pub call: &'static str,
     pub name: String,
+    pub kind: ErrorKind,
 }
 
-impl ApiError {
-    /// Whether the call was merely refused, so that the device is still fit for use.
-    pub fn is_refusal(&self) -> bool {
-        let waits =
-            self.call.contains("Finish") || self.call.contains("Read") || self.call.contains("Map");
-        self.name.starts_with("CL_INVALID_") && self.name != "CL_INVALID_COMMAND_QUEUE" && !waits
-    }
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ErrorKind {
+    /// The call was merely refused, and the device is still fit for use.
+    Refused,
+    /// An image is past the device's limits.
+    TooLarge,
+    /// The device may be lost.
+    Fatal,
 }
 
 pub type Result<T> = std::result::Result<T, ApiError>;
 
 /// What to build.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Recipe {
     pub text: String,
     /// If given, built in place of the text.
@@ -40,6 +44,21 @@ pub struct Recipe {
     pub include_folder: Option<Box<Path>>,
     /// Whether the kernels' parameters will be looked at.
     pub wants_signatures: bool,
+    /// C++ names of kernels that exist only if asked for, such as `scale<float>`.
+    pub instances: Vec<String>,
+}
+
+impl Recipe {
+    /// Runs `build` with the options. Drivers disagree on how to quote a path in `-I`, so the
+    /// compiler runs in the folder of the code.
+    fn in_folder<T>(&self, build: impl FnOnce(&str) -> T) -> T {
+        let previous = std::env::current_dir();
+        let enter = |folder: &Path| std::env::set_current_dir(folder).is_ok();
+        let entered = self.include_folder.as_deref().is_some_and(enter);
+        let built = build(&(self.options.replace('\0', " ") + if entered { " -I ." } else { "" }));
+        let _ = previous.and_then(std::env::set_current_dir);
+        built
+    }
 }
 
 pub enum BuildError {
@@ -50,11 +69,13 @@ pub enum BuildError {
 
 pub trait Device: Sync {
     fn build(&self, recipe: &Recipe) -> std::result::Result<Box<dyn Program>, BuildError>;
+    fn has_format(&self, image: &Image) -> Result<bool>;
     fn queue(&self) -> Result<Box<dyn Queue + '_>>;
 }
 
 pub trait Program: Any + Send + Sync {
-    fn kernel_names(&self) -> Vec<String>;
+    /// Each kernel's name as a spec writes it, and as `describe` and `launch` take it.
+    fn kernel_names(&self) -> Vec<(String, String)>;
     fn describe(&self, kernel: &str) -> Result<KernelInfo>;
 }
 
@@ -79,6 +100,20 @@ pub struct Geometry<'a> {
     pub global: &'a [usize],
     pub local: Option<&'a [usize]>,
     pub offset: Option<&'a [usize]>,
+    /// Bytes of dynamic shared memory.
+    pub shared: usize,
+}
+
+impl Geometry<'_> {
+    /// As CUDA takes it. A size past 32 bits becomes one that the driver refuses.
+    pub fn grid_and_block(self) -> [[u32; 3]; 2] {
+        let block =
+            |axis: usize| self.local.and_then(|local| local.get(axis)).copied().unwrap_or(1);
+        let grid =
+            |axis: usize| self.global.get(axis).map_or(1, |size| size.div_ceil(block(axis).max(1)));
+        [[0, 1, 2].map(grid), [0, 1, 2].map(block)]
+            .map(|sizes| sizes.map(|size| size.try_into().unwrap_or(u32::MAX)))
+    }
 }
 
 impl<'a> From<&'a Launch> for Geometry<'a> {
@@ -87,6 +122,7 @@ impl<'a> From<&'a Launch> for Geometry<'a> {
             global: &launch.global,
             local: launch.local.as_deref(),
             offset: launch.offset.as_deref(),
+            shared: launch.shared,
         }
     }
 }
@@ -96,7 +132,6 @@ pub trait Queue: Send {
     /// Kernels see only `window`, which starts at a multiple of the device's alignment. A buffer
     /// that is `streamed` will be fetched many times.
     fn allocate(&mut self, bytes: usize, window: Range<usize>, streamed: bool) -> Result<Buffer>;
-    fn has_format(&self, image: &Image) -> bool;
     /// An image, which is written and fetched as a buffer of its texels. `shape` has the width last.
     fn allocate_image(&mut self, image: &Image, shape: &[usize]) -> Result<Buffer>;
     /// Frees every buffer.
@@ -118,16 +153,25 @@ pub trait Queue: Send {
     fn contents(&self, buffer: Buffer) -> &[u8];
 }
 
-/// Every device of every driver, and what went wrong with the drivers that gave none.
+/// Every device of every driver, and what went wrong with the backends that gave none.
 pub fn enumerate() -> (Vec<DeviceInfo>, Vec<String>) {
-    match opencl::enumerate() {
-        Ok(devices) => (devices, Vec::new()),
-        Err(trouble) => (Vec::new(), vec![trouble]),
+    let (mut devices, mut troubles) = (Vec::new(), Vec::new());
+    for backend in [opencl::enumerate, cuda::enumerate] {
+        match backend() {
+            Ok(found) => devices.extend(found),
+            Err(trouble) => troubles.push(trouble),
+        }
     }
+    devices.extend(cuda::compiler_alone(&devices));
+    devices.iter_mut().enumerate().for_each(|(index, device)| device.index = index);
+    (devices, troubles)
 }
 
 pub fn open(info: &DeviceInfo) -> Result<Box<dyn Device>> {
-    Ok(Box::new(opencl::OpenCl::open(info)?))
+    Ok(match info.language {
+        Language::OpenCl => Box::new(opencl::OpenCl::open(info)?),
+        Language::Cuda => Box::new(cuda::Cuda::open(info)?),
+    })
 }
 
 /// Writes out what drivers have printed through the C library.

@@ -1,6 +1,7 @@
 //! Checks operators, calls of reference functions, and reductions.
 
 use super::check::{Checker, Locals, Term, Value};
+use super::fetch::READS;
 use super::graph::{Graph, Node};
 use super::intrinsic::INTRINSICS;
 use super::parse::{Expr, parse};
@@ -57,7 +58,9 @@ impl Checker<'_> {
         match name {
             "&&" | "||" => return self.logical(name == "&&", expr, locals),
             "==" | "!=" => return self.equality(name, expr, locals),
-            "read_image" => return self.read_image(expr, locals),
+            _ if READS.iter().any(|read| read.0 == name) => {
+                return self.read_image(name, expr, locals);
+            }
             "#plus" => return self.value(&operands[0], locals),
             "either" if !operands.is_empty() => return self.either(operands, locals),
             _ if operands.len() == 1 && REDUCTIONS.contains(&name) => {

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 const MAX_STEPS: usize = 200_000;
 const MAX_NODES: usize = 500_000;
 const MAX_GRAPH_DEPTH: u32 = 2000;
-const MAX_ALTERNATIVES: usize = 16;
+const MAX_ALTERNATIVES: usize = 32;
 
 /// A number or a vector of them.
 #[derive(Clone, Debug, PartialEq)]
@@ -370,7 +370,7 @@ impl<'a> Checker<'a> {
                 self.crossed_lanes = true;
                 Term::of((0..count).map(|lane| self.graph.int(lane as u64)).collect(), None)
             }
-            &Binding::Columns { first, vector: Vector { scalar, width }, shared } => {
+            &Binding::Columns { first, vector: Vector { scalar, width, .. }, shared } => {
                 let columns = first..first + if shared { 1 } else { width.into() };
                 let lanes = columns.map(|column| self.graph.add(Node::Column { column, scalar }));
                 Term { width: width.into(), ..Term::of(lanes.collect(), Some(scalar)) }

@@ -20,6 +20,18 @@ pub const INTRINSICS: &[(&str, &str)] = &[
         "read_image(image, sampler, coordinates)",
         "What a device may read: see [Images](images.md). The sampler is optional.",
     ),
+    (
+        "read_image_lod(texture, coordinates, lod)",
+        "A fetch from a [texture](cuda.md#textures) at a level of detail.",
+    ),
+    (
+        "read_image_grad(texture, coordinates, dx, dy)",
+        "The same, with the level of detail from gradients.",
+    ),
+    (
+        "gather_image(texture, coordinates, channel)",
+        "One channel of the four texels around a point.",
+    ),
     ("signed(t)", "The signed integer type of the same size."),
     ("unsigned(t)", "The unsigned integer type of the same size."),
     ("wider(t)", "The type of twice the size."),

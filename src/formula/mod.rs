@@ -7,6 +7,7 @@ mod call;
 mod check;
 mod derive;
 mod exact;
+mod fetch;
 mod graph;
 mod intrinsic;
 mod lex;

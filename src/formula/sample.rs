@@ -1,9 +1,8 @@
-//! The reference sampler: `read_image` as a part of the graph, so that it runs on both paths.
+//! The reference sampler, as a part of the graph, so that it runs on both paths.
 
-use super::check::{Checker, Leeway, Locals, Term, Value};
+use super::check::Leeway;
 use super::graph::{Graph, Id, Node};
-use super::parse::{Expr, Form};
-use super::scope::{Binding, Memory};
+use super::scope::Memory;
 use crate::value::{Address, Encoding, Rounding, Sampler, Scalar, Texture, power_of_two};
 
 /// A coordinate may be off by this fraction of the larger of itself and the image's extent: four
@@ -20,13 +19,31 @@ struct Tap {
     outside: Option<Id>,
 }
 
-struct Reader<'a> {
-    graph: &'a mut Graph,
-    name: &'a str,
-    memory: &'a Memory,
-    texture: Texture,
-    sampler: Sampler,
-    layer: Option<Id>,
+/// Reads one level of one layer or face.
+pub(super) struct Reader<'a> {
+    pub graph: &'a mut Graph,
+    pub name: &'a str,
+    pub memory: &'a Memory,
+    pub texture: Texture,
+    pub sampler: Sampler,
+    /// The layer and the face, as one number.
+    pub slice: Id,
+    pub level: Id,
+}
+
+/// The texels that a read blends: one or two on each axis, and the weights of the second ones.
+struct Footprint {
+    taps: Vec<Vec<Tap>>,
+    weights: Vec<Id>,
+    /// How far the coordinates may be off, in texels.
+    drift: Id,
+}
+
+/// One lane of a filtered read.
+struct Filtered {
+    value: Id,
+    error: Id,
+    texels: Vec<Id>,
 }
 
 /// One lane of a texel, and how far a device's conversion of it may be off.
@@ -36,25 +53,38 @@ struct Texel {
 }
 
 impl Reader<'_> {
-    fn extent(&self, axis: usize) -> i128 {
+    /// The size of the first level.
+    fn stride(&self, axis: usize) -> i128 {
         self.memory.shape[self.memory.shape.len() - 1 - axis] as i128
     }
 
+    fn extent(&mut self, axis: usize) -> Id {
+        let first = self.graph.int(self.stride(axis));
+        let halved = self.graph.call(">>", &[first, self.level]);
+        self.graph.with_int("max", halved, 1)
+    }
+
+    fn lanes(&self) -> std::ops::Range<usize> {
+        0..self.texture.colour().lanes()
+    }
+
     fn addressed(&mut self, axis: usize, index: Id) -> Tap {
-        let (extent, graph) = (self.extent(axis), &mut *self.graph);
-        let mut wrapped = |period: i128| {
-            [("%", period), ("+", period), ("%", period)]
-                .iter()
-                .fold(index, |n, (name, c)| graph.with_int(name, n, *c))
+        let (extent, length, graph) =
+            (self.extent(axis), self.stride(axis) as u64, &mut *self.graph);
+        let wrapped = |graph: &mut Graph, period: Id| {
+            ["%", "+", "%"].iter().fold(index, |n, name| graph.call(name, &[n, period]))
         };
         let inside = match self.sampler.address[axis] {
-            Address::None => {
-                graph.add(Node::Within { index, length: extent as u64, name: self.name.into() })
+            Address::None => graph.add(Node::Within { index, length, name: self.name.into() }),
+            Address::ClampToEdge | Address::Border => {
+                let (raised, last) =
+                    (graph.with_int("max", index, 0), graph.with_int("-", extent, 1));
+                graph.call("min", &[raised, last])
             }
-            Address::ClampToEdge | Address::Border => graph.clamped(index, 0, extent - 1),
-            Address::Repeat => wrapped(extent),
+            Address::Repeat => wrapped(graph, extent),
             Address::Mirror => {
-                let (forward, last) = (wrapped(2 * extent), graph.int(2 * extent - 1));
+                let period = graph.with_int("*", extent, 2);
+                let (forward, last) = (wrapped(graph, period), graph.with_int("-", period, 1));
                 let backward = graph.call("-", &[last, forward]);
                 graph.call("min", &[forward, backward])
             }
@@ -75,9 +105,12 @@ impl Reader<'_> {
         let (value, error) = match format.channel(lane) {
             None => (constant(self.graph, lane == 3), None),
             Some(channel) => {
-                let mut flat = self.layer.unwrap_or_else(|| self.graph.int(0));
+                let outer = &self.memory.shape[..self.memory.shape.len() - taps.len()];
+                let slices = outer.iter().product::<usize>() / self.texture.levels.max(1);
+                let first = self.graph.with_int("*", self.level, slices as u64);
+                let mut flat = self.graph.call("+", &[first, self.slice]);
                 for (axis, tap) in taps.iter().enumerate().rev() {
-                    let rows = self.graph.with_int("*", flat, self.extent(axis));
+                    let rows = self.graph.with_int("*", flat, self.stride(axis));
                     flat = self.graph.call("+", &[rows, tap.index]);
                 }
                 let length = self.memory.shape.iter().product::<usize>() as u64;
@@ -108,20 +141,17 @@ impl Reader<'_> {
 
     /// A coordinate in texels, and how far a device may have moved it.
     fn unnormalized(&mut self, axis: usize, coordinate: Id) -> (Id, Id) {
-        let extent = self.extent(axis) as f64;
-        let position = self.graph.with_real(
-            "*",
-            coordinate,
-            if self.sampler.normalized { extent } else { 1.0 },
-        );
+        let (extent, one) = (self.extent(axis), self.graph.real(1.0));
+        let extent = self.graph.to_real(extent);
+        let scale = if self.sampler.normalized { extent } else { one };
+        let position = self.graph.call("*", &[coordinate, scale]);
         let magnitude = self.graph.call("fabs", &[position]);
-        let reach = self.graph.with_real("fmax", magnitude, extent);
+        let reach = self.graph.call("fmax", &[magnitude, extent]);
         (position, self.graph.with_real("*", reach, COORDINATE_ERROR))
     }
 
     /// `upper` says for each axis which neighbour to take where a coordinate is at a texel's edge.
-    fn nearest(&mut self, coordinates: &[Id], upper: &[bool], lanes: usize) -> (Vec<Id>, Leeway) {
-        let mut leeway = Leeway::default();
+    fn point(&mut self, coordinates: &[Id], upper: &[bool], leeway: &mut Leeway) -> Vec<Tap> {
         let mut taps = Vec::new();
         for (axis, &coordinate) in coordinates.iter().enumerate() {
             let mut position = coordinate;
@@ -134,9 +164,35 @@ impl Reader<'_> {
             leeway.explain(if axis == 0 { "; texel (" } else { ", " }, index);
         }
         leeway.words.push((") before addressing".into(), None));
+        taps
+    }
+
+    pub fn nearest(&mut self, coordinates: &[Id], upper: &[bool]) -> (Vec<Id>, Leeway) {
+        let mut leeway = Leeway::default();
+        let taps = self.point(coordinates, upper, &mut leeway);
+        let texels = self.lanes().map(|lane| self.texel(&taps, lane)).collect();
+        self.unfiltered(texels, leeway)
+    }
+
+    /// One channel of the four texels that linear filtering would blend, anticlockwise from the
+    /// lower left. A device finds them with the coordinates rounded as for its weights.
+    pub fn gather(&mut self, coordinates: &[Id], upper: &[bool], lane: usize) -> (Vec<Id>, Leeway) {
+        let mut leeway = Leeway::default();
+        let [across, down] = [0, 1].map(|axis| {
+            let (exact, error) = self.unnormalized(axis, coordinates[axis]);
+            let moved = self.graph.call(if upper[axis] { "+" } else { "-" }, &[exact, error]);
+            let rounding = if upper[axis] { power_of_two(-self.sampler.weight_bits) } else { 0.0 };
+            let centred = self.graph.with_real("+", moved, rounding - 0.5);
+            self.pair(axis, centred, &mut leeway).0
+        });
+        let corners = [(0, 1), (1, 1), (1, 0), (0, 0)];
+        let texels = corners.map(|(x, y)| self.texel(&[across[x], down[y]], lane));
+        self.unfiltered(texels.into(), leeway)
+    }
+
+    fn unfiltered(&mut self, texels: Vec<Texel>, mut leeway: Leeway) -> (Vec<Id>, Leeway) {
         let normalized =
             matches!(self.texture.format.encoding(), Encoding::Unorm | Encoding::Snorm);
-        let texels: Vec<Texel> = (0..lanes).map(|lane| self.texel(&taps, lane)).collect();
         for Texel { value, error } in texels.iter().filter(|_| normalized) {
             // 0, 1 and -1 must convert exactly.
             let (whole, zero, limit) = (
@@ -160,21 +216,43 @@ impl Reader<'_> {
             .unwrap_or_else(|| self.graph.real(0.0))
     }
 
-    fn linear(&mut self, coordinates: &[Id], lanes: usize) -> (Vec<Id>, Leeway) {
-        let (mut leeway, mut taps, mut weights) = (Leeway::default(), Vec::new(), Vec::new());
-        let mut drift = self.graph.real(0.0);
+    /// The texels on both sides of a position, and the weight of the second.
+    fn pair(&mut self, axis: usize, centred: Id, leeway: &mut Leeway) -> ([Tap; 2], Id) {
+        let first = self.graph.integral(centred, Rounding::Down);
+        let second = self.graph.with_int("+", first, 1);
+        let weight = self.graph.call("-", &[centred, first]);
+        leeway.explain(&format!("; on axis {axis}, before addressing, texel "), first);
+        leeway.explain(" and, with weight ", weight);
+        leeway.explain(", texel ", second);
+        ([first, second].map(|index| self.addressed(axis, index)), weight)
+    }
+
+    fn footprint(&mut self, coordinates: &[Id], upper: &[bool], leeway: &mut Leeway) -> Footprint {
+        let mut found =
+            Footprint { taps: Vec::new(), weights: Vec::new(), drift: self.graph.real(0.0) };
+        if !self.sampler.linear {
+            found.taps =
+                self.point(coordinates, upper, leeway).into_iter().map(|tap| vec![tap]).collect();
+            return found;
+        }
         for (axis, &coordinate) in coordinates.iter().enumerate() {
             let (position, error) = self.unnormalized(axis, coordinate);
             let centred = self.graph.with_real("-", position, 0.5);
-            let first = self.graph.integral(centred, Rounding::Down);
-            let second = self.graph.with_int("+", first, 1);
-            taps.push([first, second].map(|index| self.addressed(axis, index)));
-            weights.push(self.graph.call("-", &[centred, first]));
-            drift = self.graph.call("+", &[drift, error]);
-            leeway.explain(&format!("; on axis {axis}, before addressing, texel "), first);
-            leeway.explain(" and, with weight ", weights[axis]);
-            leeway.explain(", texel ", second);
+            let (taps, weight) = self.pair(axis, centred, leeway);
+            found.taps.push(taps.into());
+            found.weights.push(weight);
+            found.drift = self.graph.call("+", &[found.drift, error]);
         }
+        found
+    }
+
+    fn blend(&mut self, from: Id, to: Id, weight: Id) -> Id {
+        let step = self.graph.call("-", &[to, from]);
+        let part = self.graph.call("*", &[step, weight]);
+        self.graph.call("+", &[from, part])
+    }
+
+    fn filter(&mut self, Footprint { taps, weights, drift }: &Footprint, lane: usize) -> Filtered {
         let format = self.texture.format;
         // Filters work at the precision of their format, but no worse than 16 bits for normalized ones.
         let (relative, absolute) = match (format.encoding(), format.scalar()) {
@@ -185,142 +263,89 @@ impl Reader<'_> {
                 power_of_two(if encoding == Encoding::Snorm { -15 } else { -16 }),
             ),
         };
-        let relative = self.graph.with_real("+", drift, relative);
+        let relative = self.graph.with_real("+", *drift, relative);
         let corner = |bits: usize| -> Vec<Tap> {
             taps.iter().enumerate().map(|(axis, pair)| pair[bits >> axis & 1]).collect()
         };
-        let mut results = Vec::new();
-        for lane in 0..lanes {
-            let texels: Vec<Texel> =
-                (0..1 << taps.len()).map(|bits| self.texel(&corner(bits), lane)).collect();
-            let mut values: Vec<Id> = texels.iter().map(|texel| texel.value).collect();
-            // An error in one axis's weight moves the result by at most the steepest step along that axis.
-            let mut steps = self.graph.real(0.0);
-            for axis in 0..taps.len() {
-                let pairs = (0..values.len()).filter(|bits| bits >> axis & 1 == 0);
-                let differences: Vec<Id> = pairs
-                    .map(|bits| self.graph.call("-", &[values[bits | 1 << axis], values[bits]]))
-                    .collect();
-                let steepest = self.largest(differences);
-                steps = self.graph.call("+", &[steps, steepest]);
-            }
-            let (size, conversion) = (
-                self.largest(values.clone()),
-                self.largest(texels.iter().filter_map(|texel| texel.error)),
-            );
-            // A normalized neighbour just past the edge of these texels may be as large as 1.
-            let size = if format.encoding() == Encoding::Float {
-                self.graph.call("+", &[size, steps])
-            } else {
-                self.graph.real(2.0)
-            };
-            let parts = [
-                self.graph.with_real("*", steps, power_of_two(-self.sampler.weight_bits)),
-                self.graph.call("*", &[size, relative]),
-                conversion,
-            ];
-            let total = parts.into_iter().fold(self.graph.real(absolute), |total, part| {
-                self.graph.call("+", &[total, part])
-            });
-            let is_constant = values
-                .iter()
-                .all(|&value| value == values[0] && self.graph.as_constant(value).is_some());
-            leeway.abs.push(if is_constant { self.graph.real(power_of_two(-21)) } else { total });
-            for &weight in &weights {
-                let blend = |pair: &[Id]| {
-                    let step = self.graph.call("-", &[pair[1], pair[0]]);
-                    let part = self.graph.call("*", &[step, weight]);
-                    self.graph.call("+", &[pair[0], part])
-                };
-                values = values.chunks(2).map(blend).collect();
-            }
-            results.push(values[0]);
+        let texels: Vec<Texel> =
+            (0..1 << weights.len()).map(|bits| self.texel(&corner(bits), lane)).collect();
+        let values: Vec<Id> = texels.iter().map(|texel| texel.value).collect();
+        // An error in one axis's weight moves the result by at most the steepest step along that axis.
+        let mut steps = self.graph.real(0.0);
+        for axis in 0..weights.len() {
+            let pairs = (0..values.len()).filter(|bits| bits >> axis & 1 == 0);
+            let steepest =
+                self.steepest(pairs.map(|bits| [values[bits], values[bits | 1 << axis]]));
+            steps = self.graph.call("+", &[steps, steepest]);
         }
-        (results, leeway)
-    }
-}
-
-impl Checker<'_> {
-    /// `read_image(image, sampler, coordinates)`, or without the sampler.
-    pub(super) fn read_image(&mut self, expr: &Expr, locals: &Locals) -> Option<Value> {
-        let (image, described, coordinates) = match &expr.operands[..] {
-            [image, coordinates] => (image, None, coordinates),
-            [image, sampler, coordinates] => (image, Some(sampler), coordinates),
-            _ => {
-                return self.fail(
-                    &expr.head,
-                    "`read_image` takes an image, perhaps a sampler, and coordinates",
-                );
-            }
-        };
-        let name = if let Form::Name(name) = &image.form { name.as_str() } else { "" };
-        let (Some(Binding::Memory(memory)), Some(&Binding::Texture(texture))) =
-            (self.lookup(name), self.lookup(&format!("{name}.texture")))
-        else {
-            self.value(image, locals)?;
-            return self.fail(&image.span, "this is not an image argument with an input");
-        };
-        let words = match described.map(|sampler| self.value(sampler, locals)) {
-            None => "no sampler".into(),
-            Some(Some(Value::Text(words))) => words,
-            Some(other) => {
-                return other.and_then(|_| {
-                    self.fail(&expr.operands[1].span, "expected a sampler, or its words in quotes")
-                });
-            }
-        };
-        let sampler = described
-            .map_or(Ok(Sampler::NONE), |_| Sampler::parse(&words))
-            .map_or_else(|why| self.fail(&expr.operands[1].span, why), Some)?;
-        let (term, wanted) =
-            (self.number(coordinates, locals)?, texture.axes + usize::from(texture.layered));
-        let whole = !self.is_real(&term);
-        if term.width < wanted || (described.is_none() && !whole) {
-            return self.fail(
-                &coordinates.span,
-                format!(
-                    "this image needs {wanted} coordinates, and integers if there is no sampler"
-                ),
-            );
-        }
-        if !sampler.is_defined_for(texture.format)
-            || (whole && (sampler.linear || sampler.normalized))
-        {
-            return self.fail(
-                &expr.span,
-                format!(
-                    "the standard does not define this read of {} with `{words}`",
-                    texture.format
-                ),
-            );
-        }
-        let at_edges = (0..texture.axes).filter(|_| sampler.normalized && !sampler.linear);
-        let upper: Vec<bool> = at_edges.map(|_| self.choose(2) == 0).collect();
-        let layer = texture.layered.then(|| {
-            let nearest = self.graph.integral(term.lane(texture.axes), Rounding::NearestEven);
-            self.graph.clamped(nearest, 0, memory.shape[0] as i128 - 1)
-        });
-        let (places, colour) = (
-            (0..texture.axes).map(|axis| term.lane(axis)).collect::<Vec<_>>(),
-            texture.format.colour(),
+        let (size, conversion) = (
+            self.largest(values.clone()),
+            self.largest(texels.iter().filter_map(|texel| texel.error)),
         );
-        let mut reader = Reader { graph: self.graph, name, memory, texture, sampler, layer };
-        let (lanes, mut leeway) = if sampler.linear {
-            reader.linear(&places, colour.lanes())
+        // A normalized neighbour just past the edge of these texels may be as large as 1.
+        let size = if format.encoding() == Encoding::Float {
+            self.graph.call("+", &[size, steps])
         } else {
-            reader.nearest(&places, &upper, colour.lanes())
+            self.graph.real(2.0)
         };
-        let given = (0..wanted).map(|axis| {
-            (if axis == 0 { format!("{words} at (") } else { ", ".into() }, Some(term.lane(axis)))
+        let parts = [
+            self.graph.with_real("*", steps, power_of_two(-self.sampler.weight_bits)),
+            self.graph.call("*", &[size, relative]),
+            conversion,
+        ];
+        let total = parts
+            .into_iter()
+            .fold(self.graph.real(absolute), |total, part| self.graph.call("+", &[total, part]));
+        let is_constant = values
+            .iter()
+            .all(|&value| value == values[0] && self.graph.as_constant(value).is_some());
+        let blended = weights.iter().fold(values.clone(), |values, &weight| {
+            values.chunks(2).map(|pair| self.blend(pair[0], pair[1], weight)).collect()
         });
-        leeway.words = given
-            .chain([(")".into(), None)])
-            .chain(leeway.words)
-            .chain(layer.map(|layer| ("; layer ".into(), Some(layer))))
-            .collect();
-        Some(Value::Term(Term {
-            leeway: Some(leeway.into()),
-            ..Term::of(lanes, Some(colour.scalar))
-        }))
+        let error = if is_constant { self.graph.real(power_of_two(-21)) } else { total };
+        Filtered { value: blended[0], error, texels: values }
+    }
+
+    fn steepest(&mut self, pairs: impl Iterator<Item = [Id; 2]>) -> Id {
+        let differences: Vec<Id> =
+            pairs.map(|[from, to]| self.graph.call("-", &[to, from])).collect();
+        self.largest(differences)
+    }
+
+    pub fn linear(&mut self, coordinates: &[Id]) -> (Vec<Id>, Leeway) {
+        let mut leeway = Leeway::default();
+        let footprint = self.footprint(coordinates, &[], &mut leeway);
+        let lanes: Vec<Filtered> = self.lanes().map(|lane| self.filter(&footprint, lane)).collect();
+        leeway.abs = lanes.iter().map(|lane| lane.error).collect();
+        (lanes.iter().map(|lane| lane.value).collect(), leeway)
+    }
+
+    /// Blends the reads of the two levels around `lod`, from which a device may be `doubt` away.
+    pub fn between_levels(
+        &mut self,
+        coordinates: &[Id],
+        upper: &[bool],
+        lod: Id,
+        doubt: Id,
+    ) -> (Vec<Id>, Leeway) {
+        let mut leeway = Leeway::default();
+        let below = self.graph.integral(lod, Rounding::Down);
+        let finer = self.graph.clamped(below, 0, self.texture.levels as i128 - 2);
+        let (coarser, weight) =
+            (self.graph.with_int("+", finer, 1), self.graph.call("-", &[lod, finer]));
+        let [fine, coarse] = [finer, coarser].map(|level| {
+            self.level = level;
+            let footprint = self.footprint(coordinates, upper, &mut leeway);
+            self.lanes().map(|lane| self.filter(&footprint, lane)).collect::<Vec<_>>()
+        });
+        let mut values = Vec::new();
+        for (fine, coarse) in fine.iter().zip(&coarse) {
+            let step = self.steepest(fine.texels.iter().zip(&coarse.texels).map(|(a, b)| [*a, *b]));
+            let moved = self.graph.call("*", &[step, doubt]);
+            let own = self.graph.call("fmax", &[fine.error, coarse.error]);
+            leeway.abs.push(self.graph.call("+", &[own, moved]));
+            values.push(self.blend(fine.value, coarse.value, weight));
+        }
+        (values, leeway)
     }
 }

@@ -3,6 +3,7 @@
 use crate::device::{DeviceInfo, KernelInfo};
 use crate::spec::Target;
 use crate::spec::model::{Bound, Form, Kernel, Launch, Space};
+use crate::value::Language;
 
 /// The features that OpenCL C has only from version 2.0, and so only with a `-cl-std` option.
 const NEEDS_NEWER_LANGUAGE: [&str; 5] =
@@ -32,12 +33,45 @@ fn describe(feature: &str) -> String {
     }
 }
 
+/// The reason to skip every case in `language`, if there is one.
+pub fn foreign(language: Language, device: &DeviceInfo) -> Option<String> {
+    if language != device.language {
+        return Some(format!("the test is for {language}, and no {language} device is in use"));
+    }
+    (language == Language::Cuda && !device.features.contains("nvrtc"))
+        .then(|| "NVRTC is not installed, or CUDA_PATH does not name its toolkit".into())
+}
+
+/// The local size of a launch that gives none: the kernel's own, or in CUDA, where the driver does
+/// not choose, the widest of up to 256 threads that divides the range.
+pub fn default_local(
+    launch: &Launch,
+    kernel: &KernelInfo,
+    language: Language,
+) -> Option<Vec<usize>> {
+    if language == Language::OpenCl {
+        return (kernel.required_size[0] > 0)
+            .then(|| kernel.required_size[..launch.global.len()].to_vec());
+    }
+    let mut room = kernel.max_work_group_size.min(256);
+    let dividing = |(&threads, most): (&usize, usize)| {
+        let block =
+            (1..=room.min(most)).rev().find(|&block| threads.is_multiple_of(block)).unwrap_or(1);
+        room /= block;
+        block
+    };
+    Some(launch.global.iter().zip([256, 256, 64]).map(dividing).collect())
+}
+
 /// The reason to skip a case, if there is one before its build. Also gives the case the language
 /// version that its features need, unless it names one.
 pub fn unsupported(bound: &mut Bound, device: &DeviceInfo) -> Option<String> {
     let code = &mut bound.code;
+    if let Some(reason) = foreign(code.language, device) {
+        return Some(reason);
+    }
     if let Form::Kernel(kernel) = &bound.form
-        && kernel.api_error.is_none()
+        && (kernel.api_error.is_none() || code.language == Language::Cuda)
         && kernel.launches.iter().any(is_non_uniform)
     {
         code.features.push("non_uniform".into());
@@ -91,9 +125,10 @@ pub fn beyond_limits(test: &Kernel, kernels: &[KernelInfo], target: &Target) -> 
         let local = launch.local.as_deref().unwrap_or_default();
         let arguments = || launch.arguments.iter().map(|&position| &test.arguments[position]);
         let in_local = arguments().filter(|argument| argument.space == Some(Space::Local));
-        let local_bytes = in_local.fold(kernel.local_memory, |total, argument| {
-            total.saturating_add(argument.bytes() as u64)
-        });
+        let local_bytes = in_local
+            .fold(kernel.local_memory + launch.shared as u64, |total, argument| {
+                total.saturating_add(argument.bytes() as u64)
+            });
         let spaces = kernel.parameters.iter().flatten().map(|parameter| parameter.space);
         let mut constants = arguments().zip(spaces).filter(|(_, space)| *space == Space::Constant);
         let offsets = launch.offset.iter().flatten().copied().chain(std::iter::repeat(0));

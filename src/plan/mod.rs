@@ -1,5 +1,6 @@
 //! Spec × capabilities → which cases run where, in which programs. Nothing here touches a device.
 
+mod dialect;
 mod jobs;
 mod limits;
 mod program;
@@ -7,8 +8,9 @@ mod selection;
 mod signature;
 mod wrapper;
 
+pub use dialect::Dialect;
 pub use jobs::{Job, LONG_CASE, Part, Shard, Workload, jobs};
-pub use limits::{beyond_limits, unsupported};
+pub use limits::{beyond_limits, default_local, foreign, unsupported};
 pub use program::{Aim, Entry, Planned, programs};
 pub use selection::{Pattern, Selection};
 pub use signature::mismatch;

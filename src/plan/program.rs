@@ -2,8 +2,9 @@
 
 use super::wrapper;
 use crate::device::Recipe;
-use crate::spec::model::{Bound, Code, Form, Listing};
+use crate::spec::model::{Alias, Bound, Code, Form, Listing};
 use crate::spec::{identifiers, without_comments};
+use crate::value::Language;
 
 /// CPU drivers generate code for each kernel, so cases share one; but too large a kernel is slow to build.
 const CASES_PER_KERNEL: usize = 60;
@@ -47,17 +48,38 @@ pub(super) fn located(listing: &Listing) -> String {
     format!("#line {} \"{file}\"\n{}\n", listing.line, listing.text)
 }
 
-/// `body` with the case's macros defined for it alone.
+/// `body` with the case's macros and type names defined for it alone.
 pub(super) fn with_macros(code: &Code, user_text: &str, body: &str) -> String {
     // Of the eleven `intn` and the like, only those in use are defined: a header may have its own.
     let mentioned = |name: &str| {
         let texts = code.defines.iter().map(|(_, body)| body.as_str()).chain([user_text]);
-        user_text.contains("#include") || texts.flat_map(identifiers).any(|word| word == name)
+        texts.flat_map(identifiers).any(|word| word == name)
     };
-    let used = || code.defines.iter().filter(|(name, _)| mentioned(name));
-    let defines: String = used().map(|(name, body)| format!("#define {name} {body}\n")).collect();
-    let undefines: String = used().map(|(name, _)| format!("#undef {name}\n")).collect();
-    format!("{defines}{body}{undefines}")
+    let includes = user_text.contains("#include");
+    let (mut declarations, mut macros) = (String::new(), Vec::new());
+    for (name, alias) in code.aliases.iter().filter(|(name, _)| includes || mentioned(name)) {
+        // In C++ a macro called `T` would break every template with a parameter of that name.
+        match (code.language, *alias) {
+            (Language::OpenCl, Alias::Type(vector)) => macros.push((name, vector.to_string())),
+            (Language::OpenCl, Alias::Width(width)) => macros.push((name, width.to_string())),
+            _ if !mentioned(name) && !user_text.contains("#include \"") => {}
+            (cuda, Alias::Type(vector))
+                if cuda.has_type(vector) && (name != "halfn" || mentioned(name)) =>
+            {
+                declarations += &format!("typedef {} {name};\n", cuda.spelled(vector));
+            }
+            (_, Alias::Type(_)) => {}
+            (_, Alias::Width(width)) => {
+                declarations += &format!("constexpr int {name} = {width};\n")
+            }
+        }
+    }
+    let own = code.defines.iter().filter(|(name, _)| includes || mentioned(name));
+    macros.extend(own.map(|(name, body)| (name, body.clone())));
+    let defines: String =
+        macros.iter().map(|(name, body)| format!("#define {name} {body}\n")).collect();
+    let undefines: String = macros.iter().map(|(name, _)| format!("#undef {name}\n")).collect();
+    format!("{declarations}{defines}{body}{undefines}")
 }
 
 /// Whether text could change the meaning of what follows it in a program.
@@ -100,10 +122,19 @@ fn lone_kernel(text: &str) -> Option<std::ops::Range<usize>> {
         .then_some(start..start + name.len())
 }
 
-fn prelude(codes: &[&Code]) -> String {
+/// What goes before `text`, which has these codes in it.
+fn prelude(codes: &[&Code], text: &str) -> String {
     let needs = |feature: &str| {
         codes.iter().any(|code| code.features.iter().any(|needed| needed == feature))
     };
+    if codes[0].language == Language::Cuda {
+        // The first is what nvcc includes by itself. The second is slow to read, and needs the toolkit's headers.
+        let halves = needs("half") || text.contains("__half");
+        return format!(
+            "#include <cuda_runtime.h>\n{}",
+            if halves { "#include <cuda_fp16.h>\n" } else { "" }
+        );
+    }
     let [writes, depth] =
         ["cl_khr_3d_image_writes", "cl_khr_depth_images"].map(|name| (name, name));
     let extensions = [("half", "cl_khr_fp16"), ("double", "cl_khr_fp64"), writes, depth]
@@ -116,14 +147,20 @@ fn prelude(codes: &[&Code]) -> String {
         .collect()
 }
 
-fn alone(code: &Code, generated: &str, user_text: &str) -> Recipe {
+fn alone(code: &Code, generated: &str, user_text: &str, instances: Vec<String>) -> Recipe {
     let source = code.source.as_ref();
-    let user_text = format!("{}\n{user_text}", source.map_or("", |source| &source.text));
-    let body = source.map(located).unwrap_or_default() + generated;
+    let user_text = format!(
+        "{}\n{user_text}\n{}",
+        source.map_or("", |source| &source.text),
+        instances.join(" ")
+    );
+    let body =
+        with_macros(code, &user_text, &(source.map(located).unwrap_or_default() + generated));
     let folder =
         if code.folder.as_os_str().is_empty() { std::path::Path::new(".") } else { &code.folder };
     Recipe {
-        text: prelude(&[code]) + &with_macros(code, &user_text, &body),
+        text: prelude(&[code], &body) + &body,
+        instances,
         spirv: code.spirv.clone(),
         options: code.options.clone(),
         wants_signatures: generated.is_empty(),
@@ -134,7 +171,7 @@ fn alone(code: &Code, generated: &str, user_text: &str) -> Recipe {
 
 fn merged(cases: &[&Bound], members: &[usize], aim: Aim) -> Planned {
     let codes: Vec<&Code> = members.iter().map(|&member| &cases[member].code).collect();
-    let (mut text, mut entries) = (prelude(&codes), Vec::new());
+    let (mut text, mut entries) = (String::new(), Vec::new());
     let expressions: Vec<_> = (members.iter())
         .filter_map(|&member| match &cases[member].form {
             Form::Expression(test) => Some((member, test, &cases[member].code)),
@@ -178,11 +215,10 @@ fn merged(cases: &[&Bound], members: &[usize], aim: Aim) -> Planned {
     }
     Planned {
         recipe: Recipe {
-            text,
-            spirv: None,
+            text: prelude(&codes, &text) + &text,
             options: codes[0].options.clone(),
-            include_folder: None,
             wants_signatures: !written.is_empty(),
+            ..Recipe::default()
         },
         members: entries,
     }
@@ -198,12 +234,15 @@ pub fn programs(cases: &[&Bound], aim: Aim) -> Vec<Planned> {
         let can_share = match form {
             Form::Expression(test) => source.is_none() && !reaches_out(&test.expr.text),
             Form::Kernel(test) => {
-                !one_source && test.build_error.is_none() && source.and_then(lone_kernel).is_some()
+                code.language == Language::OpenCl
+                    && !one_source
+                    && test.build_error.is_none()
+                    && source.and_then(lone_kernel).is_some()
             }
         };
         if can_share && !code.options.contains("-I") {
             // Enabling an extension changes what builds, so a kernel shares only with its like.
-            let enabled = matches!(form, Form::Kernel(_)).then(|| prelude(&[code]));
+            let enabled = matches!(form, Form::Kernel(_)).then(|| prelude(&[code], ""));
             shared.entry((&code.options, enabled)).or_default().push(position);
             continue;
         }
@@ -211,11 +250,22 @@ pub fn programs(cases: &[&Bound], aim: Aim) -> Vec<Planned> {
             Form::Expression(test) => {
                 let kernel = String::from("ocl_spec_0");
                 (
-                    alone(code, &wrapper::kernel(&kernel, &[(test, None)], aim), &test.expr.text),
+                    alone(
+                        code,
+                        &wrapper::kernel(&kernel, &[(test, None)], aim),
+                        &test.expr.text,
+                        Vec::new(),
+                    ),
                     Entry::Generated { kernel, selector: 0 },
                 )
             }
-            Form::Kernel(_) => (alone(code, "", ""), Entry::AsWritten),
+            Form::Kernel(test) => {
+                let named = test.launches.iter().filter_map(|launch| launch.kernel.clone());
+                let is_instance =
+                    |name: &String| code.language == Language::Cuda && name.contains(['<', '(']);
+                let instances: indexmap::IndexSet<String> = named.filter(is_instance).collect();
+                (alone(code, "", "", Vec::from_iter(instances)), Entry::AsWritten)
+            }
         };
         match planned.iter_mut().find(|program| program.recipe == recipe) {
             Some(same) => same.members.push((position, entry)),

@@ -17,6 +17,9 @@ fn built_in(type_name: &str) -> Option<Vector> {
 
 fn accepts(parameter: &Parameter, argument: &Argument) -> bool {
     match &argument.opaque {
+        Some(Opaque::Image(image)) if image.texture.sampler.is_some() => {
+            return parameter.type_name == "unsigned long";
+        }
         Some(Opaque::Image(image)) => {
             return parameter.type_name.ends_with(image.kind)
                 && parameter.access.is_none_or(|access| access == image.access);
@@ -34,7 +37,8 @@ fn accepts(parameter: &Parameter, argument: &Argument) -> bool {
         parameter.type_name.starts_with("image") && !pointer || parameter.type_name == "sampler_t";
     let element = match (built_in(&parameter.type_name), &argument.element) {
         _ if argument.contents == Contents::Nothing && argument.space != Some(Space::Local) => true,
-        (Some(wanted), given) => *given == Element::Vector(wanted),
+        (Some(wanted), Element::Vector(given)) => *given == wanted.in_language(given.language),
+        (Some(_), Element::Struct(_)) => false,
         (None, Element::Vector(_)) => {
             !parameter.type_name.starts_with("struct ") || argument.space == Some(Space::Local)
         }
@@ -44,7 +48,11 @@ fn accepts(parameter: &Parameter, argument: &Argument) -> bool {
 }
 
 fn spelled(parameter: &Parameter) -> String {
-    let space = if parameter.space == Space::Private { "" } else { parameter.space.name() };
+    let space = if parameter.space == Space::Private || parameter.name.is_empty() {
+        ""
+    } else {
+        parameter.space.name()
+    };
     format!("{space} {} {}", parameter.type_name, parameter.name).trim().into()
 }
 
@@ -71,15 +79,19 @@ pub fn mismatch(
         ));
     }
     let arguments = || launch.arguments.iter().map(|&position| &test.arguments[position]);
-    let (parameter, argument) = parameters
-        .iter()
-        .zip(arguments())
-        .find(|(parameter, argument)| !accepts(parameter, argument))?;
-    let declared = argument.declared();
-    let message = format!(
-        "`{}` is `{declared}`, but the kernel's parameter there is `{}`",
-        argument.name,
-        spelled(parameter)
-    );
+    let unsuited =
+        parameters.iter().zip(arguments()).find(|(parameter, given)| !accepts(parameter, given));
+    let (argument, wanted) = match unsuited {
+        Some((parameter, argument)) => (argument, format!("is `{}`", spelled(parameter))),
+        None => {
+            let size =
+                |given: &Argument| if given.shape.is_empty() { given.element.size() } else { 8 };
+            let mut sizes = kernel.parameter_sizes.iter().zip(arguments());
+            let (bytes, argument) = sizes.find(|&(&bytes, given)| bytes != size(given))?;
+            (argument, format!("has {bytes} bytes, not {}", size(argument)))
+        }
+    };
+    let (name, declared) = (&argument.name, argument.declared());
+    let message = format!("`{name}` is `{declared}`, but the kernel's parameter there {wanted}");
     helped(Problem::new(&argument.span, message))
 }

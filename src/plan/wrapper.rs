@@ -3,6 +3,7 @@
 //! A buffer holds columns with a guard zone around each. Where a row is a lane, a vector is `N`
 //! neighbouring rows of one column; where a row is a work-item, each lane has a column of its own.
 
+use super::dialect::Dialect;
 use super::program::{Aim, located, with_macros};
 use crate::spec::model::{Code, Expression, Operand, Space};
 use crate::value::{Scalar, Vector};
@@ -48,25 +49,23 @@ impl Layout {
     }
 
     /// A C pointer to a column, as `element`.
-    fn pointer(&self, buffer: &str, column: usize, element: &str) -> String {
+    fn pointer(&self, buffer: &str, column: usize, element: Vector) -> String {
         let (guards, row_bytes) = (GUARD * (column + 1), self.row_bytes(column));
-        format!("((global {element} *)({buffer} + {guards} + ocl_spec_rows * {row_bytes}))")
+        let dialect = Dialect::of(element.language);
+        let (global, element) = (dialect.global, dialect.spelled(element));
+        format!("(({global}{element} *)({buffer} + {guards} + ocl_spec_rows * {row_bytes}))")
     }
 
     /// The operand of this work-item: one lvalue, or one for each lane.
     fn places(&self, buffer: &str, operand: &Operand, row_per_item: bool) -> Vec<String> {
-        let Vector { scalar, width } = operand.vector;
-        let lanes = |place: &dyn Fn(usize) -> String| (0..usize::from(width)).map(place).collect();
+        let (vector, scalar) = (operand.vector, Vector { width: 1, ..operand.vector });
+        let lanes = |place: &dyn Fn(usize) -> String| (0..vector.lanes()).map(place).collect();
         let pointer =
-            |column: usize, element: &str| self.pointer(buffer, operand.column + column, element);
-        match width {
-            _ if row_per_item => {
-                lanes(&|lane| format!("{}[ocl_spec_item]", pointer(lane, scalar.name())))
-            }
-            3 => {
-                lanes(&|lane| format!("{}[3 * ocl_spec_item + {lane}]", pointer(0, scalar.name())))
-            }
-            _ => vec![format!("{}[ocl_spec_item]", pointer(0, &operand.vector.to_string()))],
+            |column: usize, element| self.pointer(buffer, operand.column + column, element);
+        match vector.width {
+            _ if row_per_item => lanes(&|lane| format!("{}[ocl_spec_item]", pointer(lane, scalar))),
+            3 => lanes(&|lane| format!("{}[3 * ocl_spec_item + {lane}]", pointer(0, scalar))),
+            _ => vec![format!("{}[ocl_spec_item]", pointer(0, vector))],
         }
     }
 }
@@ -75,22 +74,16 @@ pub(super) fn uses_local(test: &Expression) -> bool {
     test.outputs.iter().any(|output| output.space == Space::Local)
 }
 
-fn loaded(vector: Vector, places: &[String]) -> String {
-    if places.len() == 1 { places[0].clone() } else { format!("({vector})({})", places.join(", ")) }
-}
-
-fn stored(value: &str, places: &[String]) -> String {
+fn stored(dialect: &Dialect, value: &str, places: &[String]) -> String {
+    let store = |(lane, place)| format!("{place} = {};\n", dialect.lane(value, lane));
     match places {
         [whole] => format!("{whole} = {value};\n"),
-        lanes => lanes
-            .iter()
-            .enumerate()
-            .map(|(lane, place)| format!("{place} = {value}.s{lane:x};\n"))
-            .collect(),
+        lanes => lanes.iter().enumerate().map(store).collect(),
     }
 }
 
-fn case(test: &Expression, code: Option<&Code>) -> String {
+fn case(dialect: &Dialect, test: &Expression, code: Option<&Code>) -> String {
+    let Dialect { global, local_pointer, local_id, .. } = dialect;
     let (inputs, results, row_per_item) =
         (Layout::inputs(test, 0), Layout::results(test, 0), test.oracle.row_per_item);
     let (mut before, mut after) = (String::new(), String::new());
@@ -99,19 +92,20 @@ fn case(test: &Expression, code: Option<&Code>) -> String {
             _ if !row_per_item && vector.width < test.width => {
                 format!(
                     "{}[{} * ocl_spec_item]",
-                    inputs.pointer("ocl_spec_in", input.column, vector.scalar.name()),
+                    inputs.pointer("ocl_spec_in", input.column, *vector),
                     test.width
                 )
             }
-            places => loaded(*vector, &places),
+            places => dialect.joined(*vector, &places),
         };
-        let _ = writeln!(before, "{vector} {name} = {value};");
+        let _ = writeln!(before, "{} {name} = {value};", dialect.spelled(*vector));
     }
     let mut locals = 0;
     for output @ Operand { name, vector, space, column } in &test.outputs {
-        let places = results.places("ocl_spec_out", output, row_per_item);
+        let (places, spelled) =
+            (results.places("ocl_spec_out", output, row_per_item), dialect.spelled(*vector));
         if name.is_empty() {
-            after += &stored("ocl_spec_result", &places);
+            after += &stored(dialect, "ocl_spec_result", &places);
             continue;
         }
         // A second output starts with what its buffer holds, so that it shows if nothing writes it.
@@ -120,52 +114,60 @@ fn case(test: &Expression, code: Option<&Code>) -> String {
             Space::Global => {
                 let start =
                     format!("ocl_spec_spare + ocl_spec_rows * {}", 2 * results.row_bytes(*column));
-                format!("((global {vector} *)({start}))[ocl_spec_item]")
+                format!("(({global}{spelled} *)({start}))[ocl_spec_item]")
             }
             Space::Local => {
                 locals += 1;
-                format!("(*(local {vector} *)&ocl_spec_local[{}][get_local_id(0)])", locals - 1)
+                format!(
+                    "(*({local_pointer}{spelled} *)&ocl_spec_local[{}][{local_id}])",
+                    locals - 1
+                )
             }
             _ => {
-                let _ = writeln!(before, "{vector} {name} = {};", loaded(*vector, &places));
-                after += &stored(name, &places);
+                let _ =
+                    writeln!(before, "{spelled} {name} = {};", dialect.joined(*vector, &places));
+                after += &stored(dialect, name, &places);
                 continue;
             }
         };
         let _ = writeln!(before, "#define {name} {home}");
         if home != places[0] {
-            let _ = writeln!(before, "{name} = {};", loaded(*vector, &places));
-            after += &stored(name, &places);
+            let _ = writeln!(before, "{name} = {};", dialect.joined(*vector, &places));
+            after += &stored(dialect, name, &places);
         }
         let _ = writeln!(after, "#undef {name}");
     }
-    let value = format!("{});\n", located(&test.expr));
+    let (result, expr) = (dialect.spelled(test.outputs[0].vector), located(&test.expr));
+    let value = format!("{result} ocl_spec_result = (\n{expr});\n");
     let value = code.map_or(value.clone(), |code| with_macros(code, &test.expr.text, &value));
-    format!("{before}{} ocl_spec_result = (\n{value}{after}", test.outputs[0].vector)
+    format!("{before}{value}{after}")
 }
 
 /// A kernel that runs one of `cases`, each with its code's macros unless they are defined already.
 pub(super) fn kernel(name: &str, cases: &[(&Expression, Option<&Code>)], aim: Aim) -> String {
     // Intel's compiler takes a third of the time over a 32-bit index, but makes slower code of it.
     let index = if aim == Aim::QuickBuild { "int" } else { "size_t" };
+    let dialect = Dialect::of(cases[0].0.outputs[0].vector.language);
+    let Dialect { kernel, global, global_id, local_variable, .. } = dialect;
     let mut text = format!(
-        "kernel void {name}(global const uchar *ocl_spec_in, global uchar *ocl_spec_buffer, global uchar *ocl_spec_spare,\n\
+        "{kernel} {name}({global}const uchar *ocl_spec_in, {global}uchar *ocl_spec_buffer, {global}uchar *ocl_spec_spare,\n\
          uint ocl_spec_case, uint ocl_spec_start, uint ocl_spec_rows) {{\n\
-         {index} ocl_spec_item = get_global_id(0);\n\
-         global uchar *ocl_spec_out = ocl_spec_buffer + ocl_spec_start;\n"
+         {index} ocl_spec_item = {global_id};\n\
+         {global}uchar *ocl_spec_out = ocl_spec_buffer + ocl_spec_start;\n"
     );
     let local_outputs = |test: &Expression| {
         test.outputs.iter().filter(|output| output.space == Space::Local).count()
     };
     if let Some(most @ 1..) = cases.iter().map(|(test, _)| local_outputs(test)).max() {
+        let aligned = dialect.aligned;
         let _ = writeln!(
             text,
-            "local uint ocl_spec_local[{most}][{SMALL_GROUP}][32] __attribute__((aligned(128)));"
+            "{local_variable}uint ocl_spec_local[{most}][{SMALL_GROUP}][32] {aligned};"
         );
     }
     text += "switch (ocl_spec_case) {\n";
     for (selector, (test, code)) in cases.iter().enumerate() {
-        let _ = writeln!(text, "case {selector}: {{\n{}break;\n}}", case(test, *code));
+        let _ = writeln!(text, "case {selector}: {{\n{}break;\n}}", case(&dialect, test, *code));
     }
     text + "}\n}\n"
 }

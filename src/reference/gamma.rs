@@ -29,12 +29,55 @@ pub(super) fn erfc(x: Wide) -> Wide {
     match x {
         _ if x.is_nan() => x,
         _ if x.less(wide(ERF_SERIES_LIMIT)) => ONE - erf(x),
-        _ => {
-            let depth = (12.0 + 400.0 / x.to_f64()) as u32;
-            let fraction =
-                (1..=depth).rev().fold(x, |below, n| x + wide(f64::from(n) / 2.0) / below);
-            gaussian(x) / fraction
+        _ => gaussian(x) / continued_fraction(x),
+    }
+}
+
+fn continued_fraction(x: Wide) -> Wide {
+    let depth = (12.0 + 400.0 / x.to_f64()) as u32;
+    (1..=depth).rev().fold(x, |below, n| x + wide(f64::from(n) / 2.0) / below)
+}
+
+pub(super) fn erfcx(x: Wide) -> Wide {
+    match x {
+        _ if x.is_nan() => x,
+        _ if x.less(wide(ERF_SERIES_LIMIT)) => exp(x * x) * erfc(x),
+        _ => ONE / (Wide::PI.sqrt() * continued_fraction(x)),
+    }
+}
+
+/// Newton's method, until a step has doubled half of the bits.
+fn solve(mut x: Wide, step: impl Fn(Wide) -> Wide) -> Wide {
+    for _ in 0..40 {
+        let change = step(x);
+        x = x + change;
+        if change.abs().at_most(x.abs().scale(-50)) {
+            break;
         }
+    }
+    x
+}
+
+pub(super) fn erfinv(y: Wide) -> Wide {
+    match y.abs() {
+        size if size.is_zero() => y,
+        size if size.at_most(Wide::HALF) => {
+            solve(y * Wide::PI.sqrt().scale(-1), |x| (y - erf(x)) / gaussian(x).scale(1))
+        }
+        size => erfcinv(ONE - size).with_sign(y.is_negative()),
+    }
+}
+
+pub(super) fn erfcinv(y: Wide) -> Wide {
+    match y {
+        _ if y.is_zero() => Wide::INFINITY,
+        _ if y.is_nan() || y.is_negative() || Wide::TWO.less(y) => Wide::NAN,
+        _ if Wide::HALF.at_most(y) => erfinv(ONE - y),
+        // The logarithm of erfc is nearly a parabola, however small erfc is.
+        _ => solve((-log(y)).sqrt(), |x| {
+            let scaled = erfcx(x);
+            (log(scaled / y) - x * x) * scaled * Wide::PI.sqrt().scale(-1)
+        }),
     }
 }
 

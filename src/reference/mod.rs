@@ -4,6 +4,7 @@
 //! error. Other functions are formulas over primitives.
 
 mod accuracy;
+mod bessel;
 mod common;
 mod function;
 mod gamma;

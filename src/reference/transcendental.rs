@@ -4,10 +4,10 @@ use super::function::{Body, Call, Function, Shape};
 use super::math::formulas;
 use super::quick::{self, Angle};
 use super::reduction::TURNS_BY_EXPONENT;
-use super::{gamma, series};
+use super::{bessel, gamma, series};
 use crate::value::{Ball, Block, Format, LANES, SLACK, Wide, power_of_two};
 use crate::{any_lane, each_lane};
-use std::f64::consts::{LOG2_E, LOG10_E, PI};
+use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, LOG10_E, PI};
 
 type Lanes = [f64; LANES];
 
@@ -153,6 +153,11 @@ macro_rules! circular {
     }};
 }
 
+/// pxfm's overflows inside for the largest numbers, where the first term of the series is enough.
+fn library_erfcx(x: f64) -> f64 {
+    if x > 1e10 { FRAC_2_SQRT_PI / 2.0 / x } else { pxfm::f_erfcx(x) }
+}
+
 /// pow with the exponent's rounding error put back.
 fn library_root(x: f64, n: f64) -> f64 {
     let exponent = 1.0 / n;
@@ -218,6 +223,15 @@ fn primitives() -> Vec<Function> {
             f_hypot(x, y), quick::hypot(x, y)),
         declare!("real erf(real x)", "Error function.", Monotonic, |x, _y| gamma::erf(x), f_erf(x)),
         declare!("real erfc(real x)", "1 - erf(x).", Monotonic, |x, _y| gamma::erfc(x), f_erfc(x)),
+        declare!(@ 2.0, "real erfcx(real x)", "exp(x x) erfc(x).", Monotonic, |x, _y| gamma::erfcx(x), library_erfcx(x)),
+        declare!(@ 1.0, "real erfinv(real x)", "Inverse of erf.", Monotonic, |x, _y| gamma::erfinv(x), f_erfinv(x)),
+        declare!(@ 1.0, "real erfcinv(real x)", "Inverse of erfc.", Monotonic, |x, _y| gamma::erfcinv(x), f_erfcinv(x)),
+        declare!(@ 1.0, "real j0(real x)", "Bessel function of the first kind of order 0.", Unknown, |x, _y| bessel::first_kind(0, x), f_j0(x)),
+        declare!(@ 1.0, "real j1(real x)", "Bessel function of the first kind of order 1.", Unknown, |x, _y| bessel::first_kind(1, x), f_j1(x)),
+        declare!(@ 1.0, "real y0(real x)", "Bessel function of the second kind of order 0.", Unknown, |x, _y| bessel::second_kind(0, x), f_y0(x)),
+        declare!(@ 1.0, "real y1(real x)", "Bessel function of the second kind of order 1.", Unknown, |x, _y| bessel::second_kind(1, x), f_y1(x)),
+        declare!(@ 1.0, "real cyl_bessel_i0(real x)", "Modified Bessel function of the first kind of order 0.", Unknown, |x, _y| bessel::modified(0, x), f_i0(x)),
+        declare!(@ 1.0, "real cyl_bessel_i1(real x)", "Modified Bessel function of the first kind of order 1.", Unknown, |x, _y| bessel::modified(1, x), f_i1(x)),
         declare!(@ 4.0, "real tgamma(real x)", "Gamma function.", Unknown, |x, _y| gamma::tgamma(x), f_tgamma(x)),
         declare!(@ 4.0, "real lgamma(real x)", "log(fabs(tgamma(x))).", Unknown, |x, _y| gamma::lgamma(x), f_lgamma(x)),
     ]

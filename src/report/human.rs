@@ -85,7 +85,8 @@ impl Human {
     /// What follows the cases.
     pub fn summary(report: &Report) -> String {
         let mut text = String::from("\n");
-        if report.devices.len() > 1 {
+        let ids: HashSet<&str> = report.cases.iter().map(|case| case.id.as_str()).collect();
+        if ids.len() < report.cases.len() {
             let header = ["case".to_string()]
                 .into_iter()
                 .chain(report.devices.iter().map(|device| format!("device {}", device.index)));

@@ -5,13 +5,13 @@ use super::inspect::Inspection;
 use super::outcome::{Outcome, Seconds, Status};
 use super::protocol::{Mode, Reply};
 use super::{dump, replay, timing};
-use crate::device::{self, ApiError, Buffer, KernelInfo, Program, Queue, Value};
+use crate::device::{self, ApiError, Buffer, ErrorKind, KernelInfo, Program, Queue, Value};
 use crate::formula::{Problem, Span, did_you_mean};
 use crate::input::{hash, initial_contents, read_elements};
-use crate::plan::{Entry, beyond_limits, mismatch, unsupported};
+use crate::plan::{Entry, beyond_limits, default_local, mismatch, unsupported};
 use crate::spec::Case;
 use crate::spec::model::{Argument, Bound, Contents, Fill, Form, Kernel, Launch, Opaque, Space};
-use crate::value::Strided;
+use crate::value::{Language, Strided};
 use crate::verify::{Location, POISON, fill_guard, first_difference, has_poison};
 use std::ops::Range;
 use std::time::Instant;
@@ -33,7 +33,6 @@ pub(super) struct Prepared<'a> {
     pub test: Kernel,
     /// For each launch, the kernel's name in the program.
     pub kernels: Vec<String>,
-    pub infos: Vec<KernelInfo>,
     work: [Option<f64>; 2],
     note: Option<String>,
 }
@@ -45,7 +44,7 @@ fn kernel_name(
 ) -> Result<(String, String), Problem> {
     let names = match entry {
         Entry::Renamed { original, kernel } => vec![(original.clone(), kernel.clone())],
-        _ => program.kernel_names().into_iter().map(|name| (name.clone(), name)).collect(),
+        _ => program.kernel_names(),
     };
     let written: Vec<&str> = names.iter().map(|(written, _)| written.as_str()).collect();
     let listed = format!("the code has: {}", written.join(", "));
@@ -57,6 +56,10 @@ fn kernel_name(
             "the code has several kernels, so say which in `kernel`",
         )
         .help(listed)),
+        (Some(name), _) if written.iter().filter(|other| *other == name).count() > 1 => {
+            Err(Problem::new(&launch.span, format!("`{name}` is overloaded"))
+                .help(format!("say which with a cast: `(void (*)(int *)){name}`")))
+        }
         (Some(name), _) => {
             names.iter().find(|(written, _)| written == name).cloned().ok_or_else(|| {
                 Problem::new(&launch.span, format!("there is no kernel `{name}`"))
@@ -102,16 +105,13 @@ impl<'a> Prepared<'a> {
             return Err(Outcome::new(Status::Skip, reason).into());
         }
         let Form::Kernel(mut test) = bound.form else { unreachable!("a case keeps its form") };
-        for (launch, info) in test
-            .launches
-            .iter_mut()
-            .zip(&infos)
-            .filter(|(_, info)| info.required_size[0] > 0 && early.api_error.is_none())
-        {
-            launch.local.get_or_insert_with(|| info.required_size[..launch.global.len()].to_vec());
+        // OpenCL judges a wrong launch by itself, but CUDA would read past an argument of the wrong size.
+        let as_written = test.api_error.is_some() && context.device.language == Language::OpenCl;
+        for (launch, info) in test.launches.iter_mut().zip(&infos).filter(|_| !as_written) {
+            launch.local =
+                launch.local.take().or(default_local(launch, info, context.device.language));
         }
-        let mut launches =
-            test.launches.iter().zip(&names).zip(&infos).filter(|_| test.api_error.is_none());
+        let mut launches = test.launches.iter().zip(&names).zip(&infos).filter(|_| !as_written);
         if let Some(problem) =
             launches.find_map(|((launch, (name, _)), info)| mismatch(&test, launch, name, info))
         {
@@ -129,7 +129,7 @@ impl<'a> Prepared<'a> {
             )
         });
         let kernels = names.into_iter().map(|(_, name)| name).collect();
-        Ok(Prepared { context, program, case, test, kernels, infos, work: bound.work, note })
+        Ok(Prepared { context, program, case, test, kernels, work: bound.work, note })
     }
 
     fn guarded(&self) -> Result<Vec<Guarded>, Stop> {
@@ -154,6 +154,7 @@ impl<'a> Prepared<'a> {
                 )
                 .into());
             }
+            // Zeroed pages come from the system untouched, which is faster than filling the reserved ones.
             bytes = vec![0; window.end + guard];
             fill_guard(&mut bytes[..guard], hash(1, slot as u64));
             fill_guard(&mut bytes[window.end..], hash(2, slot as u64));
@@ -213,10 +214,13 @@ impl<'a> Prepared<'a> {
         launched: device::Result<f64>,
     ) -> Result<Outcome, Stop> {
         match launched {
-            Err(ApiError { name, .. }) if name == wanted => {
+            Err(ApiError { name, kind, .. }) if name == wanted => {
+                if kind == ErrorKind::Fatal {
+                    self.context.link.retire();
+                }
                 Ok(Outcome { checked: 1, ..Outcome::default() })
             }
-            Err(error) if !error.is_refusal() => Err(error.into()),
+            Err(error) if error.kind == ErrorKind::Fatal => Err(error.into()),
             Err(error) => Ok(self.failure(span, format!("expected {wanted}, but {error}"))),
             Ok(_) => Ok(self.failure(span, format!("expected {wanted}, but the launch succeeded"))),
         }
@@ -275,15 +279,6 @@ impl<'a> Prepared<'a> {
 
     pub fn run(&self, queue: &mut dyn Queue) -> Result<Outcome, Stop> {
         let (context, test, started) = (self.context, &self.test, Instant::now());
-        if let Some(image) =
-            test.arguments.iter().filter_map(Argument::image).find(|image| !queue.has_format(image))
-        {
-            return Err(Outcome::new(
-                Status::Skip,
-                format!("the device has no {} of this format", image.declared()),
-            )
-            .into());
-        }
         let mut guarded = self.guarded()?;
         let files = test.arguments.iter().map(|argument| {
             let read = |(path, element): &(std::path::PathBuf, _)| {
@@ -310,8 +305,8 @@ impl<'a> Prepared<'a> {
                 Some(image) => queue.allocate_image(image, &argument.shape),
                 None => queue.allocate(zone.bytes.len(), zone.window.clone(), false),
             });
-            allocated.transpose().map_err(|error| match error.name.as_str() {
-                "CL_INVALID_IMAGE_SIZE" => Outcome::new(
+            allocated.transpose().map_err(|error| match error.kind {
+                ErrorKind::TooLarge => Outcome::new(
                     Status::Skip,
                     format!("`{}` is larger than the device's images", argument.name),
                 )
@@ -326,7 +321,7 @@ impl<'a> Prepared<'a> {
             return self.refusal(wanted, span, launched);
         }
         let in_kernels = match launched {
-            Err(error) if error.is_refusal() => {
+            Err(error) if error.kind == ErrorKind::Refused => {
                 return Err(context
                     .error(&Problem::new(&test.launches[0].span, error.to_string()))
                     .into());

@@ -10,6 +10,7 @@ use filedescriptor::{FileDescriptor, StdioDescriptor};
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -32,6 +33,7 @@ pub(super) struct Link {
     pipe: Mutex<(FileDescriptor, u64, Instant)>,
     stdout: File,
     stderr: File,
+    retired: AtomicBool,
 }
 
 impl Link {
@@ -42,7 +44,12 @@ impl Link {
         let stderr = FileDescriptor::dup(&io::stderr())
             .and_then(|copy| copy.as_file())
             .map_err(io::Error::other)?;
-        Ok(Link { pipe: Mutex::new((pipe, 0, Instant::now())), stdout, stderr })
+        Ok(Link {
+            pipe: Mutex::new((pipe, 0, Instant::now())),
+            stdout,
+            stderr,
+            retired: false.into(),
+        })
     }
 
     /// A failure to send means that the parent is gone, which ends this process by another way.
@@ -55,6 +62,15 @@ impl Link {
             let _ = send(reply, &mut pipe.0);
             pipe.2 = Instant::now();
         }
+    }
+
+    /// Notes that a case has lost the device on purpose, so that no other case may have this worker.
+    pub fn retire(&self) {
+        self.retired.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.retired.load(Ordering::Relaxed)
     }
 
     /// Shows the parent that work goes on.

@@ -3,13 +3,14 @@
 use super::buffers::Prepared;
 use super::context::{Context, Link, Stop};
 use super::outcome::{Outcome, Status};
+use super::process::end_own_process;
 use super::protocol::{Mode, Phase, Reply, Request};
 use super::replay::Replay;
 use super::stream::{Member, Station, Stream};
 use crate::device::{self, BuildError, Device, DeviceInfo, DeviceKind, Program, Recipe};
 use crate::plan::{self, Entry, Planned};
-use crate::spec::model::{Bound, Form};
-use crate::spec::{Case, Spec};
+use crate::spec::model::{Argument, Bound, Form};
+use crate::spec::{Case, Spec, Target};
 use crate::verify::Location;
 use std::collections::HashMap;
 use std::sync::atomic::AtomicU64;
@@ -72,22 +73,34 @@ impl<'d> Executor<'d> {
         self.link.send(&Reply::Outcome(case, Box::new(outcome)));
     }
 
+    /// The case, unless its outcome is known before a build.
+    fn bind(&self, context: Context, case: Case, target: &Target) -> Result<Bound, Stop> {
+        let skip = |reason: Option<String>| {
+            reason.map_or(Ok(()), |why| Err(Stop::from(Outcome::new(Status::Skip, why))))
+        };
+        skip(plan::foreign(context.spec.tests[case.test].language, self.info))?;
+        let mut bound =
+            context.spec.bind(case, target).map_err(|problems| context.bind_error(&problems))?;
+        skip(plan::unsupported(&mut bound, self.info))?;
+        let arguments =
+            if let Form::Kernel(test) = &bound.form { &test.arguments[..] } else { &[] };
+        for image in arguments.iter().filter_map(Argument::image) {
+            let lacks = !self.device.has_format(image)?;
+            skip(lacks.then(|| format!("the device has no {} of this format", image.declared())))?;
+        }
+        Ok(bound)
+    }
+
     pub fn execute(&mut self, request: &Request) -> device::Result<()> {
         let target = self.info.target(&request.settings.build_options);
         let (mut cases, mut bounds) = (Vec::new(), Vec::new());
         for &case in &request.job.cases {
-            let context = self.context(request, case);
-            match context
-                .spec
-                .bind(case, &target)
-                .map(|mut bound| (plan::unsupported(&mut bound, self.info), bound))
-            {
-                Err(problems) => self.report(case, context.bind_error(&problems)),
-                Ok((Some(reason), _)) => self.report(case, Outcome::new(Status::Skip, reason)),
-                Ok((None, bound)) => {
+            match self.bind(self.context(request, case), case, &target) {
+                Ok(bound) => {
                     cases.push(case);
                     bounds.push(bound);
                 }
+                Err(stop) => self.report(case, settled(Err(stop), 1)?.remove(0)),
             }
         }
         let programs = plan::programs(
@@ -132,13 +145,7 @@ impl<'d> Executor<'d> {
             .find(|option| option.starts_with("-cl-std="))
             .unwrap_or("-cl-std=CLC++");
         let text = "class probe {}; kernel void probing() {}".into();
-        let probe = Recipe {
-            text,
-            spirv: None,
-            options: standard.into(),
-            include_folder: None,
-            wants_signatures: false,
-        };
+        let probe = Recipe { text, options: standard.into(), ..Recipe::default() };
         self.info.features.contains("CLC++") || self.device.build(&probe).is_ok()
     }
 
@@ -152,8 +159,13 @@ impl<'d> Executor<'d> {
         let cases: Vec<Case> = members.iter().map(|member| member.0).collect();
 
         if request.settings.mode == Mode::Replay {
-            let (text, options) = (planned.recipe.text.clone(), planned.recipe.options.clone());
-            self.link.send(&Reply::Replay(Box::new(Replay { text, options, ..Replay::default() })));
+            let Recipe { text, options, instances, .. } = planned.recipe.clone();
+            self.link.send(&Reply::Replay(Box::new(Replay {
+                text,
+                options,
+                instances,
+                ..Replay::default()
+            })));
         }
         let log = match self.device.build(&planned.recipe) {
             Ok(program) => return Ok(Some(program)),
@@ -247,6 +259,10 @@ impl<'d> Executor<'d> {
             for (member, mut outcome) in group.iter().zip(settled(result, group.len())?) {
                 outcome.seconds.build = build_seconds / members.len() as f64;
                 self.report(member.0, outcome);
+            }
+            if self.link.is_retired() {
+                self.link.send(&Reply::Retired);
+                end_own_process();
             }
         }
         Ok(())

@@ -26,7 +26,7 @@ pub enum RunError {
         "a driver is broken; OCL_ICD_VENDORS can name a folder with the .icd files of the others"
     ))]
     Enumeration(String),
-    #[error("no OpenCL device: {0}")]
+    #[error("no device: {0}")]
     #[diagnostic(help(
         "install your GPU's driver, or PoCL to run on the CPU: `apt install pocl-opencl-icd`, `dnf install pocl` \
          or `conda install pocl`. In a checkout, scripts/run does that."
@@ -91,7 +91,8 @@ pub struct Pool {
     spawned: usize,
     sender: Sender<(usize, Option<Reply>)>,
     replies: Receiver<(usize, Option<Reply>)>,
-    devices: Option<Vec<DeviceInfo>>,
+    /// With the troubles of the backends that gave none.
+    devices: Option<(Vec<DeviceInfo>, Vec<String>)>,
     pub(super) interrupted: &'static AtomicBool,
 }
 
@@ -154,17 +155,15 @@ impl Pool {
         self.replies.recv_timeout(POLL).ok().filter(|(id, _)| self.processes.contains_key(id))
     }
 
-    pub fn devices(&mut self) -> Result<&[DeviceInfo], RunError> {
+    /// The devices, with or without a compiler that has none behind it, and the troubles of backends.
+    pub fn devices(&mut self, compilers: bool) -> Result<(&[DeviceInfo], &[String]), RunError> {
         let started = Instant::now();
         while self.devices.is_none() {
             match self.poll() {
                 _ if self.interrupted.load(Ordering::Relaxed) => return Err(RunError::Interrupted),
-                Some((_, Some(Reply::Devices(devices, troubles)))) if devices.is_empty() => {
-                    return Err(RunError::NoDevice(
-                        troubles.into_iter().next().unwrap_or("no driver has one".into()),
-                    ));
+                Some((_, Some(Reply::Devices(devices, troubles)))) => {
+                    self.devices = Some((devices, troubles))
                 }
-                Some((_, Some(Reply::Devices(devices, _)))) => self.devices = Some(devices),
                 Some((id, _)) => {
                     let (status, stderr) =
                         self.processes.remove(&id).map(Process::end).unwrap_or_default();
@@ -176,7 +175,12 @@ impl Pool {
                 None => {}
             }
         }
-        Ok(self.devices.as_deref().unwrap_or_default())
+        let (devices, troubles) = self.devices.get_or_insert_default();
+        match &devices[..devices.partition_point(|device| device.launches || compilers)] {
+            [] if troubles.is_empty() => Err(RunError::NoDevice("no driver has one".into())),
+            [] => Err(RunError::NoDevice(troubles.join("; "))),
+            usable => Ok((usable, troubles)),
+        }
     }
 
     /// Ends the processes that are tied to a device and a suite.

@@ -106,6 +106,8 @@ pub enum Reply {
     Split(Vec<Case>),
     /// The device may be lost, so the worker stops.
     Fault(String),
+    /// The device is lost, and no case is to blame: the rest of the job needs another worker.
+    Retired,
     Done,
 }
 

@@ -14,6 +14,7 @@ pub struct Replay {
     /// The program as it is built.
     pub text: String,
     pub options: String,
+    pub instances: Vec<String>,
     pub arguments: Vec<ReplayArgument>,
     pub launches: Vec<ReplayLaunch>,
     pub witness: Option<Witness>,
@@ -39,12 +40,11 @@ pub struct ReplayArgument {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReplayLaunch {
     pub kernel: String,
-    /// Each parameter's name and type, if the driver tells.
-    pub parameters: Vec<(String, String)>,
     pub arguments: Vec<usize>,
     pub global: Vec<usize>,
     pub local: Option<Vec<usize>>,
     pub offset: Option<Vec<usize>>,
+    pub shared: usize,
     pub repeat: usize,
 }
 
@@ -81,26 +81,10 @@ pub(super) fn of_launches(prepared: &Prepared, guarded: &[Guarded]) -> Replay {
         leaves: argument.leaves.iter().map(|leaf| (leaf.offset, leaf.scalar)).collect(),
         stride: argument.element.size(),
     };
-    let launches = prepared.test.launches.iter().zip(&prepared.kernels).zip(&prepared.infos).map(
-        |((launch, kernel), info)| {
-            let model::Launch { arguments, global, local, offset, repeat, .. } = launch.clone();
-            let parameters = info
-                .parameters
-                .iter()
-                .flatten()
-                .map(|parameter| (parameter.name.clone(), parameter.type_name.clone()))
-                .collect();
-            ReplayLaunch {
-                kernel: kernel.clone(),
-                parameters,
-                arguments,
-                global,
-                local,
-                offset,
-                repeat,
-            }
-        },
-    );
+    let launches = prepared.test.launches.iter().zip(&prepared.kernels).map(|(launch, kernel)| {
+        let model::Launch { arguments, global, local, offset, shared, repeat, .. } = launch.clone();
+        ReplayLaunch { kernel: kernel.clone(), arguments, global, local, offset, shared, repeat }
+    });
     let arguments = prepared.test.arguments.iter().zip(guarded).map(argument).collect();
     Replay { arguments, launches: launches.collect(), ..Replay::default() }
 }

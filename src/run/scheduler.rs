@@ -3,7 +3,7 @@
 use super::journal::{Journal, Key};
 use super::ledger::Ledger;
 use super::outcome::{Outcome, Status};
-use super::process::{Pool, RunError};
+use super::process::{Pool, Process, RunError};
 use super::protocol::{Mode, Phase, Reply, Request, Settings};
 use super::replay::Replay;
 use crate::device::{DeviceInfo, DeviceKind};
@@ -337,6 +337,14 @@ impl Scheduler<'_> {
             (Some(Reply::Fault(message)), _) => self.lose(id, Status::Error, Some(message))?,
             (Some(Reply::Progress(elements)), _) => return Ok(Some(Event::Progress(elements))),
             (Some(Reply::Replay(replay)), _) => return Ok(Some(Event::Replay(replay))),
+            (Some(Reply::Retired), _) => {
+                self.pool.processes.remove(&id).map(Process::end);
+                let rest = self
+                    .active
+                    .remove(&id)
+                    .map(|active| Job { cases: active.pending, ..active.job });
+                self.queue.extend(rest);
+            }
             (Some(Reply::Done), _) => drop(self.active.remove(&id)),
             (Some(Reply::Busy(phase, cases)), Some(active)) => {
                 if phase == Phase::Build {

@@ -253,7 +253,7 @@ impl Worker<'_, '_, '_> {
                 stream.program,
                 member.kernel,
                 &values,
-                Geometry { global: &global, local: Some(&local), offset: None },
+                Geometry { global: &global, local: Some(&local), offset: None, shared: 0 },
             )?;
         }
         queue.fetch(results, each * members.len())?;

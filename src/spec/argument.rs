@@ -2,11 +2,12 @@
 
 use super::acceptance::Wanted;
 use super::binder::Binder;
+use super::image;
 use super::keys::{self, Data, is_set, refuse};
 use super::model::{Acceptance, Argument, Contents, Fill, Outcome, Predicate, Space};
 use super::text::Text;
 use crate::formula::{Binding, Expr, Memory, Node, Problem, Scope, Term};
-use crate::value::{Element, Number, Scalar, Vector};
+use crate::value::{Element, Language, Number, Scalar, Vector};
 
 const INPUT_KEYS: [&str; 4] = ["value", "range", "hard", "file"];
 const OUTPUT_KEYS: [&str; 7] =
@@ -67,14 +68,17 @@ impl Binder<'_> {
         let declared = &self.splice(declared, self.types)?;
         let words: Vec<&str> =
             declared.split('[').next().unwrap_or_default().split_whitespace().collect();
+        let language = self.test.language;
         match words.last() {
-            Some(&"sampler_t") => return self.sampler(name, keys),
-            Some(word) if word.starts_with("image") && self.types.get(word).is_none() => {
+            Some(&"sampler_t") if language == Language::OpenCl => return self.sampler(name, keys),
+            Some(word)
+                if word.starts_with(image::prefix(language)) && self.types.get(word).is_none() =>
+            {
                 return self.image(name, keys, declared, scope);
             }
             _ => refuse(
                 &keys.written,
-                &["format", "pitch", "sampler"],
+                &["format", "pitch", "sampler", "levels"],
                 "is for images and samplers",
                 &mut self.problems,
             ),
@@ -88,6 +92,10 @@ impl Binder<'_> {
                 span,
                 "a global, constant or local argument has a length, and a private one has none",
             );
+        }
+        if language == Language::Cuda && matches!(space, Some(Space::Local | Space::Constant)) {
+            let problem = Problem::new(span, "a CUDA kernel's buffers are all global");
+            return self.report(problem.help("the test's `shared` gives bytes of shared memory"));
         }
         let mut argument = Argument { space, ..Argument::new(name, element, shape) };
         if space == Some(Space::Local) || (is_set(&keys.null) && !argument.shape.is_empty()) {

@@ -8,7 +8,7 @@ use super::{Spec, Test};
 use crate::formula::{
     Binding, Checker, Definition, Exact, Expr, Graph, Id, Inputs, Problem, Scope, Span, Term, parse,
 };
-use crate::value::{Arithmetic, Element, Number, Rounding, Scalar, Vector};
+use crate::value::{Arithmetic, Element, Language, Number, Rounding, Scalar, Vector};
 use std::sync::Arc;
 
 /// The most terms of a reduction in a size or another constant.
@@ -33,7 +33,7 @@ pub struct Target {
 
 impl Target {
     /// The limits that formulas can name, with their values on a made-up device.
-    pub const LIMITS: [(&str, &[u64]); 12] = [
+    pub const LIMITS: [(&str, &[u64]); 13] = [
         ("max_work_group_size", &[256]),
         ("device.max_work_group_size", &[256]),
         ("device.max_work_item_sizes", &[256, 256, 64]),
@@ -43,6 +43,7 @@ impl Target {
         ("device.max_mem_alloc_size", &[1 << 30]),
         ("device.max_constant_buffer_size", &[65536]),
         ("device.address_bits", &[64]),
+        ("device.compute_capability", &[0]),
         ("kernel.max_work_group_size", &[256]),
         ("kernel.preferred_work_group_size_multiple", &[32]),
         ("kernel.local_mem_size", &[0]),
@@ -120,18 +121,21 @@ fn type_scope<'a>(
     scope.bind("test", Binding::Text(test.name.to_string()));
     scope.bind("vec", Binding::Text(Vector::suffix(width)));
     scope.bind("N", Binding::int(width));
+    let typed =
+        |scalar, width| Binding::Type(Vector::new(scalar, width).in_language(test.language));
     for scalar in Scalar::ALL {
-        scope.bind(format!("{scalar}n"), Binding::Type(Vector::new(scalar, width)));
+        scope.bind(format!("{scalar}n"), typed(scalar, width));
+        if test.language == Language::Cuda {
+            // For `sizeof`: these are the only ones whose size differs.
+            scope.bind(format!("{scalar}3"), typed(scalar, 3));
+        }
     }
     for (name, width) in [("T", 1), ("Tn", width)] {
         let missing =
             || Binding::Unavailable(Some(format!("`{name}` needs the test to have `types`")));
-        scope.bind(
-            name,
-            test.scalar(point).map_or_else(missing, |s| Binding::Type(Vector::new(s, width))),
-        );
+        scope.bind(name, test.scalar(point).map_or_else(missing, |s| typed(s, width)));
     }
-    for (name, element) in &spec.structs {
+    for (name, element) in &spec.structs[test.language as usize] {
         scope.bind(name, Binding::Struct(element.clone()));
     }
     test.grid.bind_axes(point, &mut scope);
@@ -430,6 +434,14 @@ impl<'a> Binder<'a> {
         }
         let (element, extents) = self.parse(&text)?.into_subscripts();
         let element = self.checked(scope, |checker| checker.element_type(&element))?;
+        let language = self.test.language;
+        let element = match element {
+            Element::Vector(vector) if !language.has_type(vector) => {
+                return self.fail(&text.span, format!("{language} has no type `{vector}`"));
+            }
+            Element::Vector(vector) => Element::Vector(vector.in_language(language)),
+            structure => structure,
+        };
         Some(Declared { space, element, extents })
     }
 }

@@ -3,10 +3,10 @@
 use super::binder::Binder;
 use super::keys::Formula;
 use super::load::read_bytes;
-use super::model::{Access, Code, Form, Listing};
+use super::model::{Access, Alias, Code, Form, Listing};
 use super::text::Text;
 use crate::formula::{Problem, Scope};
-use crate::value::{Number, Scalar, Vector};
+use crate::value::{Language, Number, Scalar, Vector};
 use std::path::PathBuf;
 
 /// What `requires` can name, besides extensions and `__opencl_c_` features.
@@ -105,7 +105,11 @@ impl Binder<'_> {
 
     pub(super) fn code(&mut self, scope: &Scope) -> Code {
         let keys = &self.test.keys;
-        let mut code = Code { folder: self.spec.source.folder.clone(), ..Code::default() };
+        let mut code = Code {
+            language: self.test.language,
+            folder: self.spec.source.folder.clone(),
+            ..Code::default()
+        };
         match (&keys.source, &keys.file) {
             (Some(_), Some(file)) => {
                 self.fail(&file.span, "a test has `source` or `file`, not both")
@@ -131,15 +135,14 @@ impl Binder<'_> {
             });
         }
         let (scalar, width) = (self.test.scalar(self.point), self.test.width(self.point));
+        let typed = |name: String, scalar, width| (name, Alias::Type(Vector::new(scalar, width)));
         if let Some(scalar) = scalar {
-            code.defines.push(("T".into(), scalar.to_string()));
-            code.defines.push(("Tn".into(), Vector::new(scalar, width).to_string()));
+            code.aliases.extend([typed("T".into(), scalar, 1), typed("Tn".into(), scalar, width)]);
         }
         if scalar.is_some() || keys.widths.is_some() {
-            code.defines.push(("N".into(), width.to_string()));
-            let following = Scalar::ALL
-                .map(|scalar| (format!("{scalar}n"), Vector::new(scalar, width).to_string()));
-            code.defines.extend(following);
+            code.aliases.push(("N".into(), Alias::Width(width)));
+            code.aliases
+                .extend(Scalar::ALL.map(|scalar| typed(format!("{scalar}n"), scalar, width)));
         }
         for (name, formula) in keys.defines.iter().flatten() {
             if !is_identifier(name) {
@@ -171,6 +174,9 @@ impl Binder<'_> {
         )?;
         (code.folder, code.path) = (path.parent()?.into(), Some(path.clone()));
         if path.extension().is_some_and(|extension| extension == "spv") {
+            if code.language == Language::Cuda {
+                return self.fail(&file.span, "SPIR-V is for OpenCL");
+            }
             code.features.push("spirv".into());
             code.spirv = Some(bytes);
             return Some(());
@@ -267,8 +273,12 @@ impl Code {
                     .map(|(_, scalar)| scalar),
             );
         }
-        let element = self.defines.iter().find(|(name, _)| name == "T");
-        scalars.extend(element.and_then(|(_, name)| Scalar::parse(name)));
+        let defined = self.defines.iter().find(|(name, _)| name == "T");
+        scalars.extend(defined.and_then(|(_, name)| Scalar::parse(name)));
+        scalars.extend(self.aliases.iter().find_map(|(name, alias)| match alias {
+            Alias::Type(vector) if name == "T" => Some(vector.scalar),
+            _ => None,
+        }));
         for (scalar, feature) in [
             (Scalar::Half, "half"),
             (Scalar::Double, "double"),

@@ -94,7 +94,7 @@ impl<'a> Binder<'a> {
                 Problem::new(&text.span, "an expression takes and gives scalars and vectors");
             return self.report(problem.help("for buffers and structs, write a kernel test"));
         };
-        let other = if self.test.width(self.point) == 2 { 4 } else { 2 };
+        let other = if self.test.width(self.point) == 2 { 1 } else { 2 };
         let follows_width = self.declared(text, Some(other))?.element != Element::Vector(vector);
         Some((vector, declared.space, follows_width))
     }
@@ -103,7 +103,7 @@ impl<'a> Binder<'a> {
         let test = self.test;
         let (vector, _, follows_width) = match (&test.keys.result, test.scalar(self.point)) {
             (Some(result), _) => self.vector(result)?,
-            (None, Some(scalar)) => (Vector::new(scalar, test.width(self.point)), None, true),
+            (None, Some(_)) => self.vector(&test.name.replaced(0..test.name.len(), "Tn"))?,
             (None, None) => {
                 return self.missing(&test.name.span, "this test needs `types` or a `result` type");
             }
@@ -123,6 +123,7 @@ impl<'a> Binder<'a> {
             "format",
             "pitch",
             "sampler",
+            "levels",
             "file",
             "null",
             "expect_file",

@@ -8,10 +8,10 @@ use super::model::{
 };
 use super::text::Text;
 use crate::formula::{Binding, Id, Node, Scope, Span};
-use crate::value::{Channel, Element, Sampler, Scalar, TexelFormat, Texture, Vector};
+use crate::value::{Channel, Element, Language, Sampler, Scalar, TexelFormat, Texture, Vector};
 
 /// Name, axes, and whether it has layers.
-const KINDS: [(&str, usize, bool); 8] = [
+const KINDS: [(&str, usize, bool); 16] = [
     ("image1d_t", 1, false),
     ("image1d_buffer_t", 1, false),
     ("image1d_array_t", 1, true),
@@ -20,7 +20,30 @@ const KINDS: [(&str, usize, bool); 8] = [
     ("image2d_depth_t", 2, false),
     ("image2d_array_depth_t", 2, true),
     ("image3d_t", 3, false),
+    ("tex1D", 1, false),
+    ("tex1Dfetch", 1, false),
+    ("tex1DLayered", 1, true),
+    ("tex2D", 2, false),
+    ("tex2DLayered", 2, true),
+    ("tex3D", 3, false),
+    ("texCubemap", 2, false),
+    ("texCubemapLayered", 2, true),
 ];
+
+/// What the language's kinds of image start with.
+pub(super) fn prefix(language: Language) -> &'static str {
+    ["image", "tex"][language as usize]
+}
+
+/// The indices of a texel, and for a texture its mip `level`.
+fn bind_texel(scope: &mut Scope, argument: &Argument) {
+    bind_indices(scope, &argument.shape);
+    if let Some(Image { texture, .. }) = argument.image().filter(|i| i.texture.sampler.is_some()) {
+        let (rows, levels) = (argument.elements() as u64, texture.levels.max(1) as u64);
+        let level = Binding::Row { rows, divisor: rows / levels, modulus: levels };
+        scope.bind_unless_taken("level", level);
+    }
+}
 
 impl Binder<'_> {
     fn parsed<T>(
@@ -35,26 +58,42 @@ impl Binder<'_> {
         )
     }
 
+    pub(super) fn sampler_state(&mut self, text: &Text) -> Option<(Sampler, String)> {
+        let language = self.test.language;
+        self.parsed(text, |words| Sampler::parse(words, language))
+    }
+
     /// False if the case's formats, or its samplers with them, are combinations that the standard lacks.
     pub(super) fn has_defined_images(&mut self) -> Option<bool> {
-        let (mut formats, mut samplers) = (Vec::new(), Vec::new());
+        let (mut formats, mut samplers, language) = (Vec::new(), Vec::new(), self.test.language);
         for Short(keys) in self.test.keys.args.iter().flat_map(|args| args.values()) {
             if let (Some(format), Some(declared)) = (&keys.format, &keys.r#type) {
                 let is_depth = self.splice(declared, self.types)?.contains("depth");
                 formats.push((self.parsed(format, TexelFormat::parse)?.0, is_depth));
             }
             if let Some(sampler) = &keys.sampler {
-                samplers.push(self.parsed(sampler, Sampler::parse)?.0);
+                samplers.push(self.sampler_state(sampler)?.0);
+            }
+            if let (Language::Cuda, Some((format, _))) =
+                (language, keys.format.as_ref().and(formats.last()))
+            {
+                let own =
+                    keys.sampler.as_ref().and_then(|_| samplers.pop()).unwrap_or(Sampler::NONE);
+                let scope = self.definitions();
+                if !own.is_defined_for(*format)
+                    || (self.levels(keys, &scope)? > 0 && !own.normalized)
+                {
+                    return Some(false);
+                }
             }
         }
         let readable = |sampler: &Sampler| {
             formats.is_empty() || formats.iter().any(|(format, _)| sampler.is_defined_for(*format))
         };
         Some(
-            formats
-                .iter()
-                .all(|(format, is_depth)| format.is_defined() && format.is_depth() == *is_depth)
-                && samplers.iter().all(readable),
+            formats.iter().all(|(format, is_depth)| {
+                format.is_defined(language) && format.is_depth() == *is_depth
+            }) && samplers.iter().all(readable),
         )
     }
 
@@ -70,7 +109,7 @@ impl Binder<'_> {
             return self
                 .missing(&name.span, "say what it is: `sampler = \"normalized repeat linear\"`");
         };
-        let (sampler, words) = self.parsed(text, Sampler::parse)?;
+        let (sampler, words) = self.sampler_state(text)?;
         if sampler.address != [sampler.address[0]; 3] {
             return self.fail(&text.span, "an OpenCL sampler has one addressing mode for all axes");
         }
@@ -88,14 +127,16 @@ impl Binder<'_> {
         declared: &Text,
         outer: &Scope,
     ) -> Option<Argument> {
-        refuse(
-            &keys.written,
-            &["null", "order", "sampler", "tolerance"],
-            "has no effect on an image",
-            &mut self.problems,
-        );
-        let start = declared.find("image").unwrap_or(0);
+        let language = self.test.language;
+        let idle = ["null", "order", "tolerance", "sampler", "levels"];
+        let idle = &idle[..if language == Language::Cuda { 3 } else { 5 }];
+        refuse(&keys.written, idle, "has no effect on an image", &mut self.problems);
+        let start = declared.find(prefix(language)).unwrap_or(0);
         let access = match declared[..start].trim().trim_start_matches("__") {
+            "" if language == Language::Cuda => Access::Read,
+            _ if language == Language::Cuda => {
+                return self.fail(&declared.span, "a texture can only be read");
+            }
             "" if keys.expect.is_some() || keys.expect_file.is_some() => Access::Write,
             "" | "read_only" => Access::Read,
             "write_only" => Access::Write,
@@ -111,7 +152,7 @@ impl Binder<'_> {
                 &declared.span,
                 "image type",
                 word,
-                KINDS.map(|kind| kind.0),
+                KINDS.iter().map(|kind| kind.0).filter(|name| name.starts_with(prefix(language))),
             ));
         };
         let Some(format) = &keys.format else {
@@ -120,13 +161,18 @@ impl Binder<'_> {
         };
         let (format, _) = self.parsed(format, TexelFormat::parse)?;
         let (_, extents) = self.formula(&declared.replaced(0..start, ""))?.into_subscripts();
-        let shape = self.shape(name, &extents, &format.element(), outer)?;
-        if shape.len() != axes + usize::from(layered) {
-            return self.fail(
-                &declared.span,
-                format!("{kind} has {} sizes, with the width last", axes + usize::from(layered)),
-            );
+        let mut shape = self.shape(name, &extents, &format.element(), outer)?;
+        let cube = kind.contains("Cubemap");
+        let sizes = axes + usize::from(layered) + usize::from(cube);
+        if shape.len() != sizes {
+            return self
+                .fail(&declared.span, format!("{kind} has {sizes} sizes, with the width last"));
         }
+        let mut texture = Texture { format, axes, layered, cube, levels: 0, sampler: None };
+        let sampler_words = match language {
+            Language::OpenCl => "no sampler".into(),
+            Language::Cuda => self.texture(keys, declared, &mut texture, &mut shape, outer)?,
+        };
         let mut pitches = [0; 2];
         let mut least = shape[shape.len() - 1] * format.element().size();
         for (position, formula) in keys.pitch.iter().flat_map(|list| list.iter()).enumerate() {
@@ -138,7 +184,7 @@ impl Binder<'_> {
             *pitch = self.size(bytes, least, "this pitch", &formula.text.span)?;
             least = pitch.saturating_mul(if axes > 1 { shape[shape.len() - 2] } else { 1 });
         }
-        let image = Image { kind, texture: Texture { format, axes, layered }, access, pitches };
+        let image = Image { kind, texture, access, pitches, sampler_words };
         let mut argument = Argument {
             opaque: Some(Opaque::Image(image)),
             ..Argument::new(name, format.element(), shape)
@@ -183,8 +229,8 @@ impl Binder<'_> {
         let Data::One(formula) = data else {
             return self.fail(data.span(), "expected a formula that gives a colour");
         };
-        let (mut scope, colour) = (Scope::inside(outer), format.colour());
-        bind_indices(&mut scope, &argument.shape);
+        let (mut scope, colour) = (Scope::inside(outer), argument.image()?.texture.colour());
+        bind_texel(&mut scope, argument);
         scope.bind_unless_taken("lane", Binding::Lanes(colour.lanes()));
         let term = self
             .term(formula, &scope)

@@ -98,6 +98,7 @@ impl Binder<'_> {
             bind_argument(&mut after, name, is_buffer, self.value_before(argument.as_ref(), slot));
             if let Some(image) = argument.as_ref().and_then(Argument::image) {
                 after.bind(format!("{name}.texture"), Binding::Texture(image.texture));
+                after.bind(format!("{name}.sampler"), Binding::Text(image.sampler_words.clone()));
             }
             let got = argument
                 .as_ref()

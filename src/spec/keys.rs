@@ -40,6 +40,8 @@ keys! {
         r#let: Table<Formula>,
         /// Macros for the device code, each given by a formula.
         defines: Table<Formula>,
+        /// `opencl`, `cuda` or `hip`. Default: CUDA if `file` ends in `.cu` or `.hip`, else OpenCL.
+        language: Text,
         /// Build options.
         options: List<Text>,
         /// Device code: a kernel test's kernels, or helpers for an expression.
@@ -52,7 +54,7 @@ keys! {
         tolerance: Short<Tolerance>,
         /// The work that one run does, for `ocl-spec bench`.
         work: Work,
-        /// The OpenCL C expression under test.
+        /// The expression under test, in the device's language.
         expr: Text,
         /// The type of `expr`. Default: `Tn`.
         result: Text,
@@ -60,7 +62,7 @@ keys! {
         expect: Formula,
         /// A formula that holds for the inputs where `expr` is defined.
         r#where: Formula,
-        /// The kernel to launch, if the code has several.
+        /// The kernel to launch, if the code has several; in CUDA perhaps `scale<float>`.
         kernel: Text,
         /// The global size, in one to three dimensions.
         global: List<Formula>,
@@ -68,6 +70,12 @@ keys! {
         local: List<Formula>,
         /// The global offset.
         offset: List<Formula>,
+        /// The number of blocks, in place of `global`.
+        grid: List<Formula>,
+        /// The threads of a block, with `grid`.
+        block: List<Formula>,
+        /// The bytes of dynamic shared memory of a CUDA kernel.
+        shared: Formula,
         /// How many times to launch.
         repeat: Formula,
         /// Several launches over the same arguments, in order.
@@ -98,8 +106,10 @@ keys! {
         format: Text,
         /// The bytes of a row, and of a slice, of the host memory that an image is made over.
         pitch: List<Formula>,
-        /// A `sampler_t`'s state, such as `normalized repeat linear`.
+        /// The state of a `sampler_t` or of a texture, such as `normalized repeat linear`.
         sampler: Text,
+        /// How many mip levels a texture has; 0 if it is not mipmapped.
+        levels: Formula,
         /// Pass a null pointer.
         null: Flag,
         /// The value after the launch: a formula, a flat list, or a table by field.
@@ -152,6 +162,12 @@ keys! {
         local: List<Formula>,
         /// The global offset.
         offset: List<Formula>,
+        /// The number of blocks, in place of `global`.
+        grid: List<Formula>,
+        /// The threads of a block, with `grid`.
+        block: List<Formula>,
+        /// The bytes of dynamic shared memory.
+        shared: Formula,
         /// How many times to launch.
         repeat: Formula,
     }
@@ -168,7 +184,7 @@ keys! {
 }
 
 keys! {
-    /// A struct, laid out by OpenCL's rules.
+    /// A struct, laid out by the rules of the test's language.
     Struct {
         /// The fields in order, each with a type such as `float3`, `int[4]` or an earlier struct.
         fields: Table<Short<Field>>,
@@ -222,6 +238,27 @@ pub(super) fn refuse(written: &[Text], misplaced: &[&str], why: &str, problems: 
     problems.extend(found.map(|key| Problem::new(&key.span, format!("`{key}` {why}"))));
 }
 
+/// `global` and `grid` say one thing, as do `local` and `block`: a table that has one inherits neither.
+fn keep_own_sizes(own: [Option<List<Formula>>; 4], merged: [&mut Option<List<Formula>>; 4]) {
+    for (position, merged) in merged.into_iter().enumerate() {
+        if own[position ^ 1].is_some() {
+            merged.clone_from(&own[position]);
+        }
+    }
+}
+
+impl Launch {
+    pub(super) fn with_defaults(&self, shared: &Launch) -> Launch {
+        let sizes = [&self.global, &self.grid, &self.local, &self.block].map(Option::clone);
+        let mut merged = self.clone().or(shared);
+        keep_own_sizes(
+            sizes,
+            [&mut merged.global, &mut merged.grid, &mut merged.local, &mut merged.block],
+        );
+        merged
+    }
+}
+
 impl Test {
     /// A default that does not suit a test's form is left unused, but the test's own key must suit it.
     pub(super) fn check_form(&self, defaults: &Test, problems: &mut Vec<Problem>) {
@@ -231,6 +268,9 @@ impl Test {
                 "global",
                 "local",
                 "offset",
+                "grid",
+                "block",
+                "shared",
                 "repeat",
                 "launch",
                 "expect_build_error",
@@ -259,7 +299,13 @@ impl Test {
         }
         let (source, file) = (self.source.clone(), self.file.clone());
         let own_code = source.is_some() || file.is_some();
-        let merged = self.or(defaults);
+        let sizes =
+            [self.global.clone(), self.grid.clone(), self.local.clone(), self.block.clone()];
+        let mut merged = self.or(defaults);
+        keep_own_sizes(
+            sizes,
+            [&mut merged.global, &mut merged.grid, &mut merged.local, &mut merged.block],
+        );
         if own_code { Test { source, file, ..merged } } else { merged }
     }
 }

@@ -3,10 +3,19 @@
 use super::binder::Binder;
 use super::keys::{self, Formula, List};
 use super::model::Launch;
-use crate::formula::{Binding, Problem, Scope};
-use crate::value::Number;
+use crate::formula::{Binding, Problem, Scope, Span};
+use crate::value::{Language, Number};
 
 const MAX_REPEATS: usize = 1 << 20;
+
+type Range = (Vec<usize>, Option<Vec<usize>>, Option<Vec<usize>>, Span);
+
+fn overflows(sizes: &[usize]) -> bool {
+    sizes
+        .iter()
+        .try_fold(1isize, |product, &size| product.checked_mul(size.try_into().ok()?))
+        .is_none()
+}
 
 impl Binder<'_> {
     pub(super) fn launches(&mut self, scope: &Scope) -> Option<Vec<Launch>> {
@@ -16,6 +25,9 @@ impl Binder<'_> {
             global: keys.global.clone(),
             local: keys.local.clone(),
             offset: keys.offset.clone(),
+            grid: keys.grid.clone(),
+            block: keys.block.clone(),
+            shared: keys.shared.clone(),
             repeat: keys.repeat.clone(),
             ..keys::Launch::default()
         };
@@ -24,7 +36,7 @@ impl Binder<'_> {
                 return self.fail(&list.span, "no launches, so the test checks nothing");
             }
             Some(list) => {
-                list.iter().map(|own| self.launch(&own.clone().or(&shared), scope)).collect()
+                list.iter().map(|own| self.launch(&own.with_defaults(&shared), scope)).collect()
             }
             None => vec![self.launch(&shared, scope)],
         };
@@ -52,15 +64,65 @@ impl Binder<'_> {
                 format!("{what} has one to three dimensions, not {}", sizes.len()),
             );
         }
-        if sizes
-            .iter()
-            .try_fold(1isize, |product, &size| product.checked_mul(size as isize))
-            .is_none()
-            && least > 0
-        {
+        if overflows(&sizes) && least > 0 {
             return self.bad_value(&list.span, format!("the product of {what} overflows"));
         }
         Some(sizes)
+    }
+
+    /// The global and local sizes, the offset, and where the spec gives the first.
+    fn sizes_of(&mut self, keys: &keys::Launch, least: usize, scope: &Scope) -> Option<Range> {
+        for (one, other, names) in [
+            (&keys.global, &keys.grid, "`global` or `grid`"),
+            (&keys.local, &keys.block, "`local` or `block`"),
+        ] {
+            if let (Some(_), Some(other)) = (one, other) {
+                return self.fail(&other.span, format!("a launch has {names}, not both"));
+            }
+        }
+        if let Some(offset) = keys.offset.as_ref().filter(|_| self.test.language == Language::Cuda)
+        {
+            return self.fail(&offset.span, "CUDA has no global offset");
+        }
+        let (outer, inner) = (
+            keys.global.as_ref().or(keys.grid.as_ref()),
+            keys.local.as_ref().or(keys.block.as_ref()),
+        );
+        let [global, local, offset] = [
+            (outer, least, "the global size"),
+            (inner, least, "the local size"),
+            (keys.offset.as_ref(), 0, "the offset"),
+        ]
+        .map(|(list, least, what)| list.map(|list| self.sizes(list, least, what, scope)));
+        let Some(span) = outer.map(|list| list.span.clone()) else {
+            return self.missing(&self.test.name.span, "this test needs a `global` size");
+        };
+        let (mut global, mut local) =
+            (global??, local.map_or(Some(None), |sizes| sizes.map(Some))?);
+        if keys.grid.is_some() {
+            let Some(block) = &mut local else {
+                return self.missing(&span, "`grid` needs a `block`");
+            };
+            // As with `dim3`, a size that is left out is 1.
+            let dimensions = block.len().max(global.len());
+            [&mut global, &mut *block].into_iter().for_each(|sizes| sizes.resize(dimensions, 1));
+            global
+                .iter_mut()
+                .zip(block)
+                .for_each(|(size, block)| *size = size.saturating_mul(*block));
+            if least > 0 && overflows(&global) {
+                return self.bad_value(&span, "the number of threads overflows");
+            }
+        }
+        let offset = offset.map_or(Some(None), |sizes| sizes.map(Some))?;
+        for (sizes, list) in [(&local, inner), (&offset, keys.offset.as_ref())] {
+            if let Some(sizes) = sizes.as_ref().filter(|sizes| sizes.len() != global.len()) {
+                let (found, wanted) = (sizes.len(), global.len());
+                let message = format!("this has {found} dimensions, but `global` has {wanted}");
+                return self.fail(&list?.span, message);
+            }
+        }
+        Some((global, local, offset, span))
     }
 
     fn launch(&mut self, keys: &keys::Launch, scope: &Scope) -> Option<Launch> {
@@ -76,30 +138,18 @@ impl Binder<'_> {
         };
         // A test of an API error may ask for what is wrong on purpose.
         let least = usize::from(test.keys.expect_error.is_none());
-        let [global, local, offset] = [
-            (&keys.global, least, "the global size"),
-            (&keys.local, least, "the local size"),
-            (&keys.offset, 0, "the offset"),
-        ]
-        .map(|(list, least, what)| list.as_ref().map(|list| self.sizes(list, least, what, scope)));
-        let Some(span) = keys.global.as_ref().map(|list| list.span.clone()) else {
-            return self.missing(&test.name.span, "this test needs a `global` size");
+        let (global, local, offset, span) = self.sizes_of(keys, least, scope)?;
+        let shared = match &keys.shared {
+            Some(Formula { text, .. }) if test.language == Language::OpenCl => {
+                let problem = Problem::new(&text.span, "`shared` is for CUDA kernels");
+                return self.report(problem.help("pass an argument such as `local int[64]`"));
+            }
+            Some(formula) => {
+                let bytes = self.constant(formula, scope)?;
+                self.size(bytes, 0, "`shared`", &formula.text.span)?
+            }
+            None => 0,
         };
-        let global = global??;
-        let mut matching =
-            |sizes: Option<Option<Vec<usize>>>, list: &Option<List<Formula>>| match (sizes, list) {
-                (Some(Some(sizes)), Some(list)) if sizes.len() != global.len() => self.fail(
-                    &list.span,
-                    format!(
-                        "this has {} dimensions, but `global` has {}",
-                        sizes.len(),
-                        global.len()
-                    ),
-                ),
-                (Some(sizes), _) => sizes.map(Some),
-                (None, _) => Some(None),
-            };
-        let (local, offset) = (matching(local, &keys.local), matching(offset, &keys.offset));
         let repeat = match &keys.repeat {
             Some(formula) => {
                 let count = self.constant(formula, scope)?;
@@ -127,8 +177,9 @@ impl Binder<'_> {
             kernel,
             arguments,
             global,
-            local: local?.or(required),
-            offset: offset?,
+            local: local.or(required),
+            offset,
+            shared,
             repeat,
             span,
         })
@@ -148,8 +199,9 @@ impl Binder<'_> {
         scope.bind("launch.global", padded(&launch.global, 1));
         scope.bind("launch.offset", padded(launch.offset.as_deref().unwrap_or_default(), 0));
         let source = self.test.keys.source.as_ref().map(|source| source.as_str());
-        let may_be_required =
-            !self.target.built && source.is_none_or(|text| text.contains("reqd_work_group_size"));
+        let may_be_required = self.test.language == Language::OpenCl
+            && !self.target.built
+            && source.is_none_or(|text| text.contains("reqd_work_group_size"));
         let unknown = "the driver chooses the local size; give `local`, or say in `let.driver_local` where the kernel reports it";
         let local = match (&launch.local, scope.get("driver_local")) {
             (Some(local), _) => padded(local, 1),

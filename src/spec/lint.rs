@@ -130,8 +130,17 @@ impl Suite {
             problems.extend(found.into_iter().flatten());
             if !has_cases && case.point + 1 == test.grid.points {
                 problems.push(match &test.keys.when {
-                    Some(when) => Problem::new(&when.text.span, "this is never true, so the test has no cases"),
-                    None => Problem::new(&test.name.span, "the standard does not define this test's image format, or its sampler for it"),
+                    Some(when) => Problem::new(
+                        &when.text.span,
+                        "this is never true, so the test has no cases",
+                    ),
+                    None => Problem::new(
+                        &test.name.span,
+                        format!(
+                            "{} does not define this test's image format, or its sampler for it",
+                            test.language
+                        ),
+                    ),
                 });
             }
             let Some(id) = id else { continue };

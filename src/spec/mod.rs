@@ -20,6 +20,7 @@ pub mod model;
 mod read;
 mod structs;
 mod text;
+mod texture;
 
 pub use binder::Target;
 pub use code::{identifiers, included_name, without_comments};
@@ -29,7 +30,7 @@ pub use matrix::Case;
 pub use text::Text;
 
 use crate::formula::Problem;
-use crate::value::Element;
+use crate::value::{Element, Language};
 use indexmap::IndexMap;
 
 /// A parsed spec file.
@@ -37,13 +38,15 @@ pub struct Spec {
     pub source: Source,
     pub description: Option<String>,
     pub tests: Vec<Test>,
-    structs: IndexMap<String, Element>,
+    /// As each language lays them out.
+    structs: [IndexMap<String, Element>; 2],
 }
 
 pub struct Test {
     pub name: Text,
     /// With the defaults filled in.
     pub keys: keys::Test,
+    pub language: Language,
     grid: matrix::Grid,
     /// Some key could not be read, so that what seems to be missing may not be.
     damaged: bool,
@@ -59,17 +62,29 @@ impl Test {
     }
 }
 
+fn language(keys: &keys::Test, problems: &mut Vec<Problem>) -> Language {
+    let Some(name) = &keys.language else {
+        return keys.file.as_deref().map(Language::of_file).unwrap_or_default();
+    };
+    Language::parse(name).unwrap_or_else(|| {
+        problems.push(Problem::unknown(&name.span, "language", name, Language::NAMES));
+        Language::default()
+    })
+}
+
 impl Spec {
     /// Reads what can be read, and adds the rest to `problems`.
     pub fn parse(source: Source, problems: &mut Vec<Problem>) -> Spec {
         let document = read::document(&source.text, problems);
-        let structs = structs::layouts(&document.r#struct.unwrap_or_default(), problems);
+        let declared = document.r#struct.unwrap_or_default();
+        let structs = Language::ALL.map(|language| structs::layouts(&declared, language, problems));
         let defaults = document.defaults.unwrap_or_default();
         let tests = document.test.unwrap_or_default().into_iter().map(|(name, own)| {
             own.check_form(&defaults, problems);
             let damaged = own.damaged || defaults.damaged;
             let keys = own.with_defaults(&defaults);
-            Test { grid: matrix::Grid::new(&name, &keys, problems), name, keys, damaged }
+            let language = language(&keys, problems);
+            Test { grid: matrix::Grid::new(&name, &keys, problems), name, keys, language, damaged }
         });
         let tests = tests.collect();
         Spec {

@@ -1,7 +1,7 @@
 //! One case with everything resolved for one device: what the rest of the program runs.
 
 use crate::formula::{Graph, Id, Span};
-use crate::value::{Arithmetic, Element, Leaf, Sampler, Scalar, Texture, Vector};
+use crate::value::{Arithmetic, Element, Language, Leaf, Sampler, Scalar, Texture, Vector};
 use std::path::PathBuf;
 
 pub struct Bound {
@@ -41,8 +41,15 @@ pub struct Listing {
     pub line: usize,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Alias {
+    Type(Vector),
+    Width(u8),
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Code {
+    pub language: Language,
     pub source: Option<Listing>,
     pub spirv: Option<Vec<u8>>,
     /// The file that has the code, unless the spec does.
@@ -50,6 +57,8 @@ pub struct Code {
     /// Where `#include` looks.
     pub folder: PathBuf,
     pub options: String,
+    /// What `T`, `Tn`, `N`, `intn` and the like stand for.
+    pub aliases: Vec<(String, Alias)>,
     pub defines: Vec<(String, String)>,
     /// Features that the device must have; `a|b` is either.
     pub features: Vec<String>,
@@ -216,20 +225,25 @@ pub enum Access {
 }
 
 pub struct Image {
-    /// Its type in OpenCL C.
+    /// Its type in OpenCL C, or the function that fetches from it in CUDA.
     pub kind: &'static str,
     pub texture: Texture,
     pub access: Access,
     /// In bytes, of a row and of a slice; 0 where the driver chooses.
     pub pitches: [usize; 2],
+    /// What the spec says of a texture's own sampler.
+    pub sampler_words: String,
 }
 
 impl Image {
     pub fn is_over_buffer(&self) -> bool {
-        self.kind.contains("buffer")
+        self.kind.contains("buffer") || self.kind.contains("fetch")
     }
 
     pub fn declared(&self) -> String {
+        if self.texture.sampler.is_some() {
+            return self.kind.into();
+        }
         format!("{} {}", ["read_only", "write_only", "read_write"][self.access as usize], self.kind)
     }
 }
@@ -316,6 +330,8 @@ pub struct Launch {
     pub global: Vec<usize>,
     pub local: Option<Vec<usize>>,
     pub offset: Option<Vec<usize>>,
+    /// Bytes of dynamic shared memory.
+    pub shared: usize,
     pub repeat: usize,
     pub span: Span,
 }

@@ -3,7 +3,7 @@
 use super::keys::{self, Formula, Table, is_set};
 use super::text::Text;
 use crate::formula::Problem;
-use crate::value::{Element, Number, Struct, Vector};
+use crate::value::{Element, Language, Number, Struct, Vector};
 use indexmap::IndexMap;
 
 /// Each scalar of a struct is checked as a column of its own.
@@ -31,19 +31,16 @@ fn alignment(aligned: &Option<Formula>, problems: &mut Vec<Problem>) -> usize {
 fn field_type(
     text: &Text,
     earlier: &IndexMap<String, Element>,
+    language: Language,
 ) -> Result<(Element, Vec<usize>), Problem> {
     let mut parts = text.split('[').map(str::trim);
     let name = parts.next().unwrap_or_default();
-    let element =
-        earlier.get(name).cloned().or(Vector::parse(name).map(Element::Vector)).ok_or_else(
-            || {
-                let known = earlier
-                    .keys()
-                    .map(String::as_str)
-                    .chain(crate::value::Scalar::ALL.map(|s| s.name()));
-                Problem::unknown(&text.span, "type", name, known)
-            },
-        )?;
+    let built_in = Vector::parse(name).map(|vector| Element::Vector(vector.in_language(language)));
+    let element = earlier.get(name).cloned().or(built_in).ok_or_else(|| {
+        let known =
+            earlier.keys().map(String::as_str).chain(crate::value::Scalar::ALL.map(|s| s.name()));
+        Problem::unknown(&text.span, "type", name, known)
+    })?;
     let shape =
         parts.map(|extent| count(extent.strip_suffix(']')?, MAX_SCALARS)).collect::<Option<_>>();
     let message = format!("an array's length is a number from 1 to {MAX_SCALARS}");
@@ -52,6 +49,7 @@ fn field_type(
 
 pub(super) fn layouts(
     declared: &Table<keys::Struct>,
+    language: Language,
     problems: &mut Vec<Problem>,
 ) -> IndexMap<String, Element> {
     let mut structs = IndexMap::new();
@@ -68,7 +66,12 @@ pub(super) fn layouts(
         let mut scalars = 0usize;
         for (field, keys::Short(keys)) in keys.fields.iter().flatten() {
             let missing = Problem::new(&field.span, "this field has no `type`");
-            match keys.r#type.as_ref().ok_or(missing).and_then(|text| field_type(text, &structs)) {
+            match keys
+                .r#type
+                .as_ref()
+                .ok_or(missing)
+                .and_then(|text| field_type(text, &structs, language))
+            {
                 Ok((element, shape)) => {
                     let inside = shape
                         .iter()

@@ -32,7 +32,7 @@ impl Arithmetic {
         }
     }
 
-    /// Adds what the OpenCL specification says that these build options permit.
+    /// Adds what the OpenCL specification, or NVRTC's guide, says that these build options permit.
     pub fn with_options(mut self, options: &str) -> Arithmetic {
         let has = |name: &str| options.split_whitespace().any(|option| option == name);
         let relaxed = has("-cl-fast-relaxed-math");
@@ -42,6 +42,8 @@ impl Arithmetic {
             rules.ignores_zero_sign |= unsafe_math || has("-cl-no-signed-zeros");
             rules.finite_only |= relaxed || has("-cl-finite-math-only");
         }
+        let flushing = ["--ftz=true", "-ftz=true", "--use_fast_math", "-use_fast_math"];
+        self.float.flushes |= flushing.into_iter().any(has);
         self
     }
 

@@ -1,4 +1,4 @@
-//! What a buffer's element looks like in memory: a vector, or a struct laid out by OpenCL's rules.
+//! What a buffer's element looks like in memory: a vector, or a struct laid out as in C.
 
 use super::{Scalar, Vector};
 use std::fmt;
@@ -67,7 +67,7 @@ impl Element {
 
     pub fn alignment(&self) -> usize {
         match self {
-            Element::Vector(vector) => vector.size(),
+            Element::Vector(vector) => vector.alignment(),
             Element::Struct(layout) => layout.alignment,
         }
     }

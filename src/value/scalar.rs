@@ -1,6 +1,6 @@
 //! OpenCL's scalar and vector types.
 
-use super::Format;
+use super::{Format, Language};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -180,11 +180,17 @@ impl fmt::Display for Scalar {
 pub struct Vector {
     pub scalar: Scalar,
     pub width: u8,
+    /// Whose rules lay it out in memory.
+    pub language: Language,
 }
 
 impl Vector {
     pub fn new(scalar: Scalar, width: u8) -> Vector {
-        Vector { scalar, width }
+        Vector { scalar, width, language: Language::OpenCl }
+    }
+
+    pub fn in_language(self, language: Language) -> Vector {
+        Vector { language, ..self }
     }
 
     /// Reads `float`, `uint4` and the like.
@@ -203,9 +209,20 @@ impl Vector {
         usize::from(self.width)
     }
 
-    /// Size and alignment in bytes: a 3-vector takes four slots.
+    /// In bytes: in OpenCL a 3-vector takes four slots.
     pub fn size(self) -> usize {
-        self.scalar.size() * self.lanes().next_power_of_two()
+        match self.language {
+            Language::OpenCl => self.scalar.size() * self.lanes().next_power_of_two(),
+            Language::Cuda => self.scalar.size() * self.lanes(),
+        }
+    }
+
+    pub fn alignment(self) -> usize {
+        match self.language {
+            Language::OpenCl => self.size(),
+            Language::Cuda if self.width == 3 => self.scalar.size(),
+            Language::Cuda => self.size().min(16),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
-//! The shapes and texel formats of images, and the states of samplers, in no API's terms.
+//! The shapes and texel formats of images, in no API's terms.
 
-use super::{Element, Scalar, Struct, Vector};
+use super::{Element, Language, Sampler, Scalar, Struct, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
@@ -114,10 +114,17 @@ impl TexelFormat {
         ORDERS[self.order].0.starts_with('s')
     }
 
-    /// Whether the standard has this combination of order and type.
-    pub fn is_defined(self) -> bool {
+    pub fn channels(self) -> u8 {
+        ORDERS[self.order].1.len() as u8
+    }
+
+    /// Whether the language has this combination of order and type.
+    pub fn is_defined(self, language: Language) -> bool {
         let (name, _, encoding, packed) = TYPES[self.data];
         match ORDERS[self.order].0 {
+            order if language == Language::Cuda => {
+                ["R", "RG", "RGBA"].contains(&order) && packed.is_empty()
+            }
             "RGB" | "RGBx" => packed.len() == 3,
             "RGBA" => packed.len() != 3,
             _ if !packed.is_empty() => false,
@@ -183,69 +190,18 @@ pub struct Texture {
     pub axes: usize,
     /// Whether one more coordinate chooses a layer.
     pub layered: bool,
+    /// Whether it has six faces, which a direction chooses among.
+    pub cube: bool,
+    /// Mip levels, or 0. In memory each has the room of the first, and uses the corner at the origin.
+    pub levels: usize,
+    /// A CUDA texture has its own.
+    pub sampler: Option<Sampler>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Address {
-    None,
-    ClampToEdge,
-    Border,
-    Repeat,
-    Mirror,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sampler {
-    pub normalized: bool,
-    pub linear: bool,
-    pub address: [Address; 3],
-    /// The fractional bits that the weights of linear filtering have at least.
-    pub weight_bits: i32,
-}
-
-impl Sampler {
-    /// What a read without a sampler does.
-    pub const NONE: Sampler =
-        Sampler { normalized: false, linear: false, address: [Address::None; 3], weight_bits: 8 };
-
-    /// Reads words such as `normalized repeat linear bits=12`. Further addressing modes are for further axes.
-    pub fn parse(text: &str) -> Result<Sampler, String> {
-        let modes = [
-            ("none", Address::None),
-            ("clamp_to_edge", Address::ClampToEdge),
-            ("clamp", Address::Border),
-            ("repeat", Address::Repeat),
-            ("mirrored_repeat", Address::Mirror),
-        ];
-        let (mut sampler, mut axis) = (Sampler::NONE, 0);
-        for word in text.split_whitespace() {
-            let bits = word
-                .strip_prefix("bits=")
-                .and_then(|bits| bits.parse().ok())
-                .filter(|bits| (1..=52).contains(bits));
-            match (word, modes.iter().find(|mode| mode.0 == word), bits) {
-                ("normalized" | "unnormalized", ..) => sampler.normalized = word == "normalized",
-                ("linear" | "nearest", ..) => sampler.linear = word == "linear",
-                (_, Some((_, mode)), _) if axis < 3 => {
-                    sampler.address[axis..].fill(*mode);
-                    axis += 1;
-                }
-                (.., Some(bits)) => sampler.weight_bits = bits,
-                _ => {
-                    let modes = modes.map(|mode| mode.0).join(", ");
-                    return Err(format!(
-                        "`{word}` is none of normalized, unnormalized, nearest, linear, bits=N, {modes}"
-                    ));
-                }
-            }
-        }
-        Ok(sampler)
-    }
-
-    /// Whether the standard says what reading `format` gives.
-    pub fn is_defined_for(&self, format: TexelFormat) -> bool {
-        let wraps =
-            self.address.iter().any(|mode| matches!(mode, Address::Repeat | Address::Mirror));
-        (self.normalized || !wraps) && !(self.linear && format.encoding() == Encoding::Integer)
+impl Texture {
+    /// The type of a colour. CUDA fetches only the channels that there are.
+    pub fn colour(&self) -> Vector {
+        let colour = self.format.colour();
+        Vector { width: self.sampler.map_or(colour.width, |_| self.format.channels()), ..colour }
     }
 }

@@ -151,3 +151,12 @@ fn ending_the_parent_leaves_no_process() {
         }
     }
 }
+
+#[test]
+fn a_failed_question_about_formats_is_no_skip() {
+    let ran = Lab::on("intel")
+        .faulty("formats-error")
+        .call("run $ROOT/specs/images.toml --filter pitch=16 --format json");
+    assert_eq!(ran.cases()[0]["status"], "error", "{}", ran.stdout);
+    assert!(ran.stdout.contains("clGetSupportedImageFormats failed"), "{}", ran.stdout);
+}

@@ -57,6 +57,10 @@ int clGetDeviceInfo(void *device, unsigned name, size_t size, void *value, size_
     return status;
 }
 
+int clGetSupportedImageFormats(void *context, uint64_t flags, unsigned type, unsigned room, void *formats, unsigned *count) {
+    return fault("formats-error") ? -6 : REAL(clGetSupportedImageFormats)(context, flags, type, room, formats, count);
+}
+
 int clGetKernelWorkGroupInfo(void *kernel, void *device, unsigned name, size_t size, void *value, size_t *used) {
     int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, name, size, value, used);
     if (value && name == 0x11b0 && fault("small-groups")) *(size_t *)value = 32;

@@ -31,7 +31,8 @@ static FAULTY_DRIVER: LazyLock<PathBuf> = LazyLock::new(|| {
 
 pub struct Lab {
     folder: tempfile::TempDir,
-    driver: PathBuf,
+    /// `None` for the drivers of the machine.
+    driver: Option<PathBuf>,
     pub fault: Option<&'static str>,
 }
 
@@ -42,16 +43,17 @@ pub struct Ran {
 }
 
 impl Lab {
-    /// `driver` is `pocl`, `intel`, `both` or `none`.
+    /// `driver` is `pocl`, `intel`, `both`, `none`, or `system` for those of the machine, CUDA included.
     pub fn on(driver: &str) -> Lab {
         let (folder, vendors) =
             (tempfile::tempdir().unwrap(), root().join("target/drivers").join(driver));
         assert!(
-            driver == "none" || vendors.is_dir(),
+            driver == "none" || driver == "system" || vendors.is_dir(),
             "the drivers are not set up: run scripts/test"
         );
         Lab {
-            driver: if driver == "none" { folder.path().into() } else { vendors },
+            driver: (driver != "system")
+                .then(|| if driver == "none" { folder.path().into() } else { vendors }),
             folder,
             fault: None,
         }
@@ -83,17 +85,20 @@ impl Lab {
 
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command
-            .current_dir(self.folder.path())
-            .env("OCL_ICD_VENDORS", &self.driver)
-            .env("LAB", self.folder.path());
+        command.current_dir(self.folder.path()).env("LAB", self.folder.path());
         if let Some(fault) = self.fault {
             command
                 .env("OPENCL_DYLIB_PATH", &*FAULTY_DRIVER)
                 .env("FAULT", fault)
                 .env("FAULT_ONCE", self.path("once"));
         }
-        command.env_remove("OCL_ICD_FILENAMES").env_remove("CLICOLOR_FORCE");
+        if let Some(vendors) = &self.driver {
+            command.env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
+            command
+                .env("CUDA_VISIBLE_DEVICES", "")
+                .env("CUDA_PATH", root().join("target/drivers/cuda"));
+        }
+        command.env_remove("CLICOLOR_FORCE");
         command
     }
 

@@ -1,6 +1,8 @@
 //! All integration tests, in one binary so that they link once. `scripts/test` sets up their drivers.
 
+mod backends;
 mod commands;
+mod cuda;
 mod docs;
 mod faults;
 mod formulas;

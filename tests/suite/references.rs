@@ -39,6 +39,41 @@ fn remquo_quotient(x: Float, y: Float) -> Float {
     big((quotient % 128u8).to_f64() + 0.0)
 }
 
+/// Far out, where MPFR's exponents end, four terms of the asymptotic series have 85 bits.
+fn erfcx(x: Float) -> Float {
+    let (square, tail) = (x.clone().square(), (x.clone().square() * 2u8).recip());
+    if x < 20_000 {
+        return square.exp() * x.erfc();
+    }
+    (1u8 - tail.clone() * (1u8 - tail.clone() * 3u8 * (1u8 - tail * 5u8))) / (x * pi().sqrt())
+}
+
+/// MPFR has no inverses, so this polishes a double until MPFR's function gives `y` back.
+fn inverse(y: Float, start: f64, function: fn(Float) -> Float, direction: i8) -> Float {
+    let step = |x: Float, _| {
+        let slope = (-x.clone().square()).exp() / pi().sqrt() * 2u8 * direction;
+        (y.clone() - function(x.clone())) / slope + x
+    };
+    if start.is_finite() && start != 0.0 { (0..4).fold(big(start), step) } else { big(start) }
+}
+
+fn erfinv(y: Float) -> Float {
+    inverse(y.clone(), pxfm::f_erfinv(y.to_f64()), Float::erf, 1)
+}
+
+fn erfcinv(y: Float) -> Float {
+    inverse(y.clone(), pxfm::f_erfcinv(y.to_f64()), Float::erfc, -1)
+}
+
+fn modified_bessel(x: Float, order: u32) -> Float {
+    let (mut sum, mut term) = (big(-0.0), (x.clone() / 2u8).pow(order));
+    for k in 1..100 + x.to_f64().abs() as u32 {
+        sum += &term;
+        term *= x.clone().square() / (4 * k * (k + order));
+    }
+    if x.is_nan() { x } else { sum }
+}
+
 #[rustfmt::skip]
 const REAL: &[(&str, Truth)] = &[
     ("sin(x)", |x, _| x.sin()), ("cos(x)", |x, _| x.cos()), ("tan(x)", |x, _| x.tan()),
@@ -62,6 +97,10 @@ const REAL: &[(&str, Truth)] = &[
     ("cbrt(x)", |x, _| x.cbrt()), ("sqrt(x)", |x, _| x.sqrt()), ("rsqrt(x)", |x, _| x.sqrt().recip()),
     ("hypot(x, y)", |x, y| x.hypot(&y)),
     ("erf(x)", |x, _| x.erf()), ("erfc(x)", |x, _| x.erfc()),
+    ("erfcx(x)", |x, _| erfcx(x)), ("erfinv(x)", |x, _| erfinv(x)), ("erfcinv(x)", |x, _| erfcinv(x)),
+    ("j0(x)", |x, _| x.j0()), ("j1(x)", |x, _| x.j1()), ("y0(x)", |x, _| x.y0()), ("y1(x)", |x, _| x.y1()),
+    ("cyl_bessel_i0(fmod(x, 900))", |x, _| modified_bessel(x % 900u32, 0)),
+    ("cyl_bessel_i1(fmod(x, 900))", |x, _| modified_bessel(x % 900u32, 1)),
     ("tgamma(x)", |x, _| x.gamma()), ("lgamma(x)", |x, _| x.ln_abs_gamma().0),
     ("lgamma_r(x)", |x, _| x.ln_abs_gamma().0),
     ("isfinite(x) ? lgamma_sign(x) : 2", |x, _| match x {
@@ -100,12 +139,16 @@ const REAL: &[(&str, Truth)] = &[
     ("isgreaterequal(x, y)", |x, y| truth(x >= y)), ("isnotequal(x, y)", |x, y| truth(x != y)),
 ];
 
-/// Why `ours` is not MPFR's value to 85 bits, if it is not. lgamma has fewer near its zeros.
+/// Why `ours` is not MPFR's value to 85 bits, if it is not. Some functions have fewer near their zeros.
 fn exact_error(text: &str, ours: &Float, truth: &Float) -> Option<String> {
     let far = |x: &Float| x.is_infinite() || x.get_exp().is_some_and(|e| e > 100_000);
     let near = |x: &Float| x.is_zero() || x.get_exp().is_some_and(|e| e < -100_000);
     let same_sign = ours.is_sign_negative() == truth.is_sign_negative();
-    let bits = if text.starts_with("lgamma") { 60 } else { 85 };
+    let bits = if ["lgamma", "j0", "j1", "y0", "y1"].iter().any(|name| text.starts_with(name)) {
+        60
+    } else {
+        85
+    };
     let agrees = match truth {
         _ if truth.is_nan() => ours.is_nan(),
         _ if far(truth) => far(ours) && same_sign,

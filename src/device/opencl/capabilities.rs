@@ -2,7 +2,7 @@
 
 use super::Called;
 use crate::device::{DeviceInfo, DeviceKind, Result};
-use crate::value::{Arithmetic, FloatRules, Rounding};
+use crate::value::{Arithmetic, FloatRules, Language, Rounding};
 use opencl3::device::{self, Device};
 use opencl3::platform::{Platform, get_platforms};
 use std::collections::BTreeSet;
@@ -106,6 +106,9 @@ fn describe(index: usize, platform: &Platform, device: &Device) -> opencl3::Resu
     ];
     Ok(DeviceInfo {
         index,
+        language: Language::OpenCl,
+        ordinal: index,
+        launches: true,
         name: device.name()?.trim().into(),
         platform: platform.name()?.trim().into(),
         driver: device.driver_version()?.trim().into(),

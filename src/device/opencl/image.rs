@@ -44,7 +44,7 @@ fn flags(image: &Image) -> u64 {
         [image.access as usize]
 }
 
-pub(super) fn is_supported(context: &Context, image: &Image) -> bool {
+pub(super) fn is_supported(context: &Context, image: &Image) -> Result<bool> {
     let flags = if image.access == Access::ReadWrite {
         memory::CL_MEM_KERNEL_READ_AND_WRITE
     } else {
@@ -56,7 +56,10 @@ pub(super) fn is_supported(context: &Context, image: &Image) -> bool {
     );
     let key =
         |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
-    supported.unwrap_or_default().iter().any(|format| key(format) == key(&wanted))
+    Ok(supported
+        .called("clGetSupportedImageFormats")?
+        .iter()
+        .any(|format| key(format) == key(&wanted)))
 }
 
 pub(super) fn sampler(context: &Context, sampler: &Sampler) -> Result<memory::Sampler> {

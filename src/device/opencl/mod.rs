@@ -7,10 +7,10 @@ mod queue;
 pub use capabilities::enumerate;
 
 use super::{
-    ApiError, BuildError, Device, DeviceInfo, DeviceKind, KernelInfo, Parameter, Program, Queue,
-    Recipe, Result,
+    ApiError, BuildError, Device, DeviceInfo, DeviceKind, ErrorKind, KernelInfo, Parameter,
+    Program, Queue, Recipe, Result,
 };
-use crate::spec::model::{Access, Space};
+use crate::spec::model::{Access, Image, Space};
 use opencl3::context::Context;
 use opencl3::error_codes::{
     CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, CL_INVALID_DEVICE, ClError,
@@ -25,11 +25,17 @@ trait Called<T> {
 
 impl<T, E: Into<ClError>> Called<T> for std::result::Result<T, E> {
     fn called(self, call: &'static str) -> Result<T> {
-        self.map_err(|error| match error.into() {
-            ClError(code) if error_name(code).starts_with("CL_") => {
-                ApiError { call, name: error_name(code).into() }
-            }
-            ClError(code) => ApiError { call, name: format!("error code {code}") },
+        self.map_err(|error| {
+            let ClError(code) = error.into();
+            let waits = ["Finish", "Read", "Map"].iter().any(|part| call.contains(part));
+            let kind = match error_name(code) {
+                "CL_INVALID_IMAGE_SIZE" => ErrorKind::TooLarge,
+                "CL_INVALID_COMMAND_QUEUE" => ErrorKind::Fatal,
+                name if name.starts_with("CL_INVALID_") && !waits => ErrorKind::Refused,
+                _ => ErrorKind::Fatal,
+            };
+            let known = Some(error_name(code)).filter(|name| name.starts_with("CL_"));
+            ApiError { call, name: known.map_or(format!("error code {code}"), String::from), kind }
         })
     }
 }
@@ -54,7 +60,7 @@ struct Built {
 
 impl OpenCl {
     pub fn open(info: &DeviceInfo) -> Result<OpenCl> {
-        let found = capabilities::devices()?.into_iter().nth(info.index);
+        let found = capabilities::devices()?.into_iter().nth(info.ordinal);
         let (_, device) = found.ok_or(CL_INVALID_DEVICE).called("clGetDeviceIDs")?;
         let context = Context::from_device(&device).called("clCreateContext")?;
         Ok(OpenCl { device, context, shares_memory: info.kind == DeviceKind::Cpu })
@@ -73,19 +79,13 @@ impl Device for OpenCl {
                 .map_err(BuildError::Api),
         };
         let mut program = created?;
-        // Drivers disagree on how to quote a path in `-I`, so the compiler runs in the folder.
-        let previous = std::env::current_dir();
-        let entered = recipe
-            .include_folder
-            .as_ref()
-            .is_some_and(|folder| std::env::set_current_dir(folder).is_ok());
-        let options = recipe.options.replace('\0', " ") + if entered { " -I ." } else { "" };
-        let mut build = |options: &str| program.build(&[self.device.id()], options);
-        // Asking for argument information must not fail a build, as on NVIDIA it does for a kernel with none.
-        let informed =
-            recipe.wants_signatures && build(&format!("-cl-kernel-arg-info {options}")).is_ok();
-        let built = if informed { Ok(()) } else { build(&options) };
-        let _ = previous.and_then(std::env::set_current_dir);
+        let built = recipe.in_folder(|options| {
+            let mut build = |options: &str| program.build(&[self.device.id()], options);
+            // Asking for argument information must not fail a build, as on NVIDIA it does for a kernel with none.
+            let informed =
+                recipe.wants_signatures && build(&format!("-cl-kernel-arg-info {options}")).is_ok();
+            if informed { Ok(()) } else { build(options) }
+        });
         match built {
             Ok(()) => Ok(Box::new(Built {
                 program,
@@ -102,6 +102,10 @@ impl Device for OpenCl {
             }
             Err(error) => Err(error).called("clBuildProgram").map_err(BuildError::Api),
         }
+    }
+
+    fn has_format(&self, image: &Image) -> Result<bool> {
+        image::is_supported(&self.context, image)
     }
 
     fn queue(&self) -> Result<Box<dyn Queue + '_>> {
@@ -138,8 +142,12 @@ impl Built {
 }
 
 impl Program for Built {
-    fn kernel_names(&self) -> Vec<String> {
-        self.program.kernel_names().split_terminator(';').map(String::from).collect()
+    fn kernel_names(&self) -> Vec<(String, String)> {
+        self.program
+            .kernel_names()
+            .split_terminator(';')
+            .map(|name| (name.into(), name.into()))
+            .collect()
     }
 
     fn describe(&self, name: &str) -> Result<KernelInfo> {
@@ -149,6 +157,7 @@ impl Program for Built {
         Ok(KernelInfo {
             parameter_count: count as usize,
             parameters: (0..count).map(|position| parameter(&kernel, position)).collect(),
+            parameter_sizes: Vec::new(),
             max_work_group_size: kernel.get_work_group_size(device).called(call)?,
             preferred_multiple: kernel.get_work_group_size_multiple(device).called(call)?,
             local_memory: kernel.get_local_mem_size(device).called(call)?,

@@ -155,10 +155,6 @@ impl Queue for CommandQueue<'_> {
         Ok(Buffer::Plain(self.allocations.len() - 1))
     }
 
-    fn has_format(&self, image: &Image) -> bool {
-        image::is_supported(&self.device.context, image)
-    }
-
     fn allocate_image(&mut self, image: &Image, shape: &[usize]) -> Result<Buffer> {
         self.images.push((ImageObject::new(&self.device.context, image, shape)?, Vec::new()));
         Ok(Buffer::Image(self.images.len() - 1))
@@ -238,7 +234,7 @@ impl Queue for CommandQueue<'_> {
             .filter(|(serial, cached, _)| *serial == built.serial && cached == name);
         let kernel = cached.map_or_else(|| built.kernel(name), |(_, _, kernel)| Ok(kernel))?;
         self.set_arguments(&kernel, values)?;
-        let Geometry { global, local, offset } = geometry;
+        let Geometry { global, local, offset, .. } = geometry;
         let [local, offset] =
             [local, offset].map(|sizes| sizes.map_or(ptr::null(), <[usize]>::as_ptr));
         // SAFETY: the three lists have the same length. What the kernel does is the user's to answer

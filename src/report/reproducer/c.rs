@@ -1,10 +1,11 @@
-//! Writes a replay as one C file that needs only an OpenCL loader.
+//! Writes a replay as one C file that needs only an OpenCL loader, or CUDA's driver and NVRTC.
 
+use crate::device::{DeviceInfo, Geometry, HEADERS, nvrtc_options};
 use crate::run::{Replay, ReplayArgument, ReplayLaunch, Witness};
-use crate::value::Scalar;
+use crate::value::{Language, Scalar};
 use std::fmt::Write;
 
-const TEMPLATE: &str = include_str!("opencl.c.in");
+const TEMPLATES: [&str; 2] = [include_str!("opencl.c.in"), include_str!("cuda.c.in")];
 const GUARD: usize = 4096;
 
 /// A C string literal, which no text can end early.
@@ -46,7 +47,78 @@ fn array(name: &str, argument: &ReplayArgument, bytes: &[u8]) -> String {
     format!("/* {label} */\nstatic uint{}_t {name}[] = {{\n{lines}}};\n", scalar.bits())
 }
 
-fn launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
+/// The text as string literals, one to a line.
+fn lines(text: &str) -> String {
+    let own = text.lines().filter(|line| !line.starts_with("#line "));
+    own.fold("\"\"".into(), |all, line| format!("{all}\n    {}", quoted(&format!("{line}\n"))))
+}
+
+fn repeated(launch: &ReplayLaunch) -> String {
+    let times = launch.repeat;
+    if times > 1 {
+        format!("        for (int round = 0; round < {times}; round++)\n    ")
+    } else {
+        String::new()
+    }
+}
+
+fn cuda_launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
+    let pointer = |&slot: &usize| {
+        format!("{}{slot}, ", if arguments[slot].is_buffer { "&memory" } else { "data" })
+    };
+    let (pointers, shared): (String, _) =
+        (launch.arguments.iter().map(pointer).collect(), launch.shared);
+    let geometry =
+        Geometry { global: &launch.global, local: launch.local.as_deref(), offset: None, shared };
+    let sizes: String =
+        geometry.grid_and_block().as_flattened().iter().map(|size| format!("{size}, ")).collect();
+    format!(
+        "    {{\n        handle kernel;\n        void *arguments[] = {{{pointers}NULL}};\n        \
+         CHECK(status = cuModuleGetFunction(&kernel, module, {}));\n        \
+         cuFuncSetAttribute(kernel, 8 /* the most dynamic shared memory */, {shared});\n{}        \
+         CHECK(status = cuLaunchKernel(kernel, {sizes}{shared}, NULL, arguments, NULL));\n    }}\n",
+        quoted(&launch.kernel),
+        repeated(launch),
+    )
+}
+
+/// What the template builds the source with.
+fn build_settings(replay: &Replay, device: &DeviceInfo) -> String {
+    if device.language == Language::OpenCl {
+        let (options, platform) = (quoted(&replay.options), quoted(&device.platform));
+        return format!(
+            "static const char *options = {options};\nstatic const char *failing_platform = {platform};\n"
+        );
+    }
+    let list = |name: &str, items: Vec<String>| {
+        format!(
+            "static const char *{name}[] = {{{}NULL}};\n",
+            items.into_iter().map(|item| item + ", ").collect::<String>()
+        )
+    };
+    let (mut settings, mut names, mut texts) = (String::new(), Vec::new(), Vec::new());
+    for (position, (aliases, text)) in HEADERS.iter().enumerate() {
+        let used: Vec<_> = aliases.iter().filter(|name| replay.text.contains(*name)).collect();
+        settings.extend(
+            used.first()
+                .map(|_| format!("static const char header{position}[] = {};\n", lines(text))),
+        );
+        texts.extend(used.iter().map(|_| format!("header{position}")));
+        names.extend(used.iter().map(|name| quoted(name)));
+    }
+    let options = nvrtc_options(&replay.options, device.compute_capability()).unwrap_or_default();
+    let [options, instances] =
+        [&options, &replay.instances].map(|all| all.iter().map(|one| quoted(one)).collect());
+    let lists = [
+        ("headers", texts),
+        ("header_names", names),
+        ("options", options),
+        ("instances", instances),
+    ];
+    settings + &lists.map(|(name, items)| list(name, items)).concat()
+}
+
+fn opencl_launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
     let mut c = format!(
         "    {{\n        handle kernel;\n        CHECK(kernel = clCreateKernel(program, {}, &status));\n",
         quoted(&launch.kernel)
@@ -73,11 +145,7 @@ fn launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
         );
         name
     });
-    c.extend(
-        (launch.repeat > 1).then(|| {
-            format!("        for (int round = 0; round < {}; round++)\n    ", launch.repeat)
-        }),
-    );
+    c += &repeated(launch);
     let dimensions = launch.global.len();
     c + &format!(
         "        CHECK(status = clEnqueueNDRangeKernel(queue, kernel, {dimensions}, {offset}, {global}, {local}, 0, NULL, NULL));\n    }}\n"
@@ -85,9 +153,7 @@ fn launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
 }
 
 fn read(from: &str, offset: &str, into: &str) -> String {
-    format!(
-        "    CHECK(status = clEnqueueReadBuffer(queue, {from}, 1, {offset}, sizeof {into}, &{into}, 0, NULL, NULL));\n"
-    )
+    format!("    READ({from}, {offset}, {into});\n")
 }
 
 fn value_check(scalar: Scalar, accepted: &[[u64; 2]], accepts_nan: bool) -> String {
@@ -152,17 +218,11 @@ fn verdict(witness: &Witness, replay: &Replay, data: &mut String) -> String {
     }
 }
 
-pub fn c_program(replay: &Replay, platform: &str) -> String {
-    let lines: String = replay
-        .text
-        .lines()
-        .filter(|line| !line.starts_with("#line "))
-        .map(|line| format!("\n    {}", quoted(&format!("{line}\n"))))
-        .collect();
+pub fn c_program(replay: &Replay, device: &DeviceInfo) -> String {
     let mut data = format!(
-        "static const char *source = \"\"{lines};\nstatic const char *options = {};\nstatic const char *failing_platform = {};\n\n",
-        quoted(&replay.options),
-        quoted(platform)
+        "static const char *source = {};\n{}\n",
+        lines(&replay.text),
+        build_settings(replay, device)
     );
     let mut body = String::new();
     let guarded = matches!(replay.witness, Some(Witness::Stray { .. }));
@@ -174,11 +234,7 @@ pub fn c_program(replay: &Replay, platform: &str) -> String {
                 .then(|| array(&format!("data{slot}"), argument, &argument.bytes)),
         );
         body.extend(argument.is_buffer.then(|| format!("    handle memory{slot} = NULL;\n")));
-        let create = |name: &str, from: &str| {
-            format!(
-                "    CHECK({name}{slot} = clCreateBuffer(context, 0x21 /* read, write, copy */, sizeof {from}{slot}, {from}{slot}, &status));\n"
-            )
-        };
+        let create = |name: &str, from: &str| format!("    CREATE({name}{slot}, {from}{slot});\n");
         match argument.is_buffer && !argument.bytes.is_empty() {
             false => {}
             true if !guarded => body += &create("memory", "data"),
@@ -186,14 +242,14 @@ pub fn c_program(replay: &Replay, platform: &str) -> String {
                 body,
                 "    static unsigned char padded{slot}[2 * {GUARD} + sizeof data{slot}];\n    memset(padded{slot}, 0x3f - {slot} % 8, sizeof padded{slot});\n    \
                  memcpy(padded{slot} + {GUARD}, data{slot}, sizeof data{slot});\n    handle whole{slot};\n{}    \
-                 const size_t region{slot}[] = {{{GUARD}, sizeof data{slot}}};\n    \
-                 CHECK(memory{slot} = clCreateSubBuffer(whole{slot}, 0, 0x1220 /* region */, region{slot}, &status));\n",
+                 WINDOW(memory{slot}, whole{slot}, {GUARD}, sizeof data{slot});\n",
                 create("whole", "padded")
             )),
         }
     }
+    let launch = [opencl_launch, cuda_launch][device.language as usize];
     body.extend(replay.launches.iter().map(|each| launch(each, &replay.arguments)));
-    body += "    CHECK(status = clFinish(queue));\n";
+    body += "    FINISH();\n";
     body += &replay
         .witness
         .as_ref()
@@ -202,7 +258,7 @@ pub fn c_program(replay: &Replay, platform: &str) -> String {
         });
     // Piece by piece, so that a marker in the user's text is left alone.
     let pieces = ["", "", "", &data, "", &body, ""];
-    TEMPLATE
+    TEMPLATES[device.language as usize]
         .split('@')
         .zip(pieces)
         .enumerate()

@@ -1,9 +1,10 @@
 //! Writes one case as a self-contained kernel test.
 
+use crate::plan::Dialect;
 use crate::run::Replay;
 use crate::spec::model::{Bound, Code, Expression, Space};
 use crate::spec::{Case, Spec, included_name};
-use crate::value::{Number, Scalar};
+use crate::value::{Language, Number, Scalar};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
@@ -86,6 +87,9 @@ fn pinned(spec: &Spec, case: Case, code: &Code) -> Result<(Table, Table), String
     keys.extend(
         (!code.options.is_empty()).then(|| ("options".into(), code.options.clone().into())),
     );
+    if code.language == Language::Cuda {
+        keys.insert("language".into(), "cuda".into());
+    }
     document.retain(|key, _| key == "struct");
     Ok((document, keys))
 }
@@ -172,11 +176,13 @@ pub fn of_expression(
     let mut definitions =
         keys.remove("let").and_then(|table| table.as_table().cloned()).unwrap_or_default();
     let (mut parameters, mut before, mut after) = (Vec::new(), String::new(), String::new());
-    let item = "[get_global_id(0)]";
+    let dialect = Dialect::of(code.language);
+    let Dialect { kernel, global, local_variable, global_id, .. } = dialect;
+    let item = format!("[{global_id}]");
     for (input, lanes) in test.inputs.iter().zip(inputs) {
-        let (name, vector) = (&input.name, input.vector);
-        parameters.push(format!("global const {vector} *{name}_in"));
-        before += &format!("    {vector} {name} = {name}_in{item};\n");
+        let (name, vector, spelled) = (&input.name, input.vector, dialect.spelled(input.vector));
+        parameters.push(format!("{global}const {spelled} *{name}_in"));
+        before += &format!("    {spelled} {name} = {name}_in{item};\n");
         definitions.insert(name.clone(), format!("{name}_in[index]").into());
         let values = lanes
             .iter()
@@ -190,9 +196,9 @@ pub fn of_expression(
         arguments.insert(format!("{name}_in"), Table::from_iter(argument).into());
     }
     for output in &test.outputs {
-        let (name, vector) = (&output.name, output.vector);
+        let (name, vector, spelled) = (&output.name, output.vector, dialect.spelled(output.vector));
         let buffer = if name.is_empty() { "ocl_result".into() } else { format!("{name}_out") };
-        parameters.push(format!("global {vector} *{buffer}"));
+        parameters.push(format!("{global}{spelled} *{buffer}"));
         let mut argument =
             declared.get(name).and_then(Value::as_table).cloned().unwrap_or_default();
         argument.insert("type".into(), format!("{vector}[{items}]").into());
@@ -207,10 +213,10 @@ pub fn of_expression(
             Space::Global => before += &format!("#define {name} {buffer}{item}\n"),
             Space::Local => {
                 before += &format!(
-                    "    local {vector} {name}_local[{items}];\n#define {name} {name}_local{item}\n    {name} = {buffer}{item};\n"
+                    "    {local_variable}{spelled} {name}_local[{items}];\n#define {name} {name}_local{item}\n    {name} = {buffer}{item};\n"
                 );
             }
-            _ => before += &format!("    {vector} {name} = {buffer}{item};\n"),
+            _ => before += &format!("    {spelled} {name} = {buffer}{item};\n"),
         }
         after.extend(
             (!name.is_empty() && output.space != Space::Global)
@@ -223,12 +229,13 @@ pub fn of_expression(
         format!("({})", test.expr.text)
     };
     let source = format!(
-        "{}kernel void repro({}) {{\n{before}    ocl_result{item} = {value};\n{after}}}\n",
+        "{}{kernel} repro({}) {{\n{before}    ocl_result{item} = {value};\n{after}}}\n",
         own_source(code),
         parameters.join(", ")
     );
     keys.retain(|key, _| {
-        ["types", "widths", "matrix", "requires", "defines", "options", "tolerance"].contains(&key)
+        ["language", "types", "widths", "matrix", "requires", "defines", "options", "tolerance"]
+            .contains(&key)
     });
     keys.extend([
         ("source".into(), source.into()),

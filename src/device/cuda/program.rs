@@ -1,0 +1,94 @@
+//! A compiled module and its kernels.
+
+use super::compiler::Compiled;
+use super::symbols::{Entry, entries};
+use super::{Context, entered};
+use crate::device::{ApiError, BuildError, ErrorKind, KernelInfo, Program, Result};
+use cudarc::driver::sys::{CUfunction, CUfunction_attribute::*, CUmodule};
+use std::ffi::CString;
+
+/// A warp, on every device so far.
+const WARP: usize = 32;
+
+pub(super) struct Module {
+    context: Option<Context>,
+    /// Null with no context.
+    handle: CUmodule,
+    entries: Vec<Entry>,
+    instances: Vec<(String, String)>,
+}
+
+// SAFETY: the driver's modules may be used from any thread.
+unsafe impl Send for Module {}
+// SAFETY: as above.
+unsafe impl Sync for Module {}
+
+impl Module {
+    pub fn load(
+        context: Option<Context>,
+        compiled: Compiled,
+    ) -> std::result::Result<Module, BuildError> {
+        let Compiled { ptx, cubin, instances } = compiled;
+        let mut module =
+            Module { context, handle: std::ptr::null_mut(), entries: entries(&ptx), instances };
+        if context.is_some() {
+            entered(context).map_err(BuildError::Api)?;
+            let image = if cubin.is_empty() { (ptx + "\0").into_bytes() } else { cubin };
+            // SAFETY: the image is NVRTC's own output.
+            let loaded = unsafe { cu_get!(cuModuleLoadData(image.as_ptr().cast())) };
+            module.handle = loaded.map_err(|error| BuildError::Rejected(error.to_string()))?;
+        }
+        Ok(module)
+    }
+
+    pub fn kernel(&self, symbol: &str) -> Result<(CUfunction, &Entry)> {
+        entered(self.context)?;
+        let name = CString::new(symbol).unwrap_or_default();
+        // SAFETY: the module is loaded, since there is a context.
+        let function = unsafe { cu_get!(cuModuleGetFunction(self.handle, name.as_ptr())) }?;
+        let missing = || ApiError {
+            call: "finding a kernel",
+            name: "no PTX".into(),
+            kind: ErrorKind::Refused,
+        };
+        Ok((
+            function,
+            self.entries.iter().find(|entry| entry.symbol == symbol).ok_or_else(missing)?,
+        ))
+    }
+}
+
+impl Program for Module {
+    fn kernel_names(&self) -> Vec<(String, String)> {
+        let asked_for =
+            |entry: &&Entry| self.instances.iter().any(|(_, symbol)| *symbol == entry.symbol);
+        let others = self.entries.iter().filter(|entry| !asked_for(entry));
+        let others = others.map(|entry| (entry.name.clone(), entry.symbol.clone()));
+        self.instances.iter().cloned().chain(others).collect()
+    }
+
+    fn describe(&self, symbol: &str) -> Result<KernelInfo> {
+        let (function, entry) = self.kernel(symbol)?;
+        // SAFETY: the function is of this module.
+        let read =
+            |name| unsafe { cu_get!(cuFuncGetAttribute(name, function)) }.map(|n: i32| n as usize);
+        Ok(KernelInfo {
+            parameter_count: entry.sizes.len(),
+            parameters: entry.parameters.clone(),
+            parameter_sizes: entry.sizes.clone(),
+            max_work_group_size: read(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            preferred_multiple: WARP,
+            local_memory: read(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u64,
+            required_size: [0; 3],
+        })
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        if !self.handle.is_null() {
+            // SAFETY: every launch of its kernels has been waited for.
+            let _ = entered(self.context).and_then(|_| unsafe { cu!(cuModuleUnload(self.handle)) });
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Reads the kernels of a module from its PTX, and their C++ signatures from their symbols.
+
+use crate::device::Parameter;
+use crate::spec::model::Space;
+use cpp_demangle::{DemangleOptions, Symbol};
+use regex_lite::Regex;
+use std::sync::LazyLock;
+
+pub(super) struct Entry {
+    pub symbol: String,
+    /// With its namespaces and template arguments.
+    pub name: String,
+    /// `None` for an `extern "C"` kernel, whose symbol has no types.
+    pub parameters: Option<Vec<Parameter>>,
+    pub sizes: Vec<usize>,
+}
+
+/// C++ spellings of types, with ours.
+const TYPES: [(&str, &str); 7] = [
+    (" const", ""),
+    (" volatile", ""),
+    (" restrict", ""),
+    ("long long", "long"),
+    ("longlong", "long"),
+    ("__half", "half"),
+    ("4_16a", "4"),
+];
+
+fn parameter(spelled: &str) -> Parameter {
+    let type_name =
+        TYPES.iter().fold(spelled.trim().to_string(), |name, (old, new)| name.replace(old, new));
+    let space = if type_name.ends_with('*') { Space::Global } else { Space::Private };
+    Parameter { name: String::new(), type_name, space, access: None }
+}
+
+fn signature(symbol: &str) -> Option<(String, Vec<Parameter>)> {
+    let (symbol, options) = (Symbol::new(symbol).ok()?, DemangleOptions::new().no_return_type());
+    let name = symbol.demangle_with_options(&options.no_params()).ok()?;
+    let whole = symbol.demangle_with_options(&options).ok()?;
+    let list = whole.strip_prefix(&name)?.strip_prefix('(')?.strip_suffix(')')?;
+    let mut depth = 0;
+    let separates = |c: char| {
+        depth += i32::from("<([".contains(c)) - i32::from(">)]".contains(c));
+        c == ',' && depth == 0
+    };
+    let parameters = list.split_terminator(separates).map(parameter).collect();
+    Some((name.replace("(anonymous namespace)::", ""), parameters))
+}
+
+pub(super) fn entries(ptx: &str) -> Vec<Entry> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r"^\s*([\w$]+)\s*(?:\(([^)]*))?", r"\.[bfsu](\d+)\s[^\[]*(?:\[(\d+)\])?"]
+            .map(|pattern| Regex::new(pattern).unwrap_or_else(|_| unreachable!("a valid pattern")))
+    });
+    let size = |declared: &str| {
+        let found = PATTERNS[1].captures(declared)?;
+        let number = |group: usize| found.get(group)?.as_str().parse::<usize>().ok();
+        Some(number(1)? / 8 * number(2).unwrap_or(1))
+    };
+    let entry = |line: &str| {
+        let found = PATTERNS[0].captures(line)?;
+        let (symbol, declared) =
+            (found[1].to_string(), found.get(2).map_or("", |list| list.as_str()));
+        let sizes: Vec<usize> = declared.split(',').filter_map(size).collect();
+        let (name, parameters) = signature(&symbol).unzip();
+        let parameters = parameters.filter(|parameters| parameters.len() == sizes.len());
+        Some(Entry { name: name.unwrap_or(symbol.clone()), symbol, parameters, sizes })
+    };
+    ptx.split(".entry ").skip(1).filter_map(entry).collect()
+}
