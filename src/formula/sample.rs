@@ -340,7 +340,9 @@ impl Reader<'_> {
         });
         let mut values = Vec::new();
         for (fine, coarse) in fine.iter().zip(&coarse) {
-            let step = self.steepest(fine.texels.iter().zip(&coarse.texels).map(|(a, b)| [*a, *b]));
+            // The level is one more axis, along which the reads may be further apart than any two texels.
+            let texels = fine.texels.iter().zip(&coarse.texels).map(|(a, b)| [*a, *b]);
+            let step = self.steepest(texels.chain([[fine.value, coarse.value]]));
             let moved = self.graph.call("*", &[step, doubt]);
             let own = self.graph.call("fmax", &[fine.error, coarse.error]);
             leeway.abs.push(self.graph.call("+", &[own, moved]));

@@ -153,9 +153,15 @@ macro_rules! circular {
     }};
 }
 
-/// pxfm's overflows inside for the largest numbers, where the first term of the series is enough.
+/// pxfm's gives NaN near both ends of the range, where one term of a series is enough.
 fn library_erfcx(x: f64) -> f64 {
-    if x > 1e10 { FRAC_2_SQRT_PI / 2.0 / x } else { pxfm::f_erfcx(x) }
+    let grown = 2.0 * pxfm::f_exp(x * x);
+    match x {
+        1e10.. => FRAC_2_SQRT_PI / 2.0 / x,
+        ..-20.0 if grown.is_finite() => grown.mul_add(x.mul_add(x, -(x * x)), grown),
+        ..-20.0 => grown,
+        _ => pxfm::f_erfcx(x),
+    }
 }
 
 /// pow with the exponent's rounding error put back.

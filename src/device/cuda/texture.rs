@@ -63,6 +63,8 @@ fn sampling(texture: &Texture) -> CUDA_TEXTURE_DESC {
     let sampler = texture.sampler.unwrap_or(Sampler::NONE);
     let filter =
         |linear: bool| if linear { CU_TR_FILTER_MODE_LINEAR } else { CU_TR_FILTER_MODE_POINT };
+    // A 1D fetch is a 2D one at y = 0, where a border above the only row would take half of the weight.
+    let modes = [0, 1, 2].map(|axis| if axis < texture.axes { sampler.address[axis] } else { Address::None });
     // The optimization snaps the weight between two levels to 0 or 1 by a rule of its own.
     let flags = [
         (texture.format.encoding() == Encoding::Integer, sys::CU_TRSF_READ_AS_INTEGER),
@@ -70,7 +72,7 @@ fn sampling(texture: &Texture) -> CUDA_TEXTURE_DESC {
         (true, sys::CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION),
     ];
     CUDA_TEXTURE_DESC {
-        addressMode: sampler.address.map(|mode| match mode {
+        addressMode: modes.map(|mode| match mode {
             Address::None | Address::ClampToEdge => CU_TR_ADDRESS_MODE_CLAMP,
             Address::Border => CU_TR_ADDRESS_MODE_BORDER,
             Address::Repeat => CU_TR_ADDRESS_MODE_WRAP,
