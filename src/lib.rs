@@ -1,25 +1,50 @@
 //! Tests GPU and CPU compute devices from short TOML files.
 //!
-//! The modules are the pipeline: each uses only those before it.
+//! [`run_specs`] runs specs and gives a [`Report`]; [`test_harness`] makes them tests of a Rust project.
 
+// The modules are the pipeline: each uses only those before it. They are public for this package's
+// own tests and benchmarks, and may change in any release.
+#[doc(hidden)]
 pub mod value;
 
+#[doc(hidden)]
 pub mod reference;
 
+#[doc(hidden)]
 pub mod formula;
 
+#[doc(hidden)]
 pub mod spec;
 
+#[doc(hidden)]
 pub mod device;
 
+#[doc(hidden)]
 pub mod plan;
 
+#[doc(hidden)]
 pub mod input;
 
+#[doc(hidden)]
 pub mod verify;
 
+#[doc(hidden)]
 pub mod run;
 
+#[doc(hidden)]
 pub mod report;
 
+#[doc(hidden)]
+pub mod import;
+
+#[doc(hidden)]
 pub mod cli;
+
+mod api;
+
+pub use api::{Error, run_specs, test_harness};
+#[doc(inline)]
+pub use {
+    report::{CaseReport, Report},
+    run::{Outcome, Status},
+};

@@ -2,20 +2,32 @@
 
 mod bench;
 mod devices;
+mod eval;
+mod functions;
+mod import;
 mod lint;
 mod list;
+mod manual;
 mod merge;
+mod new;
 mod options;
 mod output;
+mod record;
 mod repro;
 mod run;
 mod schema;
 mod session;
 mod show;
+mod watch;
 
-use crate::run::{STACK_BYTES, WORKER_ARGUMENT};
+pub(crate) use output::explained;
+pub(crate) use run::Run as RunOptions;
+
+use crate::run::STACK_BYTES;
 use clap::{Parser, Subcommand};
+use miette::IntoDiagnostic;
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
 
 /// A bad spec or command line, no device, or nothing ran.
 const USAGE: u8 = 2;
@@ -53,13 +65,39 @@ enum Command {
     Bench(bench::Bench),
     /// Join the JSON reports of the shards of a run
     Merge(merge::Merge),
+    /// Write a spec to fill in, from the kernels of a file
+    New(new::New),
+    /// Save a trusted device's results as the files that `expect_file` names
+    Record(record::Record),
+    /// Turn the tests of another tool into specs; needs no device
+    Import(import::Import),
+    /// Evaluate a formula
+    Eval(eval::Eval),
+    /// List what formulas can call
+    Functions(functions::Functions),
+    /// Print the completions for a shell
+    Completions(manual::Completions),
+    /// Print the manual page
+    Man,
 }
 
 /// What a command gives: its exit status.
 type Outcome = miette::Result<u8>;
 
 fn dispatch() -> Outcome {
-    match Cli::parse().command {
+    let command = Cli::parse().command;
+    if matches!(
+        command,
+        Command::Run(_) | Command::Bench(_) | Command::Repro(_) | Command::Record(_)
+    ) {
+        // A second signal means that the report is not worth waiting for.
+        let _ = ctrlc::set_handler(|| {
+            if session::INTERRUPTED.swap(true, Ordering::Relaxed) {
+                std::process::exit(130);
+            }
+        });
+    }
+    match command {
         Command::Run(command) => command.run(),
         Command::Lint(command) => command.run(),
         Command::List(command) => command.run(),
@@ -69,25 +107,27 @@ fn dispatch() -> Outcome {
         Command::Repro(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::Merge(command) => command.run(),
+        Command::New(command) => command.run(),
+        Command::Record(command) => command.run(),
+        Command::Import(command) => command.run(),
+        Command::Eval(command) => command.run(),
+        Command::Functions(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man => manual::man(),
     }
 }
 
-/// Runs `work` on a stack with room for the deepest formula; in a worker process, serves instead.
-pub(crate) fn as_parent(work: impl FnOnce() -> Outcome + Send + 'static) -> ExitCode {
-    let body = move || {
-        if std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT) {
-            return crate::run::serve().map_or(USAGE, |()| 0);
-        }
-        let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
-        work().unwrap_or_else(|error| {
-            output::complain(&*error);
-            USAGE
-        })
-    };
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(body);
-    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(USAGE).into()
+/// Runs `work`, and what it does in parallel, on stacks with room for the deepest formula.
+pub(crate) fn with_deep_stacks<T: Send>(
+    work: impl FnOnce() -> miette::Result<T> + Send,
+) -> miette::Result<T> {
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().into_diagnostic()?.install(work)
 }
 
 pub fn main() -> ExitCode {
-    as_parent(dispatch)
+    let failed = |error| {
+        output::complain(&error);
+        USAGE
+    };
+    with_deep_stacks(dispatch).unwrap_or_else(failed).into()
 }

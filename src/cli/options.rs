@@ -16,7 +16,7 @@ const MAX_DRAWN_LINE: usize = 2000;
 
 #[derive(clap::Args, Clone, Default)]
 pub struct Paths {
-    /// Spec files, folders of them, or globs
+    /// Spec files, folders of them, globs, or shipped specs: `builtin:commonfns`, `builtin:*`
     #[arg(value_name = "PATH", default_value = "specs")]
     pub paths: Vec<PathBuf>,
 }
@@ -37,11 +37,13 @@ pub fn problem_count(problems: &[Diagnostic]) -> String {
     format!("{} problem{}", problems.len(), if problems.len() == 1 { "" } else { "s" })
 }
 
+/// What lint found, as an error.
+#[derive(Debug, thiserror::Error, miette::Diagnostic)]
+#[error("{} in the specs", problem_count(.0))]
+pub struct Problems(pub Vec<Diagnostic>);
+
 pub fn linted(sources: Vec<Source>) -> miette::Result<Suite> {
-    Suite::new(sources).map_err(|problems| {
-        super::output::tell(describe(&problems, console::colors_enabled_stderr()).trim_end());
-        miette!("{} in the specs", problem_count(&problems))
-    })
+    Ok(Suite::new(sources).map_err(Problems)?)
 }
 
 impl Paths {
@@ -87,7 +89,7 @@ impl OneCase {
     }
 }
 
-fn scalar(name: &str) -> Result<Scalar, String> {
+pub fn scalar(name: &str) -> Result<Scalar, String> {
     Scalar::parse(name)
         .ok_or(format!("expected one of {}", Scalar::ALL.map(Scalar::name).join(", ")))
 }
@@ -150,25 +152,12 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
 }
 
-#[derive(clap::Args, Clone)]
-#[command(next_help_heading = "Running")]
-pub struct Running {
+#[derive(clap::Args, Clone, Default)]
+pub struct Building {
     /// An index from `devices`, `cpu`, `gpu`, part of a device or platform name, or `all`
     /// [default: the first GPU, else the first device]
     #[arg(long, value_name = "SEL")]
     pub device: Option<String>,
-    /// Chooses the random inputs
-    #[arg(long, value_name = "N", default_value_t = Settings::DEFAULT_SEED)]
-    pub seed: u64,
-    /// Scalar elements for each case of an expression test, such as 1000 or 2^24
-    #[arg(long, value_name = "N", default_value_t = Settings::DEFAULT_COUNT, value_parser = count)]
-    pub count: u64,
-    /// Every input where there are at most 2^32, else 2^32 samples
-    #[arg(long, conflicts_with = "count")]
-    pub exhaustive: bool,
-    /// Processor cores to use [default: all]
-    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub jobs: Option<u16>,
     /// Give up on a case after this long without progress
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub timeout: Duration,
@@ -181,6 +170,25 @@ pub struct Running {
         allow_hyphen_values = true
     )]
     pub build_options: String,
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Running")]
+pub struct Running {
+    #[command(flatten)]
+    pub building: Building,
+    /// Chooses the random inputs
+    #[arg(long, value_name = "N", default_value_t = Settings::DEFAULT_SEED)]
+    pub seed: u64,
+    /// Scalar elements for each case of an expression test, such as 1000 or 2^24
+    #[arg(long, value_name = "N", default_value_t = Settings::DEFAULT_COUNT, value_parser = count)]
+    pub count: u64,
+    /// Every input where there are at most 2^32, else 2^32 samples
+    #[arg(long, conflicts_with = "count")]
+    pub exhaustive: bool,
+    /// Processor cores to use [default: all]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
     /// Fail where a work-group size cannot be had, instead of adjusting it or skipping
     #[arg(long)]
     pub strict: bool,
@@ -195,7 +203,14 @@ impl Running {
     }
 
     pub fn settings(&self) -> Settings {
-        let Running { seed, count, exhaustive, build_options, strict, .. } = self.clone();
+        let Running {
+            seed,
+            count,
+            exhaustive,
+            strict,
+            building: Building { build_options, .. },
+            ..
+        } = self.clone();
         Settings { seed, count, exhaustive, build_options, strict, ..Settings::default() }
     }
 }

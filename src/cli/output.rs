@@ -1,6 +1,7 @@
 //! Standard output, diagnostics, and the report files of a command.
 
 use super::Outcome;
+use super::options::{Problems, describe};
 use crate::report::{Baseline, Format, Report, replace_file};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, IntoDiagnostic, WrapErr, miette};
 use std::io::{ErrorKind, Write};
@@ -34,8 +35,43 @@ pub fn rendered(diagnostic: &dyn Diagnostic, colour: bool) -> String {
     text
 }
 
-pub fn complain(diagnostic: &dyn Diagnostic) {
-    tell(rendered(diagnostic, console::colors_enabled_stderr()).trim_end());
+fn with_problems(error: &miette::Report, colour: bool) -> String {
+    let problems =
+        error.downcast_ref().map(|Problems(all)| describe(all, colour)).unwrap_or_default();
+    problems + rendered(&**error, colour).trim_end()
+}
+
+pub fn explained(error: &miette::Report) -> String {
+    with_problems(error, false)
+}
+
+pub fn complain(error: &miette::Report) {
+    tell(&with_problems(error, console::colors_enabled_stderr()));
+}
+
+pub fn refuse_existing<'a>(
+    paths: impl IntoIterator<Item = &'a PathBuf>,
+    force: bool,
+) -> miette::Result<()> {
+    match paths.into_iter().find(|path| !force && path.symlink_metadata().is_ok()) {
+        Some(path) => {
+            Err(miette!(help = "--force replaces it", "{} is already there", path.display()))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Writes all of the files, or none if that would replace one that differs.
+pub fn save_all(files: &[(PathBuf, &[u8])], force: bool) -> miette::Result<()> {
+    let mut new = indexmap::IndexMap::new();
+    for (path, contents) in files {
+        if new.insert(path, contents).is_some_and(|other| other != contents) {
+            return Err(miette!("two different files would be written to {}", path.display()));
+        }
+    }
+    new.retain(|path, contents| !std::fs::read(path).is_ok_and(|old| old == **contents));
+    refuse_existing(new.keys().copied(), force)?;
+    new.into_iter().try_for_each(|(path, contents)| save(path, contents))
 }
 
 pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> miette::Result<()> {
@@ -109,6 +145,14 @@ impl Reports {
             Format::Json => report.json(),
             Format::Junit => report.junit(),
         });
+        self.save(report).and(printed)?;
+        if report.exit_code() == super::USAGE {
+            tell("nothing ran: no case was selected, or every one was skipped");
+        }
+        Ok(report.exit_code())
+    }
+
+    pub fn save(&self, report: &Report) -> miette::Result<()> {
         type Form = fn(&Report) -> String;
         let files: [(_, Form); 3] =
             [(&self.json, Report::json), (&self.junit, Report::junit), (&self.html, Report::html)];
@@ -120,10 +164,6 @@ impl Reports {
         {
             save(path, baseline.updated(report))?;
         }
-        saved.into_iter().chain([printed]).collect::<miette::Result<()>>()?;
-        if report.exit_code() == super::USAGE {
-            tell("nothing ran: no case was selected, or every one was skipped");
-        }
-        Ok(report.exit_code())
+        saved.into_iter().collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use super::options::{OneCase, Running, linted};
-use super::output::{print, save};
+use super::output::{print, refuse_existing, save};
 use super::session::Session;
 use super::show::bound;
 use crate::device::{DeviceInfo, toolkit_libraries};
@@ -159,8 +159,12 @@ impl Repro {
             case = smallest_sibling(session, suite, case, status)?;
             replay = replayed(session, suite, case)?.1;
         }
-        let (bound, _) =
-            bound(suite, case, Some(&session.device(suite, case)?), &self.running.build_options)?;
+        let (bound, _) = bound(
+            suite,
+            case,
+            Some(&session.device(suite, case)?),
+            &self.running.building.build_options,
+        )?;
         let spec = &suite.specs[case.spec];
         let texts: Result<Vec<String>, String> = match &bound.form {
             Form::Kernel(_) => of_kernel(spec, case, &bound, &replay).map(|text| vec![text]),
@@ -194,15 +198,7 @@ impl Repro {
         let stem = file_name(&suite.id(case).replace('/', "-"));
         let [spec_path, c_path] =
             ["toml", "c"].map(|extension| self.out.join(format!("{stem}.{extension}")));
-        if let Some(path) =
-            [&spec_path, &c_path].into_iter().find(|path| path.exists() && !self.force)
-        {
-            return Err(miette!(
-                help = "--force replaces it",
-                "{} is already there",
-                path.display()
-            ));
-        }
+        refuse_existing([&spec_path, &c_path], self.force)?;
         let (original, replay) = replayed(&mut session, &suite, case)?;
         let status = original.outcome.status;
         if !status.is_failure() {
@@ -237,12 +233,15 @@ impl Repro {
                 return Ok(0);
             }
             save(&c_path, c_program(&replay, &device))?;
-            let (verdict, code) =
-                match c_fails(&c_path, &device, self.running.timeout + Duration::from_secs(2))? {
-                    Some(true) => ("compiles and shows the failure", 0),
-                    Some(false) => ("runs the case, but does not show the failure", 1),
-                    None => ("is untried: no C compiler here links with the driver", 0),
-                };
+            let (verdict, code) = match c_fails(
+                &c_path,
+                &device,
+                self.running.building.timeout + Duration::from_secs(2),
+            )? {
+                Some(true) => ("compiles and shows the failure", 0),
+                Some(false) => ("runs the case, but does not show the failure", 1),
+                None => ("is untried: no C compiler here links with the driver", 0),
+            };
             print(&format!("{} {verdict}\n", c_path.display()))?;
             return Ok(code);
         }

@@ -4,9 +4,16 @@ use super::Outcome;
 use super::options::{Paths, Running, Select};
 use super::output::{Reports, print};
 use super::session::{News, Session};
+use super::show::bound;
+use super::watch::watch;
 use crate::plan::Shard;
-use crate::report::{Format, Human};
+use crate::report::{Format, Human, Report};
 use crate::run::Mode;
+use crate::spec::{Case, Source, Suite, expand_paths};
+use clap::{Args, FromArgMatches};
+use miette::{IntoDiagnostic, miette};
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -32,6 +39,9 @@ pub struct Run {
     /// Record progress here, and resume from it if an earlier run was interrupted
     #[arg(long, value_name = "FILE")]
     journal: Option<PathBuf>,
+    /// Keep running, and run again what each saved spec or kernel affects
+    #[arg(long, conflicts_with_all = ["journal", "shard", "json", "junit", "html", "save_baseline"])]
+    watch: bool,
     /// Build every case and launch none
     #[arg(long)]
     build_only: bool,
@@ -46,10 +56,8 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(&self) -> Outcome {
+    fn session(&self) -> miette::Result<Session<'_>> {
         let mut session = Session::start(&self.running)?;
-        let suite = self.paths.suite()?;
-        let cases = self.select.cases(&suite)?;
         session.has_baseline =
             self.reports.save_baseline.is_some() || self.reports.baseline.is_some();
         session.baseline = self.reports.prepare()?;
@@ -60,6 +68,10 @@ impl Run {
         session.settings.racers = self.threads.into();
         session.settings.plots = self.plots || self.reports.html.is_some();
         session.settings.dump = self.dump.clone();
+        Ok(session)
+    }
+
+    fn aloud(&self, mut session: Session, suite: &Suite, cases: &[Case]) -> Outcome {
         let ids: Vec<String> = cases.iter().take(10_000).map(|&case| suite.id(case)).collect();
         let mut human = Human::new(ids.iter().map(String::as_str));
         // A failure to print shows again with the summary.
@@ -68,7 +80,64 @@ impl Run {
             News::Device(device) => drop(print(&Human::device(device))),
             News::Case(case) => drop(print(&human.case(case))),
         };
-        let report = session.run(&suite, &cases, &mut show)?;
-        self.reports.deliver(&report, Human::summary)
+        self.reports.deliver(&session.run(suite, cases, &mut show)?, Human::summary)
+    }
+
+    pub fn run(&self) -> Outcome {
+        if self.watch {
+            return watch(&self.paths, &self.select, |suite, cases| {
+                self.aloud(self.session()?, suite, cases)
+            });
+        }
+        let session = self.session()?;
+        let (suite, cases) = self.select()?;
+        self.aloud(session, &suite, &cases)
+    }
+
+    pub fn select(&self) -> miette::Result<(Suite, Vec<Case>)> {
+        let suite = self.paths.suite()?;
+        self.select.cases(&suite).map(|cases| (suite, cases))
+    }
+}
+
+/// What the library needs.
+impl Run {
+    pub fn parse(arguments: Vec<OsString>) -> miette::Result<Run> {
+        let command = Run::augment_args(clap::Command::new("ocl-spec run")).no_binary_name(true);
+        let parsed =
+            command.try_get_matches_from(arguments).and_then(|found| Run::from_arg_matches(&found));
+        let options = parsed.into_diagnostic()?;
+        if options.watch { Err(miette!("--watch is for the command line")) } else { Ok(options) }
+    }
+
+    /// Runs the cases and saves the reports, and prints nothing.
+    pub fn quietly(&self, suite: &Suite, cases: &[Case]) -> miette::Result<Report> {
+        let report = self.session()?.run(suite, cases, &mut |_| {})?;
+        self.reports.save(&report).map(|()| report)
+    }
+
+    /// Leaves out the specs that cannot have the case `id`, unless that is all of them.
+    pub fn keep_specs_of(&mut self, id: &str) -> miette::Result<()> {
+        let mut paths = expand_paths(&self.paths.paths)?;
+        paths.retain(|path| id.split('/').next() == Some(&Source::new(path, String::new()).stem));
+        if !paths.is_empty() {
+            self.paths.paths = paths;
+        }
+        Ok(())
+    }
+
+    /// The cases that every chosen device is sure to skip.
+    pub fn skipped(&self, suite: &Suite, cases: &[Case]) -> miette::Result<HashSet<Case>> {
+        let mut skipped: HashSet<Case> = cases.iter().copied().collect();
+        for (device, cases) in self.session()?.devices(suite, cases)? {
+            let runs = |&case: &Case| {
+                !matches!(
+                    bound(suite, case, Some(&device), &self.running.building.build_options),
+                    Ok((_, Some(_)))
+                )
+            };
+            skipped = &skipped - &cases.into_iter().filter(runs).collect();
+        }
+        Ok(skipped)
     }
 }

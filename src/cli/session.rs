@@ -1,7 +1,7 @@
 //! Runs cases on the chosen devices and gathers the report, with progress on a terminal.
 
 use super::options::Running;
-use crate::device::{self, DeviceInfo};
+use crate::device::{self, DeviceInfo, KernelInfo};
 use crate::plan::{Shard, Workload};
 use crate::report::{Baseline, CaseReport, Report, VERSION};
 use crate::run::{Event, Finished, Journal, Mode, Pool, Replay, Run, RunError, Settings};
@@ -36,6 +36,7 @@ pub struct Session<'a> {
     pub has_baseline: bool,
     /// What the workers of the last run sent, in order.
     pub replays: Vec<Replay>,
+    pub kernels: Vec<(String, KernelInfo)>,
 }
 
 /// What a command shows as the run goes on.
@@ -67,12 +68,6 @@ impl<'a> Session<'a> {
     }
 
     pub fn with_workers(running: &'a Running, workers: usize) -> miette::Result<Session<'a>> {
-        // A second signal means that the report is not worth waiting for.
-        let _ = ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(130);
-            }
-        });
         Ok(Session {
             running,
             started: Instant::now(),
@@ -85,6 +80,7 @@ impl<'a> Session<'a> {
             baseline: None,
             has_baseline: false,
             replays: Vec::new(),
+            kernels: Vec::new(),
         })
     }
 
@@ -95,8 +91,9 @@ impl<'a> Session<'a> {
         suite: &Suite,
         cases: &[Case],
     ) -> miette::Result<Vec<(DeviceInfo, Vec<Case>)>> {
-        let (all, _) = self.pool.devices(self.settings.mode == Mode::BuildOnly)?;
-        let selector = self.running.device.as_deref();
+        let (all, _) =
+            self.pool.devices(matches!(self.settings.mode, Mode::BuildOnly | Mode::Describe))?;
+        let selector = self.running.building.device.as_deref();
         let matching = device::select(all, selector);
         if matching.is_empty() {
             let selector = selector.unwrap_or_default().into();
@@ -129,8 +126,12 @@ impl<'a> Session<'a> {
 
     fn rerun(&self, suite: &Suite, case: Case, id: &str, device: &DeviceInfo) -> String {
         let (settings, test) = (&self.settings, suite.test(case));
-        let selector =
-            self.running.device.clone().filter(|selector| !selector.eq_ignore_ascii_case("all"));
+        let selector = self
+            .running
+            .building
+            .device
+            .clone()
+            .filter(|selector| !selector.eq_ignore_ascii_case("all"));
         // A plain id is a substring, which `float` shares with `float4`.
         let ambiguous = !id.ends_with(['2', '3', '4', '8', '6'])
             || test.keys.matrix.is_some()
@@ -215,7 +216,7 @@ impl<'a> Session<'a> {
             suite,
             settings: &settings,
             jobs: self.running.jobs(),
-            timeout: self.running.timeout,
+            timeout: self.running.building.timeout,
             repeat: self.repeat,
         };
         let workloads: Vec<Vec<Workload>> =
@@ -257,6 +258,7 @@ impl<'a> Session<'a> {
                 match event {
                     Event::Progress(elements) => bar.inc(elements),
                     Event::Replay(replay) => self.replays.push(*replay),
+                    Event::Kernels(kernels) => self.kernels = kernels,
                     Event::Finished(finished) => {
                         let (place, order) = (
                             places[&finished.case],

@@ -47,13 +47,14 @@ impl Show {
         let mut session = Session::with_workers(&self.running, 1)?;
         let (suite, case) = self.case.find()?;
         let device = match session.device(&suite, case) {
-            Err(_) if self.running.device.is_none() => None,
+            Err(_) if self.running.building.device.is_none() => None,
             device => Some(device?),
         };
         if device.is_none() {
             tell("no device: sizes that depend on one are for a nominal device");
         }
-        let (bound, skip) = bound(&suite, case, device.as_ref(), &self.running.build_options)?;
+        let (bound, skip) =
+            bound(&suite, case, device.as_ref(), &self.running.building.build_options)?;
         let recipe = plan::programs(
             &[&bound],
             session.settings.aim(device.is_some_and(|device| device.kind == DeviceKind::Cpu)),

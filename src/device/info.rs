@@ -48,6 +48,7 @@ impl DeviceInfo {
         let mut target = Target {
             arithmetic: self.arithmetic,
             options: options.into(),
+            names: [self.name.clone(), self.platform.clone()],
             nominal: false,
             ..Target::nominal()
         };
@@ -59,17 +60,48 @@ impl DeviceInfo {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: String,
     /// As the driver spells it, such as `float4*`.
     pub type_name: String,
     pub space: Space,
+    /// Whether it points at constants, if the driver tells.
+    pub is_const: bool,
     /// Of an image.
     pub access: Option<Access>,
 }
 
-#[derive(Clone, Debug)]
+impl Parameter {
+    /// From a C++ type, such as `unsigned long long const*`.
+    pub fn of_cxx(spelled: &str) -> Parameter {
+        let ours = [
+            (" const", ""),
+            (" volatile", ""),
+            (" restrict", ""),
+            ("long long", "long"),
+            ("longlong", "long"),
+            ("__half", "half"),
+            ("4_16a", "4"),
+            ("size_t", "ulong"),
+        ];
+        let mut type_name =
+            ours.iter().fold(spelled.trim().to_string(), |name, (old, new)| name.replace(old, new));
+        if type_name.trim_end_matches('*') == "unsigned" {
+            type_name.replace_range(.."unsigned".len(), "uint");
+        }
+        let space = if type_name.ends_with('*') { Space::Global } else { Space::Private };
+        Parameter {
+            name: String::new(),
+            type_name,
+            space,
+            is_const: spelled.contains(" const"),
+            access: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KernelInfo {
     pub parameter_count: usize,
     /// `None` if the driver does not tell.

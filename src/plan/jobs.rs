@@ -71,6 +71,24 @@ fn same_family(suite: &Suite, a: Case, b: Case) -> bool {
         && suite.test(a).family(a.point) == suite.test(b).family(b.point)
 }
 
+/// Whether two cases are whole kernel tests of one spec that surely build the same program.
+fn same_program(suite: &Suite, a: Case, b: Case) -> bool {
+    let code = |case: Case| {
+        let keys = &suite.test(case).keys;
+        let is_plain = keys.expr.is_none()
+            && keys.matrix.is_none()
+            && keys.types.is_none()
+            && keys.widths.is_none();
+        let code = keys
+            .file
+            .as_ref()
+            .or(keys.source.as_ref())
+            .filter(|code| is_plain && !code.contains("${"));
+        code.map(|code| (case.spec, code, keys.options.as_deref()))
+    };
+    code(a).is_some() && code(a) == code(b)
+}
+
 impl Workload {
     /// The share of `shard`: an equal number of the short cases, and an equal slice of each long one.
     pub fn share(suite: &Suite, sized: &[(Case, u64)], shard: Option<Shard>) -> Vec<Workload> {
@@ -127,10 +145,12 @@ pub fn jobs(suite: &Suite, workloads: &[Workload], workers: usize, round: u32) -
     // Neighbouring tests cost much the same, so dealing them out in turn evens out the workers.
     let mut open = [(); 2].map(|()| vec![Vec::<Case>::new(); workers]);
     let together = |a: &Workload, b: &Workload| {
-        same_family(suite, a.case, b.case)
+        (same_family(suite, a.case, b.case) || same_program(suite, a.case, b.case))
             && (&a.parts, a.of, is_long(a)) == (&b.parts, b.of, is_long(b))
     };
-    for family in workloads.chunk_by(together) {
+    for family in
+        workloads.chunk_by(together).flat_map(|family| family.chunks(MAX_EXPRESSION_CASES))
+    {
         let (first, cases) = (&family[0], family.iter().map(|workload| workload.case));
         if is_long(first) {
             let part = |index| Job {

@@ -71,7 +71,7 @@ pub fn unsupported(bound: &mut Bound, device: &DeviceInfo) -> Option<String> {
         return Some(reason);
     }
     if let Form::Kernel(kernel) = &bound.form
-        && (kernel.api_error.is_none() || code.language == Language::Cuda)
+        && (!kernel.expects_error() || code.language == Language::Cuda)
         && kernel.launches.iter().any(is_non_uniform)
     {
         code.features.push("non_uniform".into());
@@ -167,6 +167,6 @@ pub fn beyond_limits(test: &Kernel, kernels: &[KernelInfo], target: &Target) -> 
         })
     };
     memory.or_else(|| {
-        test.launches.iter().zip(kernels).filter(|_| test.api_error.is_none()).find_map(of_launch)
+        test.launches.iter().zip(kernels).filter(|_| !test.expects_error()).find_map(of_launch)
     })
 }

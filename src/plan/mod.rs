@@ -13,5 +13,5 @@ pub use jobs::{Job, LONG_CASE, Part, Shard, Workload, jobs};
 pub use limits::{beyond_limits, default_local, foreign, unsupported};
 pub use program::{Aim, Entry, Planned, programs};
 pub use selection::{Pattern, Selection};
-pub use signature::mismatch;
+pub use signature::{built_in, mismatch};
 pub use wrapper::{GUARD, Layout, SMALL_GROUP};

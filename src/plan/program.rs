@@ -236,7 +236,7 @@ pub fn programs(cases: &[&Bound], aim: Aim) -> Vec<Planned> {
             Form::Kernel(test) => {
                 code.language == Language::OpenCl
                     && !one_source
-                    && test.build_error.is_none()
+                    && !test.launches.is_empty()
                     && source.and_then(lone_kernel).is_some()
             }
         };

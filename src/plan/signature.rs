@@ -6,7 +6,7 @@ use crate::spec::model::{Argument, Contents, Kernel, Launch, Opaque, Space};
 use crate::value::{Element, Vector};
 
 /// The built-in type that a driver's name stands for; `None` for a struct or a typedef.
-fn built_in(type_name: &str) -> Option<Vector> {
+pub fn built_in(type_name: &str) -> Option<Vector> {
     let name =
         type_name.trim_end_matches(['*', ' ']).replace("unsigned ", "u").replace("signed ", "");
     let Some((scalar, attribute)) = name.split_once(" __attribute__((ext_vector_type(") else {
@@ -79,8 +79,10 @@ pub fn mismatch(
         ));
     }
     let arguments = || launch.arguments.iter().map(|&position| &test.arguments[position]);
-    let unsuited =
-        parameters.iter().zip(arguments()).find(|(parameter, given)| !accepts(parameter, given));
+    let unsuited = parameters
+        .iter()
+        .zip(arguments())
+        .find(|(parameter, given)| test.checks_types && !accepts(parameter, given));
     let (argument, wanted) = match unsuited {
         Some((parameter, argument)) => (argument, format!("is `{}`", spelled(parameter))),
         None => {

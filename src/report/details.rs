@@ -10,7 +10,7 @@ const LOG_LINES: usize = 30;
 const FEW_ULP: f64 = 64.0;
 
 /// Text from a spec, a kernel or a driver, without the characters that would act on a terminal.
-pub(super) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let harmless =
         |c: char| c == '\n' || c == '\t' || !(c.is_control() || c == '\u{fffe}' || c == '\u{ffff}');
     console::strip_ansi_codes(text).replace('\r', "").replace(|c| !harmless(c), "\u{fffd}")

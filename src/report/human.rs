@@ -144,6 +144,7 @@ impl Human {
 }
 
 impl Report {
+    /// As a terminal shows it.
     pub fn human(&self) -> String {
         let (mut human, mut text) =
             (Human::new(self.cases.iter().map(|case| case.id.as_str())), String::new());

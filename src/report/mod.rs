@@ -12,6 +12,7 @@ pub mod reproducer;
 
 pub use baseline::{Baseline, Change, Comparison};
 pub use bench::timing_line;
+pub use details::printable;
 pub use human::Human;
 pub use merge::merge;
 
@@ -155,6 +156,7 @@ impl Report {
         serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
     }
 
+    /// That of `ocl-spec run`: 0 only if something ran and nothing failed.
     pub fn exit_code(&self) -> u8 {
         match &self.cases {
             _ if self.interrupted => 130,

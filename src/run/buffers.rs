@@ -106,10 +106,19 @@ impl<'a> Prepared<'a> {
         }
         let Form::Kernel(mut test) = bound.form else { unreachable!("a case keeps its form") };
         // OpenCL judges a wrong launch by itself, but CUDA would read past an argument of the wrong size.
-        let as_written = test.api_error.is_some() && context.device.language == Language::OpenCl;
+        let as_written = test.expects_error() && context.device.language == Language::OpenCl;
         for (launch, info) in test.launches.iter_mut().zip(&infos).filter(|_| !as_written) {
             launch.local =
                 launch.local.take().or(default_local(launch, info, context.device.language));
+        }
+        for (launch, info) in test.launches.iter().zip(&infos).filter(|_| !test.checks_types) {
+            for (&slot, parameter) in launch.arguments.iter().zip(info.parameters.iter().flatten()) {
+                let argument = &mut test.arguments[slot];
+                // To OpenCL, a null pointer for a local parameter asks for local memory.
+                if parameter.space == Space::Local && argument.contents == Contents::Nothing {
+                    argument.space = Some(Space::Local);
+                }
+            }
         }
         let mut launches = test.launches.iter().zip(&names).zip(&infos).filter(|_| !as_written);
         if let Some(problem) =
@@ -317,7 +326,9 @@ impl<'a> Prepared<'a> {
         let buffers: Vec<Option<Buffer>> =
             test.arguments.iter().zip(&guarded).map(allocate).collect::<Result<_, _>>()?;
         let launched = self.launch(queue, &buffers, &guarded);
-        if let Some((wanted, span)) = &test.api_error {
+        if let Some((wanted, span)) =
+            test.api_error.as_ref().filter(|_| launched.is_err() || !test.expects_success())
+        {
             return self.refusal(wanted, span, launched);
         }
         let in_kernels = match launched {
@@ -383,6 +394,7 @@ impl<'a> Prepared<'a> {
         };
 
         let stray = self.stray_write(&guarded, &after);
+        outcome.checked += u64::from(test.expects_success());
         outcome.merge(inspection.outcome()?);
         if let Some(replay) = &mut replay {
             replay.witness = replay::witness(
@@ -399,7 +411,7 @@ impl<'a> Prepared<'a> {
                 .settings
                 .dump
                 .as_ref()
-                .map(|folder| dump::case_folder(folder, &context.spec.id(self.case)))
+                .map(|folder| dump::new_case_folder(folder, &context.spec.id(self.case)))
                 .transpose()?;
             outcome.pictures = dump::arguments(folder.as_deref(), &inspection)?;
         }

@@ -39,8 +39,13 @@ pub fn file_name(text: &str) -> String {
         .collect()
 }
 
-pub(super) fn case_folder(root: &Path, id: &str) -> Result<PathBuf, Stop> {
-    let folder = id.split('/').fold(root.to_path_buf(), |path, part| path.join(file_name(part)));
+/// Where a case's buffers go.
+pub fn case_folder(root: &Path, id: &str) -> PathBuf {
+    id.split('/').fold(root.to_path_buf(), |path, part| path.join(file_name(part)))
+}
+
+pub(super) fn new_case_folder(root: &Path, id: &str) -> Result<PathBuf, Stop> {
+    let folder = case_folder(root, id);
     std::fs::create_dir_all(&folder).map_err(|cause| failed(&folder, cause))?;
     Ok(folder)
 }

@@ -239,6 +239,15 @@ impl<'d> Executor<'d> {
                 _ if request.settings.mode == Mode::BuildOnly => {
                     Err(Outcome::new(Status::Skip, super::BUILT_ONLY).into())
                 }
+                Form::Kernel(test) if test.launches.is_empty() => {
+                    if request.settings.mode == Mode::Describe {
+                        let describe =
+                            |(name, own): (String, String)| Ok((name, program.describe(&own)?));
+                        let kernels = program.kernel_names().into_iter().map(describe);
+                        self.link.send(&Reply::Kernels(kernels.collect::<device::Result<_>>()?));
+                    }
+                    Ok(vec![Outcome { checked: 1, ..Outcome::default() }])
+                }
                 Form::Kernel(test) => Prepared::new(context, program, first.2, first.0, test)
                     .and_then(|prepared| {
                         let racers = self.stations(stations, request.settings.racers)?;

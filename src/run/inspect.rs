@@ -2,7 +2,7 @@
 
 use super::buffers::{column, unwritten_leaves};
 use super::context::{Context, Stop};
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Status};
 use super::record::{Judged, NEVER_WRITTEN, Rows, new_tally, unwritten_lanes};
 use crate::formula::{Id, Inputs, Problem, Span};
 use crate::spec::model::{self, Acceptance, Argument, Kernel, Predicate};
@@ -132,11 +132,34 @@ impl<'a> Inspection<'a> {
             for predicate in &argument.predicates {
                 tallies.push(self.predicate(argument, predicate)?);
             }
+            if self.test.expects_mismatch && !tallies.is_empty() {
+                outcome.merge(
+                    self.inverted(argument, Outcome::from_tallies(std::mem::take(&mut tallies))),
+                );
+            }
             tallies.extend(self.unchanged(slot));
             tallies.retain(|tally| tally.checked > 0 || tally.mismatches > 0);
             outcome.merge(Outcome::from_tallies(tallies));
         }
         Ok(outcome)
+    }
+
+    /// The outcome for a buffer that is meant to be wrong. A kernel that did not write it shows nothing.
+    fn inverted(&self, argument: &Argument, found: Outcome) -> Outcome {
+        let is_unwritten =
+            |tally: &Tally| tally.samples.iter().any(|sample| sample.got == NEVER_WRITTEN);
+        if found.outputs.iter().any(is_unwritten) {
+            return found;
+        }
+        let verdict = match found.mismatches {
+            0 => Outcome::new(
+                Status::Fail,
+                format!("`{}` should have a mismatch, but has none", argument.name),
+            )
+            .at(Location::new(&self.context.spec.source, &argument.span)),
+            _ => Outcome::default(),
+        };
+        Outcome { checked: found.checked, ..verdict }
     }
 
     fn located(&self, mut tally: Tally, span: &Span) -> Tally {

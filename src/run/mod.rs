@@ -20,15 +20,15 @@ mod stream;
 mod timing;
 mod worker;
 
-pub use dump::file_name;
+pub use dump::{case_folder, file_name};
 pub use journal::Journal;
 pub use outcome::{Outcome, Picture, Seconds, Status};
-pub use process::{Pool, RunError, WORKER_ARGUMENT};
+pub use process::{Pool, RunError};
 pub use protocol::{Mode, Settings};
 pub use replay::{Replay, ReplayArgument, ReplayLaunch, Witness};
 pub use scheduler::{Event, Finished, Run};
 pub use timing::Timing;
-pub use worker::{STACK_BYTES, serve};
+pub use worker::STACK_BYTES;
 
 /// The reason for the skip of a case under `--build-only`.
 pub const BUILT_ONLY: &str = "it builds, and was not launched";

@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-/// The argument that makes this executable a worker.
-pub const WORKER_ARGUMENT: &str = "__worker";
+/// In the environment, it makes any executable that has this library a worker.
+pub(super) const WORKER_VARIABLE: &str = "OCL_SPEC_WORKER";
 /// How often the parent looks for an interruption or a timeout.
 const POLL: Duration = Duration::from_millis(20);
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -118,7 +118,8 @@ impl Pool {
             let stderr = stream_file()?;
             let mut command = Command::new(std::env::current_exe()?);
             command
-                .arg(WORKER_ARGUMENT)
+                .arg("(worker)")
+                .env(WORKER_VARIABLE, "1")
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())
                 .stderr(stderr.try_clone()?);

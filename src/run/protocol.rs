@@ -2,7 +2,7 @@
 
 use super::outcome::Outcome;
 use super::replay::Replay;
-use crate::device::DeviceInfo;
+use crate::device::{DeviceInfo, KernelInfo};
 use crate::input::Amount;
 use crate::plan::{Aim, Job, LONG_CASE};
 use crate::spec::{Case, Source};
@@ -19,6 +19,8 @@ pub enum Mode {
     /// Verify, and send what it takes to do the same without ocl-spec.
     Replay,
     BuildOnly,
+    /// Verify, and send the signatures of the kernels.
+    Describe,
 }
 
 /// What decides how a case runs.
@@ -102,6 +104,7 @@ pub enum Reply {
     Progress(u64),
     Outcome(Case, Box<Outcome>),
     Replay(Box<Replay>),
+    Kernels(Vec<(String, KernelInfo)>),
     /// Their merged program did not build, so they need smaller ones.
     Split(Vec<Case>),
     /// The device may be lost, so the worker stops.

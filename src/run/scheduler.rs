@@ -6,7 +6,7 @@ use super::outcome::{Outcome, Status};
 use super::process::{Pool, Process, RunError};
 use super::protocol::{Mode, Phase, Reply, Request, Settings};
 use super::replay::Replay;
-use crate::device::{DeviceInfo, DeviceKind};
+use crate::device::{DeviceInfo, DeviceKind, KernelInfo};
 use crate::input::{Sieve, hash, seed_for};
 use crate::plan::{self, Job, Shard, Workload};
 use crate::spec::model::{Bound, Form};
@@ -34,6 +34,7 @@ pub enum Event {
     Progress(u64),
     Finished(Box<Finished>),
     Replay(Box<Replay>),
+    Kernels(Vec<(String, KernelInfo)>),
 }
 
 pub struct Run<'a> {
@@ -112,18 +113,7 @@ impl Run<'_> {
                 self.repeat
             )
         );
-        let nominal = Target::nominal();
-        let has_files = |case: &&Case| {
-            !self.suite.test(**case).is_expression()
-                || self.suite.test(**case).keys.source.is_some()
-                || self.suite.test(**case).keys.file.is_some()
-        };
-        let bound = cases
-            .par_iter()
-            .filter(has_files)
-            .filter_map(|&case| self.suite.specs[case.spec].bind(case, &nominal).ok());
-        let files: indexmap::IndexSet<_> =
-            bound.flat_map_iter(|bound| bound.files()).collect::<Vec<_>>().into_iter().collect();
+        let files: indexmap::IndexSet<_> = self.suite.files(cases).into_iter().flatten().collect();
         let texts =
             self.suite.specs.iter().map(|spec| spec.source.text.replace('\r', "").into_bytes());
         let contents =
@@ -337,6 +327,7 @@ impl Scheduler<'_> {
             (Some(Reply::Fault(message)), _) => self.lose(id, Status::Error, Some(message))?,
             (Some(Reply::Progress(elements)), _) => return Ok(Some(Event::Progress(elements))),
             (Some(Reply::Replay(replay)), _) => return Ok(Some(Event::Replay(replay))),
+            (Some(Reply::Kernels(kernels)), _) => return Ok(Some(Event::Kernels(kernels))),
             (Some(Reply::Retired), _) => {
                 self.pool.processes.remove(&id).map(Process::end);
                 let rest = self

@@ -374,7 +374,7 @@ impl Worker<'_, '_, '_> {
             {
                 if let Some(folder) = &context.settings.dump {
                     dump::chunk(
-                        &dump::case_folder(folder, &context.spec.id(case))?,
+                        &dump::new_case_folder(folder, &context.spec.id(case))?,
                         &chunk,
                         position,
                         tests[position],

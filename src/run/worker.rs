@@ -3,7 +3,7 @@
 use super::context::Link;
 use super::execute::Executor;
 use super::outcome::{Outcome, Status};
-use super::process::end_own_process;
+use super::process::{WORKER_VARIABLE, end_own_process};
 use super::protocol::{Reply, Request};
 use crate::device;
 use crate::spec::Spec;
@@ -13,8 +13,22 @@ use std::sync::mpsc;
 /// Room for the deepest formula, and for compilers that run on the caller's thread.
 pub const STACK_BYTES: usize = 64 << 20;
 
+/// Runs before `main`, so that a program which uses the library, a test too, need do nothing for its workers.
+#[ctor::ctor(unsafe)]
+fn take_over_a_worker() {
+    if std::env::var_os(WORKER_VARIABLE).is_some() {
+        let serving = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve);
+        let served =
+            serving.and_then(|thread| thread.join().unwrap_or(Err(io::ErrorKind::Other.into())));
+        if let Err(error) = served {
+            eprintln!("{error}");
+        }
+        end_own_process();
+    }
+}
+
 /// Serves the parent on the standard streams until it closes them.
-pub fn serve() -> io::Result<()> {
+fn serve() -> io::Result<()> {
     let link = Link::new()?;
     let (sender, requests) = mpsc::channel::<Request>();
     // The end of input means that the parent is gone, even if a driver holds the other thread forever.

@@ -171,12 +171,12 @@ impl Binder<'_> {
         Some(Binding::Constants(numbers.collect::<Option<_>>()?, Some(*scalar)))
     }
 
-    /// Fills in the outcomes and predicates of a buffer; its expected file is in `file_slot`.
+    /// Fills in the outcomes and predicates of a buffer; `slots` are those of its results and of its expected file.
     pub(super) fn outcomes(
         &mut self,
         keys: &keys::Argument,
         argument: &mut Argument,
-        file_slot: usize,
+        slots: [usize; 2],
         test_has_floats: bool,
         outer: &Scope,
     ) -> Option<()> {
@@ -207,7 +207,7 @@ impl Binder<'_> {
                 "has no effect beside `expect_file`",
                 &mut self.problems,
             );
-            let term = self.expected_file(file, argument, file_slot, outer)?;
+            let term = self.expected_file(file, argument, slots, outer)?;
             let all: Vec<usize> = (0..leaves.len()).collect();
             accepted = self
                 .acceptances(vec![term], &file.span, &wanted(&all), &whole)?
@@ -316,15 +316,28 @@ impl Binder<'_> {
     }
 
     /// Reals from a `.npy` file are read as doubles, so that a finer reference keeps its precision.
+    /// In a recording the results stand in for the file, and pass if they were written.
     fn expected_file(
         &mut self,
         file: &Text,
         argument: &mut Argument,
-        slot: usize,
+        [results, expected]: [usize; 2],
         scope: &Scope,
     ) -> Option<Term> {
-        let path = self.path(file, scope)?;
+        let (source, recording) = (&self.spec.source, self.spec.source.recording);
+        let (slot, path) = match recording {
+            true => (results, source.folder.join(self.splice(file, scope)?.as_str())),
+            false => (
+                expected,
+                self.path(file, scope).or_else(|| {
+                    self.problems.last_mut()?.help =
+                        Some("`ocl-spec record` writes it from a device that you trust".into());
+                    None
+                })?,
+            ),
+        };
         let element = match argument.element {
+            ref same if recording => same.clone(),
             Element::Vector(vector)
                 if vector.scalar.is_float() && path.extension().is_some_and(|e| e == "npy") =>
             {
@@ -344,7 +357,11 @@ impl Binder<'_> {
             })
         });
         let term = Term::of(loads.collect(), None);
-        argument.expected_file = Some((path, element));
+        if recording {
+            argument.record_to = Some(path)
+        } else {
+            argument.expected_file = Some((path, element))
+        }
         Some(term)
     }
 }

@@ -19,6 +19,8 @@ const MAX_SPLICES: usize = 1000;
 #[derive(Clone, Debug)]
 pub struct Target {
     pub arithmetic: Arithmetic,
+    /// Of the device, and of its platform.
+    pub names: [String; 2],
     /// By name, such as `device.max_work_group_size`.
     pub limits: Vec<(String, Vec<u64>)>,
     /// The work-group size that the kernel requires, once it is built.
@@ -53,6 +55,7 @@ impl Target {
         let limits = Self::LIMITS.iter().map(|(name, value)| (name.to_string(), value.to_vec()));
         Target {
             arithmetic: Arithmetic::default(),
+            names: Default::default(),
             limits: limits.collect(),
             required_size: None,
             built: false,

@@ -2,10 +2,10 @@
 
 use super::binder::Binder;
 use super::keys::Formula;
-use super::load::read_bytes;
+use super::load::{is_file, read_bytes, read_text};
 use super::model::{Access, Alias, Code, Form, Listing};
 use super::text::Text;
-use crate::formula::{Problem, Scope};
+use crate::formula::{Problem, Scope, Span};
 use crate::value::{Language, Number, Scalar, Vector};
 use std::path::PathBuf;
 
@@ -96,7 +96,7 @@ impl Binder<'_> {
     /// A file that the spec names, which must exist.
     pub(super) fn path(&mut self, text: &Text, scope: &Scope) -> Option<PathBuf> {
         let path = self.spec.source.folder.join(self.splice(text, scope)?.as_str());
-        if path.is_file() {
+        if is_file(&path) {
             return Some(path);
         }
         let problem = Problem::new(&text.span, format!("there is no file {}", path.display()));
@@ -168,33 +168,51 @@ impl Binder<'_> {
 
     fn code_file(&mut self, file: &Text, scope: &Scope, code: &mut Code) -> Option<()> {
         let path = self.path(file, scope)?;
-        let bytes = read_bytes(&path).map_or_else(
-            |cause| self.fail(&file.span, format!("cannot read {}: {cause}", path.display())),
-            Some,
-        )?;
         (code.folder, code.path) = (path.parent()?.into(), Some(path.clone()));
-        if path.extension().is_some_and(|extension| extension == "spv") {
-            if code.language == Language::Cuda {
+        let read = match path.extension().is_some_and(|extension| extension == "spv") {
+            true if code.language == Language::Cuda => {
                 return self.fail(&file.span, "SPIR-V is for OpenCL");
             }
-            code.features.push("spirv".into());
-            code.spirv = Some(bytes);
-            return Some(());
-        }
-        if bytes.contains(&0) {
-            return self.fail(&file.span, format!("{} is not UTF-8 text", path.display()));
-        }
-        let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into();
-        code.source = Some(Listing { text, file: path.display().to_string(), line: 1 });
-        Some(())
+            true => {
+                code.features.push("spirv".into());
+                read_bytes(&path).map(|bytes| code.spirv = Some(bytes))
+            }
+            false => {
+                let file = path.display().to_string();
+                read_text(&path).map(|text| code.source = Some(Listing { text, file, line: 1 }))
+            }
+        };
+        read.map_or_else(
+            |cause| self.fail(&file.span, format!("cannot read {}: {cause}", path.display())),
+            Some,
+        )
+    }
+
+    pub(super) fn regex(&mut self, pattern: &str, span: &Span) -> Option<regex_lite::Regex> {
+        let compiled = regex_lite::Regex::new(pattern);
+        compiled.map_or_else(
+            |error| self.fail(span, format!("this is not a regular expression: {error}")),
+            Some,
+        )
     }
 
     fn requirement(&mut self, text: &Text, scope: &Scope, code: &mut Code) -> Option<()> {
         let text = self.splice(text, scope)?;
         let known = |name: &str| {
-            FEATURES.contains(&name) || name.starts_with("cl_") || name.starts_with("__opencl_c_")
+            FEATURES.contains(&name)
+                || name.starts_with("cl_")
+                || name.starts_with("cles_")
+                || name.starts_with("__opencl_c_")
         };
-        if text.split('|').all(|name| known(name.trim())) {
+        let of_name = ["device", "platform"].into_iter().find_map(|whose| {
+            Some((whose, text.strip_prefix(whose)?.strip_prefix(" name:")?.trim()))
+        });
+        if let Some((whose, pattern)) = of_name {
+            let name = &self.target.names[usize::from(whose == "platform")];
+            if !self.regex(pattern, &text.span)?.is_match(name) {
+                code.unmet = Some(text.to_string());
+            }
+        } else if text.split('|').all(|name| known(name.trim())) {
             code.features.push(text.replace(' ', ""));
         } else if is_identifier(&text) && scope.get(&text).is_none() {
             return self.report(Problem::unknown(&text.span, "feature", &text, FEATURES));
@@ -218,8 +236,7 @@ impl Code {
                     .find_map(|folder| folder.join(name).canonicalize().ok());
                 if let Some(path) = path.filter(|path| found.iter().all(|(_, known)| known != path))
                 {
-                    let text =
-                        String::from_utf8_lossy(&read_bytes(&path).unwrap_or_default()).into();
+                    let text = read_text(&path).unwrap_or_default();
                     pending.push((text, path.parent().unwrap_or(&path).into()));
                     found.push((name.into(), path));
                 }

@@ -1,7 +1,7 @@
 //! Binds a kernel test.
 
 use super::binder::Binder;
-use super::keys::Short;
+use super::keys::{Short, is_set, refuse};
 use super::model::{Argument, Code, Contents, Fill, Kernel, Opaque, Outcome};
 use crate::formula::{Binding, Node, Problem, Scope};
 
@@ -27,12 +27,7 @@ impl Binder<'_> {
         let [build_error, api_error, printf] =
             [&keys.expect_build_error, &keys.expect_error, &keys.expect_printf].map(&mut spliced);
         let build_error =
-            build_error.and_then(|(pattern, span)| match regex_lite::Regex::new(&pattern) {
-                Ok(pattern) => Some((pattern, span)),
-                Err(error) => {
-                    self.fail(&span, format!("this is not a regular expression: {error}"))
-                }
-            });
+            build_error.and_then(|(pattern, span)| Some((self.regex(&pattern, &span)?, span)));
         if let Some((_, span)) = api_error
             .as_ref()
             .filter(|(name, _)| !name.starts_with("CL_") && !name.starts_with("CUDA_"))
@@ -51,8 +46,22 @@ impl Binder<'_> {
             api_error,
             printf,
             uses_adjusted_size: false,
+            checks_types: keys.check_types.as_ref().is_none_or(|flag| flag.0),
+            expects_mismatch: is_set(&keys.expect_mismatch),
         };
-        if keys.expect_build_error.is_none() {
+        if is_set(&keys.expect_build) {
+            let idle = [
+                "args",
+                "global",
+                "grid",
+                "launch",
+                "expect_build_error",
+                "expect_error",
+                "expect_printf",
+                "expect_mismatch",
+            ];
+            refuse(&keys.written, &idle, "has no effect beside `expect_build`", &mut self.problems);
+        } else if keys.expect_build_error.is_none() {
             self.arguments_and_launches(&mut kernel, outer)?;
         }
         kernel.uses_adjusted_size = self.used_limits() && self.used_adjusted_size;
@@ -131,7 +140,13 @@ impl Binder<'_> {
                     Some(format) => {
                         self.written_image(keys, argument, format, count + slot, &after)
                     }
-                    None => self.outcomes(keys, argument, 2 * count + slot, has_floats, &after),
+                    None => self.outcomes(
+                        keys,
+                        argument,
+                        [count + slot, 2 * count + slot],
+                        has_floats,
+                        &after,
+                    ),
                 };
                 whole &= bound.is_some();
             }
@@ -181,7 +196,12 @@ impl Binder<'_> {
                     matches!(self.graph[id], Node::Load { slot: from, index, .. }
                     if from == count + slot && matches!(self.graph[index], Node::Row { .. }) && argument.leaves.len() == 1)
                 };
-                if acceptance.alternatives.iter().any(|alternative| own_result(alternative.value)) {
+                if argument.record_to.is_none()
+                    && acceptance
+                        .alternatives
+                        .iter()
+                        .any(|alternative| own_result(alternative.value))
+                {
                     self.fail::<()>(
                         &acceptance.span,
                         "a result always equals itself, so this checks nothing",

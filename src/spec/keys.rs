@@ -34,7 +34,7 @@ keys! {
         matrix: Table<List<Data>>,
         /// A formula of the type, width and axes; combinations where it is false are no cases.
         when: Formula,
-        /// What the device must have: a feature, an extension, or a formula of its limits.
+        /// What the device must have: a feature, an extension, a formula of its limits, or `device name: REGEX`.
         requires: List<Text>,
         /// Named sub-formulas. A name may have parameters: `"square(x)" = "x * x"`.
         r#let: Table<Formula>,
@@ -80,9 +80,15 @@ keys! {
         repeat: Formula,
         /// Several launches over the same arguments, in order.
         launch: List<Launch>,
+        /// Whether the arguments' types must be those of the kernel's parameters. Default: true.
+        check_types: Flag,
+        /// The code must build, and nothing is launched.
+        expect_build: Flag,
+        /// Each `expect` must be wrong somewhere: for a test of a test.
+        expect_mismatch: Flag,
         /// The build must fail, with this regular expression in its log.
         expect_build_error: Text,
-        /// Setting the arguments or launching must fail with this error, such as `CL_INVALID_WORK_GROUP_SIZE`.
+        /// Setting the arguments or launching must fail with this error, such as `CL_INVALID_WORK_GROUP_SIZE`, or give `CL_SUCCESS`.
         expect_error: Text,
         /// What the launches print with `printf`; the lines may come in any order.
         expect_printf: Text,
@@ -273,6 +279,9 @@ impl Test {
                 "shared",
                 "repeat",
                 "launch",
+                "check_types",
+                "expect_build",
+                "expect_mismatch",
                 "expect_build_error",
                 "expect_error",
                 "expect_printf",

@@ -9,6 +9,7 @@ use indexmap::IndexSet;
 use miette::{LabeledSpan, NamedSource};
 use rayon::prelude::*;
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A problem, with the file that it is in.
@@ -54,7 +55,7 @@ impl Diagnostic {
     }
 
     /// In the file's order, with one problem for each place: cases repeat each other's.
-    fn all(source: &Source, mut problems: Vec<Problem>) -> Vec<Diagnostic> {
+    pub fn all(source: &Source, mut problems: Vec<Problem>) -> Vec<Diagnostic> {
         problems.sort_by_key(|problem| (problem.span.start, problem.span.end));
         let kind = |problem: &Problem| problem.message.split(' ').take(2).collect::<String>();
         let mut seen = IndexSet::new();
@@ -159,6 +160,20 @@ impl Suite {
             .flat_map(|(spec, problems)| Diagnostic::all(&spec.source, problems));
         let diagnostics: Vec<_> = found.collect();
         if diagnostics.is_empty() { Ok(Suite { specs, cases }) } else { Err(diagnostics) }
+    }
+
+    /// For each case, the files other than its spec that it reads.
+    pub fn files(&self, cases: &[Case]) -> Vec<Vec<PathBuf>> {
+        let nominal = Target::nominal();
+        let of_case = |&case: &Case| {
+            let test = self.test(case);
+            let has_files =
+                !test.is_expression() || test.keys.source.is_some() || test.keys.file.is_some();
+            let bound =
+                has_files.then(|| self.specs[case.spec].bind(case, &nominal).ok()).flatten();
+            bound.map(|bound| bound.files()).unwrap_or_default()
+        };
+        cases.par_iter().map(of_case).collect()
     }
 
     pub fn id(&self, case: Case) -> String {

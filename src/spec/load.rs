@@ -1,5 +1,6 @@
 //! Finds spec files and reads them.
 
+use super::builtin;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -13,8 +14,12 @@ pub enum LoadError {
     #[error("cannot read {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("no spec file at `{0}`")]
-    #[diagnostic(help("give a .toml file, a folder that has some, or a glob"))]
-    NothingFound(String),
+    #[diagnostic(help(
+        "give a .toml file, a folder that has some, a glob, or `builtin:*` for the shipped specs"
+    ))]
+    NoSpec(String),
+    #[error("no {1} file at `{0}`")]
+    NoFile(String, String),
 }
 
 /// The text of a spec file.
@@ -27,11 +32,16 @@ pub struct Source {
     /// What the paths in it are relative to.
     pub folder: PathBuf,
     pub text: String,
+    /// Whether each `expect_file` is to be written, not read.
+    pub recording: bool,
     #[serde(skip)]
     line_starts: OnceLock<Vec<usize>>,
 }
 
 pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    if let Some(name) = builtin::name(path) {
+        return builtin::contents(name).map(Vec::from).ok_or(io::ErrorKind::NotFound.into());
+    }
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
@@ -43,7 +53,23 @@ pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub(super) fn is_file(path: &Path) -> bool {
+    builtin::name(path).map_or(path.is_file(), |name| builtin::contents(name).is_some())
+}
+
+/// Code, which may have comments in any encoding that ASCII is a part of.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    match read_bytes(path)? {
+        bytes if bytes.contains(&0) => Err(io::Error::other("it is not UTF-8 text")),
+        bytes => Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into()),
+    }
+}
+
 impl Source {
+    pub fn for_recording(self) -> Source {
+        Source { recording: true, ..self }
+    }
+
     pub fn read(path: &Path) -> Result<Source, LoadError> {
         let text = read_bytes(path).and_then(|bytes| {
             String::from_utf8(bytes).map_err(|_| io::Error::other("TOML must be saved as UTF-8"))
@@ -53,10 +79,13 @@ impl Source {
     }
 
     pub fn new(path: &Path, text: String) -> Source {
+        let (root, own) =
+            builtin::name(path).map_or(("", path), |name| (builtin::PREFIX, Path::new(name)));
         Source {
             name: path.display().to_string(),
-            stem: path.file_stem().unwrap_or_default().to_string_lossy().into(),
-            folder: path.parent().unwrap_or(path).into(),
+            stem: own.file_stem().unwrap_or_default().to_string_lossy().into(),
+            folder: Path::new(root).join(own.parent().unwrap_or(own)),
+            recording: false,
             text,
             line_starts: OnceLock::new(),
         }
@@ -83,34 +112,52 @@ fn matches(pattern: &str) -> Vec<PathBuf> {
     glob::glob_with(pattern, visible).into_iter().flatten().flatten().collect()
 }
 
-fn files_at(path: &Path) -> Vec<PathBuf> {
-    if !path.is_dir() {
-        return vec![path.into()];
+/// The files that a path, a folder or a glob names. Only one that is named itself may have any extension.
+fn files_at(pattern: &Path, extensions: &[&str]) -> Vec<PathBuf> {
+    if pattern.exists() && !pattern.is_dir() {
+        return vec![pattern.into()];
     }
-    let mut files =
-        matches(&format!("{}/**/*.toml", glob::Pattern::escape(&path.to_string_lossy())));
-    files.retain(|file| file.is_file());
-    files
+    let named =
+        if pattern.exists() { vec![pattern.into()] } else { matches(&pattern.to_string_lossy()) };
+    let inside = |path: PathBuf| match path.is_dir() {
+        true => matches(&format!("{}/**/*", glob::Pattern::escape(&path.to_string_lossy()))),
+        false => vec![path],
+    };
+    let wanted = |path: &PathBuf| {
+        path.extension().is_some_and(|own| extensions.iter().any(|one| own == *one))
+            && path.is_file()
+    };
+    named.into_iter().flat_map(inside).filter(wanted).collect()
 }
 
-/// The files that paths, folders and globs name, each once.
-pub fn expand_paths(patterns: &[PathBuf]) -> Result<Vec<PathBuf>, LoadError> {
+fn each_once(
+    patterns: &[PathBuf],
+    find: impl Fn(&Path) -> Vec<PathBuf>,
+    none: impl Fn(String) -> LoadError,
+) -> Result<Vec<PathBuf>, LoadError> {
     let mut files = indexmap::IndexMap::new();
     for pattern in patterns {
-        let found = if pattern.exists() {
-            files_at(pattern)
-        } else {
-            let all =
-                matches(&pattern.to_string_lossy()).into_iter().flat_map(|path| files_at(&path));
-            all.filter(|path| path.extension().is_some_and(|extension| extension == "toml"))
-                .collect()
-        };
+        let found = find(pattern);
         if found.is_empty() {
-            return Err(LoadError::NothingFound(pattern.display().to_string()));
+            return Err(none(pattern.display().to_string()));
         }
         for file in found {
             files.entry(file.canonicalize().unwrap_or(file.clone())).or_insert(file);
         }
     }
     Ok(files.into_values().collect())
+}
+
+/// The files that paths, folders and globs name.
+pub fn files_with(patterns: &[PathBuf], extensions: &[&str]) -> Result<Vec<PathBuf>, LoadError> {
+    let none = |pattern| LoadError::NoFile(pattern, format!(".{}", extensions.join(" or .")));
+    each_once(patterns, |pattern| files_at(pattern, extensions), none)
+}
+
+/// The same for specs, which may be built in.
+pub fn expand_paths(patterns: &[PathBuf]) -> Result<Vec<PathBuf>, LoadError> {
+    let find = |pattern: &Path| {
+        builtin::name(pattern).map_or_else(|| files_at(pattern, &["toml"]), builtin::matching)
+    };
+    each_once(patterns, find, LoadError::NoSpec)
 }

@@ -6,8 +6,10 @@
 mod acceptance;
 mod argument;
 mod binder;
+mod builtin;
 mod code;
 mod contents;
+mod declaration;
 mod expression;
 mod image;
 mod kernel;
@@ -24,8 +26,9 @@ mod texture;
 
 pub use binder::Target;
 pub use code::{identifiers, included_name, without_comments};
+pub use declaration::{Declarations, Declared};
 pub use lint::{Diagnostic, Suite};
-pub use load::{LoadError, Source, expand_paths};
+pub use load::{LoadError, Source, expand_paths, files_with, read_text};
 pub use matrix::Case;
 pub use text::Text;
 

@@ -2,6 +2,7 @@
 
 use crate::formula::{Graph, Id, Span};
 use crate::value::{Arithmetic, Element, Language, Leaf, Sampler, Scalar, Texture, Vector};
+use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 pub struct Bound {
@@ -66,7 +67,7 @@ pub struct Code {
     pub unmet: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Space {
     Private,
     Global,
@@ -217,7 +218,7 @@ pub struct Predicate {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Access {
     Read,
     Write,
@@ -272,6 +273,8 @@ pub struct Argument {
     pub predicates: Vec<Predicate>,
     /// Expected values from a file, and the element that they are read as.
     pub expected_file: Option<(PathBuf, Element)>,
+    /// In a recording, where the results go.
+    pub record_to: Option<PathBuf>,
 }
 
 impl Argument {
@@ -288,6 +291,7 @@ impl Argument {
             outcomes: Vec::new(),
             predicates: Vec::new(),
             expected_file: None,
+            record_to: None,
         }
     }
 
@@ -342,10 +346,25 @@ pub struct Kernel {
     pub graph: Graph,
     pub arithmetic: Arithmetic,
     pub arguments: Vec<Argument>,
+    /// None if only the build is under test.
     pub launches: Vec<Launch>,
+    pub checks_types: bool,
+    pub expects_mismatch: bool,
     pub build_error: Option<(regex_lite::Regex, Span)>,
     pub api_error: Option<(String, Span)>,
     pub printf: Option<(String, Span)>,
     /// Whether the sizes depend on `max_work_group_size`, which a kernel's own limit lowers.
     pub uses_adjusted_size: bool,
+}
+
+impl Kernel {
+    /// Whether `expect_error` asks for no more than a launch that works.
+    pub fn expects_success(&self) -> bool {
+        self.api_error.as_ref().is_some_and(|(name, _)| name.ends_with("_SUCCESS"))
+    }
+
+    /// Whether the launch may be wrong on purpose.
+    pub fn expects_error(&self) -> bool {
+        self.api_error.is_some() && !self.expects_success()
+    }
 }

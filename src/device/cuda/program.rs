@@ -41,20 +41,20 @@ impl Module {
         Ok(module)
     }
 
-    pub fn kernel(&self, symbol: &str) -> Result<(CUfunction, &Entry)> {
+    pub fn function(&self, symbol: &str) -> Result<CUfunction> {
         entered(self.context)?;
         let name = CString::new(symbol).unwrap_or_default();
         // SAFETY: the module is loaded, since there is a context.
-        let function = unsafe { cu_get!(cuModuleGetFunction(self.handle, name.as_ptr())) }?;
+        unsafe { cu_get!(cuModuleGetFunction(self.handle, name.as_ptr())) }
+    }
+
+    pub fn entry(&self, symbol: &str) -> Result<&Entry> {
         let missing = || ApiError {
             call: "finding a kernel",
             name: "no PTX".into(),
             kind: ErrorKind::Refused,
         };
-        Ok((
-            function,
-            self.entries.iter().find(|entry| entry.symbol == symbol).ok_or_else(missing)?,
-        ))
+        self.entries.iter().find(|entry| entry.symbol == symbol).ok_or_else(missing)
     }
 }
 
@@ -68,10 +68,15 @@ impl Program for Module {
     }
 
     fn describe(&self, symbol: &str) -> Result<KernelInfo> {
-        let (function, entry) = self.kernel(symbol)?;
+        let entry = self.entry(symbol)?;
+        // The compiler alone knows a kernel's parameters, and none of its limits.
+        let function = self.context.map(|_| self.function(symbol)).transpose()?;
         // SAFETY: the function is of this module.
-        let read =
-            |name| unsafe { cu_get!(cuFuncGetAttribute(name, function)) }.map(|n: i32| n as usize);
+        let read = |name| {
+            function.map_or(Ok(0), |function| {
+                unsafe { cu_get!(cuFuncGetAttribute(name, function)) }.map(|n: i32| n as usize)
+            })
+        };
         Ok(KernelInfo {
             parameter_count: entry.sizes.len(),
             parameters: entry.parameters.clone(),

@@ -136,7 +136,7 @@ impl Queue for Stream {
             |name: &str| ApiError { call: "a launch", name: name.into(), kind: ErrorKind::Refused };
         let module =
             (program as &dyn Any).downcast_ref::<Module>().ok_or(unsuited("a foreign program"))?;
-        let (function, entry) = module.kernel(symbol)?;
+        let (function, entry) = (module.function(symbol)?, module.entry(symbol)?);
         let mut arguments: Vec<Vec<u8>> = values.iter().map(|value| self.bytes_of(value)).collect();
         if !arguments.iter().map(Vec::len).eq(entry.sizes.iter().copied()) {
             return Err(unsuited("arguments that are not of the parameters' sizes"));

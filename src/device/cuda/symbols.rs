@@ -1,7 +1,6 @@
 //! Reads the kernels of a module from its PTX, and their C++ signatures from their symbols.
 
 use crate::device::Parameter;
-use crate::spec::model::Space;
 use cpp_demangle::{DemangleOptions, Symbol};
 use regex_lite::Regex;
 use std::sync::LazyLock;
@@ -15,24 +14,6 @@ pub(super) struct Entry {
     pub sizes: Vec<usize>,
 }
 
-/// C++ spellings of types, with ours.
-const TYPES: [(&str, &str); 7] = [
-    (" const", ""),
-    (" volatile", ""),
-    (" restrict", ""),
-    ("long long", "long"),
-    ("longlong", "long"),
-    ("__half", "half"),
-    ("4_16a", "4"),
-];
-
-fn parameter(spelled: &str) -> Parameter {
-    let type_name =
-        TYPES.iter().fold(spelled.trim().to_string(), |name, (old, new)| name.replace(old, new));
-    let space = if type_name.ends_with('*') { Space::Global } else { Space::Private };
-    Parameter { name: String::new(), type_name, space, access: None }
-}
-
 fn signature(symbol: &str) -> Option<(String, Vec<Parameter>)> {
     let (symbol, options) = (Symbol::new(symbol).ok()?, DemangleOptions::new().no_return_type());
     let name = symbol.demangle_with_options(&options.no_params()).ok()?;
@@ -43,7 +24,7 @@ fn signature(symbol: &str) -> Option<(String, Vec<Parameter>)> {
         depth += i32::from("<([".contains(c)) - i32::from(">)]".contains(c));
         c == ',' && depth == 0
     };
-    let parameters = list.split_terminator(separates).map(parameter).collect();
+    let parameters = list.split_terminator(separates).map(Parameter::of_cxx).collect();
     Some((name.replace("(anonymous namespace)::", ""), parameters))
 }
 

@@ -64,7 +64,8 @@ fn sampling(texture: &Texture) -> CUDA_TEXTURE_DESC {
     let filter =
         |linear: bool| if linear { CU_TR_FILTER_MODE_LINEAR } else { CU_TR_FILTER_MODE_POINT };
     // A 1D fetch is a 2D one at y = 0, where a border above the only row would take half of the weight.
-    let modes = [0, 1, 2].map(|axis| if axis < texture.axes { sampler.address[axis] } else { Address::None });
+    let modes = [0, 1, 2]
+        .map(|axis| if axis < texture.axes { sampler.address[axis] } else { Address::None });
     // The optimization snaps the weight between two levels to 0 or 1 by a rule of its own.
     let flags = [
         (texture.format.encoding() == Encoding::Integer, sys::CU_TRSF_READ_AS_INTEGER),

@@ -44,12 +44,17 @@ fn rules(config: u64) -> FloatRules {
     }
 }
 
-fn features(device: &Device, embedded: bool) -> opencl3::Result<BTreeSet<String>> {
+fn features(
+    platform: &Platform,
+    device: &Device,
+    embedded: bool,
+) -> opencl3::Result<BTreeSet<String>> {
     let name = |raw: &[u8]| {
         String::from_utf8_lossy(raw).split('\0').next().unwrap_or_default().to_string()
     };
-    let mut features: BTreeSet<String> =
-        device.extensions()?.split_whitespace().map(String::from).collect();
+    // Every device of a platform has the platform's extensions.
+    let extensions = [platform.extensions()?, device.extensions()?].join(" ");
+    let mut features: BTreeSet<String> = extensions.split_whitespace().map(String::from).collect();
     // These queries came with OpenCL 3.0; before it, the language version says it all.
     features.extend(
         device.opencl_c_features().unwrap_or_default().iter().map(|feature| name(&feature.name)),
@@ -118,7 +123,7 @@ fn describe(index: usize, platform: &Platform, device: &Device) -> opencl3::Resu
             kind if kind & device::CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
             _ => DeviceKind::Other,
         },
-        features: features(device, embedded)?,
+        features: features(platform, device, embedded)?,
         arithmetic: Arithmetic {
             half: optional(device.half_fp_config()),
             float: rules(device.single_fp_config()?),

@@ -127,7 +127,9 @@ fn parameter(kernel: &Kernel, position: u32) -> Option<Parameter> {
         kernel::CL_KERNEL_ARG_ACCESS_READ_WRITE => Some(Access::ReadWrite),
         _ => None,
     };
+    let qualifiers = kernel.get_arg_type_qualifier(position).unwrap_or(0);
     Some(Parameter {
+        is_const: qualifiers & u64::from(kernel::CL_KERNEL_ARG_TYPE_CONST) != 0,
         access,
         name: kernel.get_arg_name(position).unwrap_or_default(),
         type_name,

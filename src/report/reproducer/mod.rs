@@ -4,4 +4,4 @@ mod c;
 mod spec;
 
 pub use c::c_program;
-pub use spec::{of_expression, of_kernel};
+pub use spec::{literal, of_expression, of_kernel};

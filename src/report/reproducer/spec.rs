@@ -3,7 +3,7 @@
 use crate::plan::Dialect;
 use crate::run::Replay;
 use crate::spec::model::{Bound, Code, Expression, Space};
-use crate::spec::{Case, Spec, included_name};
+use crate::spec::{Case, Spec, included_name, read_text};
 use crate::value::{Language, Number, Scalar};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
@@ -12,7 +12,7 @@ use toml::{Table, Value};
 const MAX_LITERALS: usize = 4096;
 
 /// A number as a list entry that reads back as the same bits.
-fn literal(scalar: Scalar, bits: u64) -> Value {
+pub fn literal(scalar: Scalar, bits: u64) -> Value {
     match (Number::from_bits(scalar, bits), scalar.format()) {
         (Number::Int(n), _) => {
             i64::try_from(n).map_or_else(|_| n.to_string().into(), Value::Integer)
@@ -21,6 +21,8 @@ fn literal(scalar: Scalar, bits: u64) -> Value {
             let sign = if x.is_negative() { "-" } else { "" };
             format!("{sign}nan({:#x})", bits & ((1 << (format.precision - 1)) - 1)).into()
         }
+        // TOML would write such a number with all of its zeros.
+        _ if scalar.decimal(bits).contains('e') => scalar.decimal(bits).into(),
         _ => Value::Float(scalar.decimal(bits).parse().unwrap_or(f64::NAN)),
     }
 }
@@ -35,8 +37,7 @@ fn inlined(text: &str, folders: [&Path; 2], open: &mut Vec<PathBuf>) -> String {
         if open.contains(&path) {
             return String::from("\n");
         }
-        let included = String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default())
-            .replace('\u{feff}', "");
+        let included = read_text(&path).unwrap_or_default();
         open.push(path.clone());
         let text = inlined(
             &included.replace("#pragma once", ""),
