@@ -64,7 +64,7 @@ fn trials(arguments: Vec<OsString>, asked: &Arguments) -> miette::Result<Vec<Tri
         options.keep_specs_of(id)?;
     }
     let (suite, cases) = options.select()?;
-    let named = |&case: &_| Trial::test(suite.id(case), || Ok(()));
+    let named = |&case: &_| Trial::test(suite.id(case), || Ok(())).with_ignored_flag(asked.ignored);
     let wanted: Vec<_> =
         cases.iter().copied().filter(|case| !asked.is_filtered_out(&named(case))).collect();
     // A list has to say which cases to ignore, since nextest cannot learn that from running one.

@@ -49,8 +49,10 @@ fn describe(device: &DeviceInfo) -> String {
 impl Devices {
     pub fn run(&self) -> Outcome {
         let mut pool = Pool::start(1, &INTERRUPTED)?;
-        pool.devices(false)?;
-        let (devices, troubles) = pool.devices(true)?;
+        if pool.devices(true)?.0.iter().any(|device| !device.launches) {
+            tell("NVRTC is here with no GPU, so `run --build-only` can compile CUDA code");
+        }
+        let (devices, troubles) = pool.devices(false)?;
         troubles.iter().for_each(|trouble| tell(trouble));
         print(&match self.format {
             TextFormat::Human => devices.iter().map(describe).collect(),

@@ -112,7 +112,8 @@ impl<'a> Prepared<'a> {
                 launch.local.take().or(default_local(launch, info, context.device.language));
         }
         for (launch, info) in test.launches.iter().zip(&infos).filter(|_| !test.checks_types) {
-            for (&slot, parameter) in launch.arguments.iter().zip(info.parameters.iter().flatten()) {
+            for (&slot, parameter) in launch.arguments.iter().zip(info.parameters.iter().flatten())
+            {
                 let argument = &mut test.arguments[slot];
                 // To OpenCL, a null pointer for a local parameter asks for local memory.
                 if parameter.space == Space::Local && argument.contents == Contents::Nothing {

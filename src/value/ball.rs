@@ -10,6 +10,9 @@ pub const SLACK: f64 = 1.0 + power_of_two(-16);
 /// Below this, the rounding error of a product is no longer a representable number.
 const UNDERFLOW: f64 = power_of_two(-900);
 
+/// What such a product loses: half of the least subnormal for each of its roundings.
+const UNDERFLOW_ERROR: f64 = f64::from_bits(3);
+
 /// The true value is within `radius` of `mid + low`.
 ///
 /// An infinite `mid` is a true infinity with radius 0, and with a finite radius a finite value
@@ -128,7 +131,7 @@ impl Ball {
         let radius = self.mid.abs() * other.radius
             + (other.mid.abs() + other.radius) * self.radius
             + only(inexact, head.abs() * power_of_two(-102))
-            + only(underflows, power_of_two(-1000));
+            + only(underflows, UNDERFLOW_ERROR);
         let special = !(self.mid.is_finite() & other.mid.is_finite());
         Ball::sum_of(head, tail, radius).or_special(
             special,

@@ -9,6 +9,9 @@ use crate::{each_lane, with_format};
 /// Bits that no result is compared as.
 pub(super) const NOTHING: u64 = 0x7ff0_0000_0000_0001;
 
+/// Among subnormal doubles, each product in a limit may round up by a whole step.
+const STEPS: f64 = f64::from_bits(2);
+
 /// What the results of a block must be under one alternative.
 pub(super) struct Limits {
     /// The correctly rounded value, as `canonical` bits or an integer's.
@@ -60,15 +63,18 @@ impl Limits {
         match alternative.ulp.map(|id| machine.result(id)) {
             Some(ulp) => with_format!(format, F => each_lane!(lane => {
                 let unit = F.ulp(least_magnitude(value.ball(lane)));
-                (self.unit[lane], self.allowed[lane]) = (unit, (least(ulp.ball(lane)) * unit).max(-1.0));
+                let count = least(ulp.ball(lane));
+                // Among subnormal doubles only whole steps are exact.
+                let count = if unit < f64::MIN_POSITIVE { count.floor() } else { count };
+                (self.unit[lane], self.allowed[lane]) = (unit, (count * unit).max(-1.0));
             })),
             None => self.allowed = [-1.0; LANES],
         }
         if let Some(abs) = alternative.abs.map(|id| machine.result(id)) {
-            each_lane!(lane => self.allowed[lane] = least(abs.ball(lane)).max(self.allowed[lane]));
+            each_lane!(lane => self.allowed[lane] = (least(abs.ball(lane)) - STEPS).max(self.allowed[lane]));
         }
         if let Some(rel) = alternative.rel.map(|id| machine.result(id)) {
-            each_lane!(lane => self.allowed[lane] = (least(rel.ball(lane)) * least_magnitude(value.ball(lane))).max(self.allowed[lane]));
+            each_lane!(lane => self.allowed[lane] = (least(rel.ball(lane)) * least_magnitude(value.ball(lane)) - STEPS).max(self.allowed[lane]));
         }
         if measure == Measure::Limit {
             self.unit = self.allowed;
@@ -78,8 +84,7 @@ impl Limits {
             let may_be_zero = signed_zero & (ball.mid.abs() <= ball.spread());
             let has_sign = (ball.mid == 0.0) & (zeros_have_signs | (ball.radius == 0.0));
             self.forbidden[lane] = if may_be_zero { (-ball.mid).to_bits() } else { NOTHING };
-            // Among subnormal doubles each of these products may round up by a whole step.
-            let allowed = self.allowed[lane].min(f64::MAX) * (2.0 - SLACK) - ball.radius * SLACK - f64::from_bits(2);
+            let allowed = self.allowed[lane].min(f64::MAX) * (2.0 - SLACK) - ball.radius * SLACK;
             self.allowed[lane] = if may_be_zero & !has_sign { -1.0 } else { allowed };
         });
         if let Some(exact) = alternative.exact.map(|id| machine.result(id)) {

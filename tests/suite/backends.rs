@@ -129,7 +129,7 @@ fn suite(lab: Lab, words: [(&str, &str); 10]) {
             words.iter().fold(spec.to_string(), |text, (old, new)| text.replace(old, new)),
         );
     }
-    let ran = lab.run("--timeout 8 --jobs 1");
+    let ran = lab.run("--timeout 4 --jobs 1");
     ran.assert_statuses_as_named();
     ran.assert_says("t/fail_past_the_end", "past the end of `out`, at index 96");
     ran.assert_says("t/fail_unwritten", "never written");

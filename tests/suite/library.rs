@@ -23,6 +23,7 @@ fn no_built_in_is_missing() {
         .unwrap()
         .iter()
         .map(|path| Source::read(path).unwrap())
+        .filter(|source| !source.stem.starts_with("hip_") && source.stem != "images")
         .collect();
     let (suite, mut called) = (Suite::new(sources).unwrap(), HashSet::new());
     for &case in &suite.cases {

@@ -1,11 +1,14 @@
 //! All integration tests, in one binary so that they link once. `scripts/test` sets up their drivers.
 
+mod adoption;
+mod authoring;
 mod backends;
 mod commands;
 mod cuda;
 mod docs;
 mod faults;
 mod formulas;
+mod fuzz;
 mod harness;
 mod images;
 mod judging;
@@ -13,6 +16,7 @@ mod kernels;
 mod library;
 mod lint;
 mod oracle;
+mod piglit;
 mod planted;
 mod references;
 mod reports;

@@ -97,7 +97,7 @@ const REAL: &[(&str, Truth)] = &[
     ("cbrt(x)", |x, _| x.cbrt()), ("sqrt(x)", |x, _| x.sqrt()), ("rsqrt(x)", |x, _| x.sqrt().recip()),
     ("hypot(x, y)", |x, y| x.hypot(&y)),
     ("erf(x)", |x, _| x.erf()), ("erfc(x)", |x, _| x.erfc()),
-    ("erfcx(x)", |x, _| erfcx(x)), ("erfcx(trunc(x) % 64 / 128 - 26.25)", |x, _| erfcx(x.trunc() % 64u8 / 128u8 - 26.25)),
+    ("erfcx(x)", |x, _| erfcx(x)), ("erfcx(fmod(trunc(x), 64) / 128 - 26.25)", |x, _| erfcx(x.trunc() % 64u8 / 128u8 - 26.25)),
     ("erfinv(x)", |x, _| erfinv(x)), ("erfcinv(x)", |x, _| erfcinv(x)),
     ("j0(x)", |x, _| x.j0()), ("j1(x)", |x, _| x.j1()), ("y0(x)", |x, _| x.y0()), ("y1(x)", |x, _| x.y1()),
     ("cyl_bessel_i0(fmod(x, 900))", |x, _| modified_bessel(x % 900u32, 0)),

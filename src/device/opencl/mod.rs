@@ -16,6 +16,7 @@ use opencl3::error_codes::{
     CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, CL_INVALID_DEVICE, ClError,
 };
 use opencl3::kernel::{self, Kernel};
+use std::ffi::CString;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Names the call that an error code came from.
@@ -78,9 +79,20 @@ impl Device for OpenCl {
                 .called("clCreateProgramWithSource")
                 .map_err(BuildError::Api),
         };
-        let mut program = created?;
+        let program = created?;
         let built = recipe.in_folder(|options| {
-            let mut build = |options: &str| program.build(&[self.device.id()], options);
+            // opencl3's own call also asks for the kernels' names, which Intel's driver refuses if there are none.
+            let build = |options: &str| {
+                let options = CString::new(options).unwrap_or_default();
+                cl3::program::build_program(
+                    program.get(),
+                    &[self.device.id()],
+                    &options,
+                    None,
+                    std::ptr::null_mut(),
+                )
+                .map_err(ClError)
+            };
             // Asking for argument information must not fail a build, as on NVIDIA it does for a kernel with none.
             let informed =
                 recipe.wants_signatures && build(&format!("-cl-kernel-arg-info {options}")).is_ok();
@@ -146,7 +158,8 @@ impl Built {
 impl Program for Built {
     fn kernel_names(&self) -> Vec<(String, String)> {
         self.program
-            .kernel_names()
+            .get_kernel_names()
+            .unwrap_or_default()
             .split_terminator(';')
             .map(|name| (name.into(), name.into()))
             .collect()

@@ -79,7 +79,8 @@ fn bits(word: &str, scalar: Scalar) -> Result<u64, String> {
     }
     let value = real(word)?;
     let is_cut = scalar == Scalar::Half && value.abs() < 65536.0;
-    Ok(Number::real(value).to_bits(scalar, if is_cut { Rounding::Zero } else { Rounding::NearestEven }))
+    Ok(Number::real(value)
+        .to_bits(scalar, if is_cut { Rounding::Zero } else { Rounding::NearestEven }))
 }
 
 impl Argument {
@@ -135,7 +136,9 @@ impl Argument {
             (Some("repeat"), 2..) => cycle(&values[1..])?,
             (Some(_), count) if count == wanted => cycle(values)?,
             (_, count) => {
-                return Err(format!("argument {index} has {count} values, but {wanted} are wanted"));
+                return Err(format!(
+                    "argument {index} has {count} values, but {wanted} are wanted"
+                ));
             }
         };
         let tolerance = property("tolerance").ok().map(|word| match vector.scalar.is_float() {

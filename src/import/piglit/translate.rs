@@ -47,11 +47,12 @@ fn plain(text: &str) -> Result<String, String> {
 
 fn requirements(config: &Section) -> Result<Vec<String>, String> {
     let least = config.get("clc_version_min").map_or(Ok(0), size)?;
-    let version = match least {
-        ..12 => None,
-        12 => Some("CL1.2"),
-        13..=20 => Some("CL2.0|CL3.0"),
-        _ => Some("CL3.0"),
+    let version: &[&str] = match least {
+        ..12 => &[],
+        12 => &["CL1.2"],
+        // What OpenCL C 2.0 has is optional in 3.0.
+        13..=20 => &["CL2.0|CL3.0", "generic_address_space"],
+        _ => &["CL3.0"],
     };
     let extensions =
         ["require_platform_extensions", "require_device_extensions"].map(|key| config.get(key));
@@ -59,7 +60,7 @@ fn requirements(config: &Section) -> Result<Vec<String>, String> {
     let images = is_true(config.get("need_image_support"))?.then_some("images");
     let names = ["platform", "device"]
         .map(|whose| Some(format!("{whose} name: {}", config.get(&format!("{whose}_regex"))?)));
-    let features = version.into_iter().chain(extensions).chain(images).map(String::from);
+    let features = version.iter().copied().chain(extensions).chain(images).map(String::from);
     features.chain(names.into_iter().flatten()).map(|text| plain(&text)).collect()
 }
 
