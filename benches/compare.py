@@ -13,8 +13,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -191,6 +192,24 @@ def images(bench: Bench, _: argparse.Namespace) -> None:
         print(f"| {name} | {samples / 1e6:.1f} | {seconds:.2f} | {samples / 1e6 / seconds:.1f} |", flush=True)
 
 
+def cuda(bench: Bench, arguments: argparse.Namespace) -> None:
+    """The CUDA suites, and then CUDA's math beside the same work through OpenCL on `--device`."""
+    devices = json.loads(subprocess.check_output([bench.binary, "devices", "--format", "json"]))["devices"]
+    other = replace(bench, device=next(device for device in devices if device["language"] == "cuda"))
+    print("\n| suite | cases by status | elements | seconds |\n|---|---|--:|--:|")
+    for suite in ("hip_classes", "hip_math", "hip_textures"):
+        timed = other.ours(f"{suite}.toml")
+        cases = json.loads(timed.stdout)["cases"]
+        statuses = dict(Counter(case["status"] for case in cases))
+        print(f"| {suite} | {statuses} | {sum(case['checked'] for case in cases)} | {timed.seconds:.2f} |")
+    header()
+    for entry in [*arguments.functions.split(), "exp:double", "log:double"]:
+        function, _, scalar = entry.partition(":")
+        options = ["--filter", f"math/{function}/", "--type", scalar or "float", "--width=1", "--count=2^29"]
+        peer = partial(bench.ours, "math.toml", *options)
+        bench.compare(entry, peer, partial(other.ours, "hip_math.toml", *options))
+
+
 def kernels(bench: Bench, _: argparse.Namespace) -> None:
     header()
     folder = ROOT / "benches"
@@ -227,7 +246,8 @@ def runner(bench: Bench, _: argparse.Namespace) -> None:
 
 def main() -> None:
     comparisons = {
-        f.__name__: f for f in (commonfns, non_uniform, brute_force, suites, images, kernels, memory, runner)
+        f.__name__: f
+        for f in (commonfns, non_uniform, brute_force, suites, images, cuda, kernels, memory, runner)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("comparisons", nargs="+", choices=comparisons)
@@ -235,7 +255,7 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/ocl-spec")
     parser.add_argument("--device", type=int, default=0, help="an index from `ocl-spec devices`")
     parser.add_argument("--rounds", type=int, default=1)
-    parser.add_argument("--functions", default=BRUTE_FORCE, help="for brute_force")
+    parser.add_argument("--functions", default=BRUTE_FORCE, help="for brute_force and cuda")
     parser.add_argument("--suites", default="relationals geometrics integers conversions", help="for suites")
     parser.add_argument(
         "--reduction", type=int, default=0, help="the CTS's wimpy factor; 0 for all 2^32 inputs"

@@ -79,8 +79,12 @@ def main() -> None:
         print(f"piglit {their}, ocl-spec {our}: {count}")
     parts = ("build", "device", "transfer", "host")
     seconds = [sum(case["seconds"][part] for case in ours.values()) for part in parts]
-    shares = ", ".join(f"{part} {100 * s / sum(seconds):.0f}%" for part, s in zip(parts, seconds, strict=True))
-    print(f"piglit {their_seconds:.1f} s, ocl-spec {our_seconds:.1f} s, ratio {their_seconds / our_seconds:.1f}")
+    shares = ", ".join(
+        f"{part} {100 * s / sum(seconds):.0f}%" for part, s in zip(parts, seconds, strict=True)
+    )
+    print(
+        f"piglit {their_seconds:.1f} s, ocl-spec {our_seconds:.1f} s, ratio {their_seconds / our_seconds:.1f}"
+    )
     print(f"our workers' {sum(seconds):.1f} s: {shares}")
     for their, case in pairs:
         if kind(their) != kind(case["status"]):

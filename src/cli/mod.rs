@@ -38,7 +38,7 @@ const USAGE: u8 = 2;
     name = "ocl-spec",
     version,
     after_help = "Exit status: 0 if something ran and nothing failed; 1 if a case failed, \
-    did not build, crashed or timed out; 2 for a bad spec or usage, no device, or if nothing ran."
+    did not build, had an error, crashed or timed out; 2 for a bad spec or usage, no device, or if nothing ran."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -8,7 +8,7 @@ use super::show::bound;
 use crate::report::Human;
 use crate::run::{Status, case_folder, file_name};
 use crate::spec::model::Form;
-use crate::spec::{Case, Suite};
+use crate::spec::{Case, Suite, has_extension};
 use crate::value::Element;
 use indexmap::IndexMap;
 use miette::{IntoDiagnostic, miette};
@@ -54,7 +54,7 @@ impl Record {
                 };
                 for argument in test.arguments {
                     let Some(path) = argument.record_to else { continue };
-                    if path.extension().is_none_or(|extension| extension != "npy")
+                    if !has_extension(&path, "npy")
                         || matches!(argument.element, Element::Struct(_))
                     {
                         return Err(miette!(
@@ -104,8 +104,8 @@ impl Record {
         let mut text: String = report.devices.iter().map(Human::device).collect();
         text.extend(others.iter().map(|case| Human::default().case(case)));
         for (path, (case, name)) in wanted.iter().filter(|(_, (case, _))| clean.contains(case)) {
-            let dumped = case_folder(dump.path(), &suite.id(*case))
-                .join(format!("{}.npy", file_name(&format!("{name}.got"))));
+            let dumped =
+                case_folder(dump.path(), &suite.id(*case)).join(format!("{}.npy", file_name(name)));
             save(path, std::fs::read(dumped).into_diagnostic()?)?;
             text += &format!("recorded {}\n", path.display());
         }

@@ -2,14 +2,13 @@
 
 use super::options::Running;
 use crate::device::{self, DeviceInfo, KernelInfo};
-use crate::plan::{Shard, Workload};
+use crate::plan::{Shard, Workload, route};
 use crate::report::{Baseline, CaseReport, Report, VERSION};
 use crate::run::{Event, Finished, Journal, Mode, Pool, Replay, Run, RunError, Settings};
 use crate::spec::{Case, Suite};
-use crate::value::Language;
 use indicatif::{ProgressBar, ProgressStyle};
 use miette::miette;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -84,8 +83,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    /// The devices for `cases`, each with its own: those in its language, and on the first one
-    /// also those that no device can run.
+    /// The devices that `--device` chooses for `cases`, each with its own.
     pub fn devices(
         &mut self,
         suite: &Suite,
@@ -100,23 +98,7 @@ impl<'a> Session<'a> {
             Err(RunError::NoMatch { selector, devices: device_lines(all) })?;
         }
         let every = selector.is_some_and(|selector| selector.eq_ignore_ascii_case("all"));
-        let needed: HashSet<Language> =
-            cases.iter().map(|&case| suite.test(case).language).collect();
-        let mut served = HashSet::new();
-        let serves = |device: &&DeviceInfo| {
-            needed.contains(&device.language) && (served.insert(device.language) || every)
-        };
-        let mut chosen: Vec<&DeviceInfo> = matching.iter().copied().filter(serves).collect();
-        chosen.extend(chosen.is_empty().then_some(matching[0]));
-        let with_cases = |device: &&DeviceInfo| {
-            let takes = |language| {
-                language == device.language
-                    || (device.index == chosen[0].index && !served.contains(&language))
-            };
-            let own = cases.iter().copied().filter(|&case| takes(suite.test(case).language));
-            ((*device).clone(), own.collect())
-        };
-        Ok(chosen.iter().map(with_cases).collect())
+        Ok(route(suite, cases, &matching, every))
     }
 
     /// The device that one case would run on.

@@ -61,6 +61,7 @@ impl Checker<'_> {
             _ if READS.iter().any(|read| read.0 == name) => {
                 return self.read_image(name, expr, locals);
             }
+            "safe_scale" if self.as_written => return Some(self.constant(Number::int(1), None)),
             "#plus" => return self.value(&operands[0], locals),
             "either" if !operands.is_empty() => return self.either(operands, locals),
             _ if operands.len() == 1 && REDUCTIONS.contains(&name) => {

@@ -75,6 +75,8 @@ pub struct Checker<'a> {
     pub problems: Vec<Problem>,
     /// Set once a formula has looked across the lanes of a vector.
     pub crossed_lanes: bool,
+    /// Whether the steps matter as well as the value, as they do for a derived tolerance.
+    pub as_written: bool,
     /// Names that take precedence over the scope's, such as `expected`.
     pub given: Vec<(&'static str, Term)>,
     /// Inside a built-in function, where only dotted names of the scope are visible.
@@ -108,6 +110,7 @@ impl<'a> Checker<'a> {
             arithmetic,
             problems: Vec::new(),
             crossed_lanes: false,
+            as_written: false,
             given: Vec::new(),
             in_builtin: false,
             reductions: 0,

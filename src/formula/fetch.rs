@@ -18,9 +18,11 @@ pub(super) const READS: [(&str, &[&str]); 4] = [
 /// How far a level of detail that a device works out from gradients may be off.
 const GRADIENT_LOD_ERROR: f64 = power_of_two(-5);
 
-/// For each pair of faces: the major axis, then the axes of s and t, each with whether it is negated
-/// on the positive and on the negative face. From the CUDA Programming Guide's "Cubemap Textures".
-const FACES: [(usize, [(usize, [bool; 2]); 2]); 3] = [
+/// An axis, and whether it is negated on the positive and on the negative face.
+type Part = (usize, [bool; 2]);
+
+/// For each pair of faces: the major axis, then s and t. From the CUDA Programming Guide's "Cubemap Textures".
+const FACES: [(usize, [Part; 2]); 3] = [
     (0, [(2, [true, false]), (1, [true, true])]),
     (1, [(0, [false, false]), (2, [false, true])]),
     (2, [(0, [false, true]), (1, [true, true])]),

@@ -1,5 +1,6 @@
 //! Reads a buffer's elements from a `.npy`, PNG or raw file.
 
+use crate::spec::has_extension;
 use crate::value::{Element, Number, Rounding, Scalar};
 use std::io::{self, Read};
 use std::path::Path;
@@ -12,10 +13,10 @@ fn invalid<T>(message: String) -> io::Result<T> {
 pub fn read_elements(path: &Path, element: &Element, elements: usize) -> Result<Vec<u8>, String> {
     let read = || {
         let file = std::fs::File::open(path)?;
-        if path.extension().is_some_and(|extension| extension == "npy") {
+        if has_extension(path, "npy") {
             return from_npy(io::BufReader::new(file), element, elements);
         }
-        if path.extension().is_some_and(|extension| extension == "png") {
+        if has_extension(path, "png") {
             return from_png(io::BufReader::new(file), element, elements);
         }
         match (file.metadata()?.len(), elements * element.size()) {

@@ -1,7 +1,9 @@
-//! Which cases a command line asks for.
+//! Which cases a command line asks for, and where they go.
 
+use crate::device::DeviceInfo;
 use crate::spec::{Case, Suite};
-use crate::value::Scalar;
+use crate::value::{Language, Scalar};
+use std::collections::HashSet;
 use wildmatch::WildMatch;
 
 /// A glob in which `*` also matches `/`; with no wildcard, a substring.
@@ -47,4 +49,30 @@ impl Selection {
         };
         suite.cases.iter().copied().filter(wanted).collect()
     }
+}
+
+/// For each language the first of `matching`, or `every` one, with the cases in that language.
+/// Those that no device can run go to the first, to be skipped.
+pub fn route(
+    suite: &Suite,
+    cases: &[Case],
+    matching: &[&DeviceInfo],
+    every: bool,
+) -> Vec<(DeviceInfo, Vec<Case>)> {
+    let needed: HashSet<Language> = cases.iter().map(|&case| suite.test(case).language).collect();
+    let mut served = HashSet::new();
+    let serves = |device: &&DeviceInfo| {
+        needed.contains(&device.language) && (served.insert(device.language) || every)
+    };
+    let mut chosen: Vec<&DeviceInfo> = matching.iter().copied().filter(serves).collect();
+    chosen.extend(chosen.is_empty().then_some(matching[0]));
+    let with_cases = |device: &&DeviceInfo| {
+        let takes = |language| {
+            language == device.language
+                || (device.index == chosen[0].index && !served.contains(&language))
+        };
+        let own = cases.iter().copied().filter(|&case| takes(suite.test(case).language));
+        ((*device).clone(), own.collect())
+    };
+    chosen.iter().map(with_cases).collect()
 }

@@ -4,8 +4,10 @@
 //! error. Other functions are formulas over primitives.
 
 mod accuracy;
+mod approximation;
 mod bessel;
 mod common;
+mod fine;
 mod function;
 mod gamma;
 mod integer;
@@ -23,15 +25,22 @@ pub use function::{Body, Call, Fault, Function, Kind, Primitive, Shape};
 use indexmap::IndexMap;
 use std::sync::LazyLock;
 
-static FUNCTIONS: LazyLock<IndexMap<&'static str, Vec<Function>>> = LazyLock::new(|| {
-    let families =
-        [operators::all, math::all, transcendental::all, common::all, integer::all, primes::all];
-    let mut by_name = IndexMap::<_, Vec<_>>::new();
-    for function in families.into_iter().flat_map(|family| family()) {
-        by_name.entry(function.name).or_default().push(function);
-    }
-    by_name
-});
+static FUNCTIONS: LazyLock<IndexMap<&'static str, Vec<Function>, foldhash::fast::RandomState>> =
+    LazyLock::new(|| {
+        let families = [
+            operators::all,
+            math::all,
+            transcendental::all,
+            common::all,
+            integer::all,
+            primes::all,
+        ];
+        let mut by_name = IndexMap::<_, Vec<_>, _>::default();
+        for function in families.into_iter().flat_map(|family| family()) {
+            by_name.entry(function.name).or_default().push(function);
+        }
+        by_name
+    });
 
 /// The functions called `name`, those for integers first.
 pub fn overloads(name: &str) -> &'static [Function] {

@@ -35,7 +35,7 @@ const fn inverse_odds<const N: usize>() -> [f64; N] {
 }
 
 #[inline(always)]
-fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+pub(super) fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
     let mut sum = coefficients[N - 1];
     for n in 1..N {
         sum = sum.mul_add(x, coefficients[N - 1 - n]);
@@ -44,7 +44,7 @@ fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
 }
 
 #[inline(always)]
-fn two_to(integral: f64) -> f64 {
+pub(super) fn two_to(integral: f64) -> f64 {
     f64::from_bits((integral + (MAGIC + 1023.0)).to_bits() << 52)
 }
 

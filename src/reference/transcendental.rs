@@ -1,99 +1,18 @@
-//! The transcendental functions, each with three forms: exact, a library's `f64`, and vectorized.
+//! The transcendental functions, each with its forms: exact, a library's `f64`, and vectorized ones.
 
-use super::function::{Body, Call, Function, Shape};
+use super::approximation::{Approximation, Lanes};
+use super::function::{Body, Function, Shape};
 use super::math::formulas;
 use super::quick::{self, Angle};
 use super::reduction::TURNS_BY_EXPONENT;
-use super::{bessel, gamma, series};
-use crate::value::{Ball, Block, Format, LANES, SLACK, Wide, power_of_two};
+use super::{bessel, fine, gamma, series};
+use crate::value::{LANES, Wide};
 use crate::{any_lane, each_lane};
 use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, LOG10_E, PI};
 
-type Lanes = [f64; LANES];
-
-struct Approximation {
-    /// Within `library_ulp` of the true value, special cases included.
-    library: fn(f64, f64) -> f64,
-    library_ulp: f64,
-    quick: Option<fn(&Lanes, &Lanes, &mut Lanes)>,
-    shape: Shape,
-}
-
-impl Approximation {
-    /// The function of exact arguments.
-    fn at_points(&self, call: &Call, x: &Lanes, y: &Lanes, out: &mut Block) {
-        let quick = self.quick.filter(|_| !call.precise);
-        let ordinary = |x: f64| x.is_finite() & (x != 0.0);
-        if let Some(quick) = quick {
-            quick(x, y, &mut out.mid);
-        }
-        if quick.is_none() || any_lane!(lane => !(ordinary(x[lane]) & ordinary(y[lane]))) {
-            for lane in 0..call.count {
-                if quick.is_none() || !(ordinary(x[lane]) && ordinary(y[lane])) {
-                    out.mid[lane] = (self.library)(x[lane], y[lane]);
-                }
-            }
-        }
-        let (relative, floor, ulps) = match quick {
-            Some(_) => (quick::RELATIVE_ERROR, power_of_two(-1000), 0.0),
-            None => (0.0, 0.0, self.library_ulp),
-        };
-        out.exact = false;
-        each_lane!(lane => {
-            let value = out.mid[lane];
-            let radius = value.abs() * relative + floor + (ulps * Format::DOUBLE.spacing(value));
-            let special = if value.is_nan() { 0.0 } else { 1.0 };
-            out.set_ball(lane, Ball::around(value, if value.is_finite() { radius } else { special }));
-        });
-    }
-
-    fn evaluate(&self, call: &Call, out: &mut Block) -> bool {
-        let (x, y) = call.pair();
-        self.at_points(call, &x.mid, &y.mid, out);
-        if x.exact && y.exact {
-            return true;
-        }
-        let (mut stray, unary) = ([f64::INFINITY; LANES], call.args.len() == 1);
-        match self.shape {
-            Shape::Monotonic => stray = self.stray_at_corners(call, out),
-            Shape::Lipschitz(slope) => {
-                each_lane!(lane => stray[lane] = slope * (x.ball(lane).spread() + y.ball(lane).spread()));
-            }
-            Shape::Unknown => {}
-        }
-        each_lane!(lane => {
-            let (x, y) = (x.ball(lane), y.ball(lane));
-            // A negative base has powers only at isolated exponents.
-            let smooth = unary | y.is_exact() | (x.mid >= 0.0);
-            let usable = smooth & x.has_sign() & y.has_sign() & out.mid[lane].is_finite();
-            let widened = if usable { out.radius[lane] + stray[lane] } else { f64::INFINITY };
-            out.radius[lane] = if x.is_exact() & y.is_exact() { out.radius[lane] } else { widened };
-        });
-        true
-    }
-
-    /// How far the function moves from `center` over the arguments' intervals.
-    fn stray_at_corners(&self, call: &Call, center: &Block) -> Lanes {
-        let ends = |operand: &Block| {
-            let mut ends = [[0.0; LANES]; 2];
-            each_lane!(lane => (ends[0][lane], ends[1][lane]) = operand.ball(lane).ends());
-            ends
-        };
-        let (xs, ys) = (ends(call.pair().0), ends(call.pair().1));
-        let (mut corner, mut stray) = (Block::default(), [0.0; LANES]);
-        for (i, j) in [(0, 0), (1, 1), (0, 1), (1, 0)].into_iter().take(2 * call.args.len()) {
-            self.at_points(call, &xs[i], &ys[j], &mut corner);
-            each_lane!(lane => {
-                let distance = ((corner.mid[lane] - center.mid[lane]).abs() + corner.radius[lane]) * SLACK;
-                stray[lane] = if distance.is_nan() { f64::INFINITY } else { distance.max(stray[lane]) };
-            });
-        }
-        stray
-    }
-}
-
-/// pxfm rounds these to nearest; the rest of the bound is a margin.
-const LIBRARY_ULP: f64 = 0.75;
+/// pxfm rounds these to nearest; the rest of the bound is a margin. Below 0.75, a power of two
+/// that the library gives is still within 1.5 of the smaller ulps beneath it.
+const LIBRARY_ULP: f64 = 0.7;
 
 macro_rules! quick_form {
     ($x:ident, $y:ident) => { None };
@@ -105,15 +24,21 @@ macro_rules! quick_form {
     };
 }
 
+macro_rules! fine_form {
+    () => { None };
+    ($fine:path) => { Some(|xs, out| each_lane!(lane => out.set_ball(lane, $fine(xs[lane])))) };
+}
+
 macro_rules! declare {
-    ($signature:expr, $doc:expr, $shape:expr, |$x:ident, $y:ident| $exact:expr, $library:expr $(, $quick:expr)?) => {
-        declare!(@ LIBRARY_ULP, $signature, $doc, $shape, |$x, $y| $exact, $library $(, $quick)?)
+    ($signature:expr, $doc:expr, $shape:expr, |$x:ident, $y:ident| $exact:expr, $library:expr $(, $quick:expr)? $(; $fine:path)?) => {
+        declare!(@ LIBRARY_ULP, $signature, $doc, $shape, |$x, $y| $exact, $library $(, $quick)? $(; $fine)?)
     };
-    (@ $ulp:expr, $signature:expr, $doc:expr, $shape:expr, |$x:ident, $y:ident| $exact:expr, $library:expr $(, $quick:expr)?) => {{
+    (@ $ulp:expr, $signature:expr, $doc:expr, $shape:expr, |$x:ident, $y:ident| $exact:expr, $library:expr $(, $quick:expr)? $(; $fine:path)?) => {{
         let approximation = Approximation {
             library: |$x, $y| $library,
             library_ulp: $ulp,
             quick: quick_form!($x, $y $(, $quick)?),
+            fine: fine_form!($($fine)?),
             shape: $shape,
         };
         Function::real($signature, $doc, |$x, $y| $exact)
@@ -145,6 +70,7 @@ macro_rules! circular {
             library: |x, _| $library(x),
             library_ulp: LIBRARY_ULP,
             quick: Some(quick),
+            fine: None,
             shape: $shape,
         };
         Function::real($signature, $doc, |x, _| $exact(x))
@@ -204,27 +130,27 @@ fn primitives() -> Vec<Function> {
         declare!("real atan2pi(real y, real x)", "atan2(y, x) / pi.", Monotonic,
             |y, x| angle(y, x, Wide::ONE), f_atan2pi(y, x), quick::atan2(y, x) / PI),
         declare!("real sinh(real x)", "Hyperbolic sine.", Monotonic, |x, _y| series::sinh(x), f_sinh(x), quick::sinh(x)),
-        declare!("real cosh(real x)", "Hyperbolic cosine.", Monotonic, |x, _y| series::cosh(x), f_cosh(x), quick::cosh(x)),
-        declare!("real tanh(real x)", "Hyperbolic tangent.", Monotonic, |x, _y| series::tanh(x), f_tanh(x), quick::tanh(x)),
+        declare!("real cosh(real x)", "Hyperbolic cosine.", Monotonic, |x, _y| series::cosh(x), f_cosh(x), quick::cosh(x); fine::cosh),
+        declare!("real tanh(real x)", "Hyperbolic tangent.", Monotonic, |x, _y| series::tanh(x), f_tanh(x), quick::tanh(x); fine::tanh),
         declare!("real asinh(real x)", "Inverse of sinh.", Monotonic, |x, _y| series::asinh(x), f_asinh(x), quick::asinh(x)),
         declare!("real acosh(real x)", "Inverse of cosh.", Monotonic, |x, _y| series::acosh(x), f_acosh(x), quick::acosh(x)),
         declare!("real atanh(real x)", "Inverse of tanh.", Monotonic, |x, _y| series::atanh(x), f_atanh(x), quick::atanh(x)),
-        declare!("real exp(real x)", "e to the x.", Monotonic, |x, _y| series::exp(x), f_exp(x), quick::exp(x)),
-        declare!("real exp2(real x)", "2 to the x.", Monotonic, |x, _y| series::exp2(x), f_exp2(x), quick::exp2(x)),
-        declare!("real exp10(real x)", "10 to the x.", Monotonic, |x, _y| series::exp10(x), f_exp10(x), quick::exp10(x)),
-        declare!("real expm1(real x)", "exp(x) - 1.", Monotonic, |x, _y| series::expm1(x), f_expm1(x), quick::expm1(x)),
-        declare!("real log(real x)", "Natural logarithm.", Monotonic, |x, _y| series::log(x), f_log(x), quick::log(x)),
+        declare!("real exp(real x)", "e to the x.", Monotonic, |x, _y| series::exp(x), f_exp(x), quick::exp(x); fine::exp),
+        declare!("real exp2(real x)", "2 to the x.", Monotonic, |x, _y| series::exp2(x), f_exp2(x), quick::exp2(x); fine::exp2),
+        declare!("real exp10(real x)", "10 to the x.", Monotonic, |x, _y| series::exp10(x), f_exp10(x), quick::exp10(x); fine::exp10),
+        declare!("real expm1(real x)", "exp(x) - 1.", Monotonic, |x, _y| series::expm1(x), f_expm1(x), quick::expm1(x); fine::expm1),
+        declare!("real log(real x)", "Natural logarithm.", Monotonic, |x, _y| series::log(x), f_log(x), quick::log(x); fine::log),
         declare!("real log2(real x)", "Base 2 logarithm.", Monotonic, |x, _y| series::log2(x),
-            f_log2(x), quick::log(x) * LOG2_E),
+            f_log2(x), quick::log(x) * LOG2_E; fine::log2),
         declare!("real log10(real x)", "Base 10 logarithm.", Monotonic, |x, _y| series::log10(x),
-            f_log10(x), quick::log(x) * LOG10_E),
-        declare!("real log1p(real x)", "log(1 + x).", Monotonic, |x, _y| series::log1p(x), f_log1p(x), quick::log1p(x)),
+            f_log10(x), quick::log(x) * LOG10_E; fine::log10),
+        declare!("real log1p(real x)", "log(1 + x).", Monotonic, |x, _y| series::log1p(x), f_log1p(x), quick::log1p(x); fine::log1p),
         declare!("real pow(real x, real y)", "x to the y.", Monotonic, |x, y| series::pow(x, y),
             f_pow(x, y), quick::pow(x, y)),
         declare!(@ 2.0, "real root(real x, real n)", "", Monotonic, |x, n| series::root(x, n),
             library_root(x, n), quick::root(x, n)),
         declare!("real cbrt(real x)", "Cube root.", Monotonic,
-            |x, _y| series::root(x, 3.0.into()).with_sign(x.is_negative()), f_cbrt(x), quick::root(x, 3.0).copysign(x)),
+            |x, _y| series::root(x, 3.0.into()).with_sign(x.is_negative()), f_cbrt(x), quick::root(x, 3.0).copysign(x); fine::cbrt),
         declare!("real hypot(real x, real y)", "sqrt(x x + y y).", Lipschitz(1.0), |x, y| series::hypot(x, y),
             f_hypot(x, y), quick::hypot(x, y)),
         declare!("real erf(real x)", "Error function.", Monotonic, |x, _y| gamma::erf(x), f_erf(x)),

@@ -6,8 +6,8 @@ use super::inspect::Inspection;
 use super::outcome::{Outcome, Picture, Status};
 use super::rows::Chunk;
 use crate::formula::Inputs;
-use crate::spec::model::{Contents, Expression, Operand};
-use crate::value::{LANES, Number, Scalar};
+use crate::spec::model::{Argument, Contents, Expression, Operand};
+use crate::value::{LANES, Scalar};
 use crate::verify::Session;
 use base64::Engine;
 use npyz::WriterBuilder;
@@ -102,9 +102,11 @@ impl Array {
     /// Red, green and blue of each pixel: the first three lanes, or a scalar as grey.
     fn pixels(&self, rows: usize) -> Vec<f32> {
         let lanes = self.bits.len() / rows;
-        let value = |bits: Option<&u64>| {
-            bits.map_or(0.0, |&bits| Number::from_bits(self.scalar, bits).to_wide().to_f64() as f32)
+        let (scalar, format) = (self.scalar, self.scalar.format());
+        let decoded = |&bits: &u64| {
+            format.map_or_else(|| scalar.to_integer(bits) as f32, |f| f.decode(bits) as f32)
         };
+        let value = |bits: Option<&u64>| bits.map_or(0.0, decoded);
         self.bits
             .chunks(lanes)
             .flat_map(|pixel| [0, 1, 2].map(|n| value(pixel.get(if lanes == 1 { 0 } else { n }))))
@@ -132,6 +134,7 @@ fn png(pixels: &[f32], width: usize, scale: &[f32]) -> io::Result<Vec<u8>> {
     };
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width as u32, (pixels.len() / 3 / width) as u32);
+    encoder.set_compression(png::Compression::Fast);
     encoder.set_color(png::ColorType::Rgb);
     encoder
         .write_header()?
@@ -241,6 +244,21 @@ pub(super) fn arguments(
         }
     }
     Ok(all)
+}
+
+/// Saves only the results that a recording wants.
+pub(super) fn recorded(folder: &Path, inspection: &Inspection) -> Result<(), Stop> {
+    let mut wanted = inspection
+        .test
+        .arguments
+        .iter()
+        .enumerate()
+        .filter(|(_, argument)| argument.record_to.is_some());
+    wanted.try_for_each(|(slot, Argument { name, leaves, shape, .. })| {
+        let columns: Vec<_> = (0..leaves.len()).map(|leaf| inspection.after(slot, leaf)).collect();
+        Array::new(leaves[0].scalar, shape, leaves.len(), |row, leaf| columns[leaf].get(row))
+            .save(folder, name)
+    })
 }
 
 /// Saves one chunk of the width of an expression test that is at `member` in it.

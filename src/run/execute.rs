@@ -1,8 +1,8 @@
 //! A worker's handling of one job: bind its cases, build their programs, and run each pipeline.
 
-use super::buffers::Prepared;
 use super::context::{Context, Link, Stop};
 use super::outcome::{Outcome, Status};
+use super::prepared::Prepared;
 use super::process::end_own_process;
 use super::protocol::{Mode, Phase, Reply, Request};
 use super::replay::Replay;

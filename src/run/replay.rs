@@ -1,10 +1,11 @@
 //! Everything that a reproducer needs to do what a case did, without ocl-spec.
 
-use super::buffers::{Guarded, Prepared};
+use super::buffers::Guarded;
 use super::inspect::Inspection;
 use super::outcome::Outcome;
+use super::prepared::Prepared;
 use super::rows::Chunk;
-use crate::spec::model::{self, Contents, Expression, Operand, Space};
+use crate::spec::model::{self, Contents, Expression, Launch, Operand, Space};
 use crate::value::Scalar;
 use crate::verify::Referee;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,8 @@ pub struct Replay {
     pub options: String,
     pub instances: Vec<String>,
     pub arguments: Vec<ReplayArgument>,
-    pub launches: Vec<ReplayLaunch>,
+    /// Each with its kernel's name in the program.
+    pub launches: Vec<(String, Launch)>,
     pub witness: Option<Witness>,
     /// For an expression test: the lanes of each input of the first wrong work-item, and the wrong lane.
     pub item: Option<(Vec<Vec<u64>>, usize)>,
@@ -35,17 +37,6 @@ pub struct ReplayArgument {
     /// The offset and type of each scalar of one element, and the element's size.
     pub leaves: Vec<(usize, Scalar)>,
     pub stride: usize,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ReplayLaunch {
-    pub kernel: String,
-    pub arguments: Vec<usize>,
-    pub global: Vec<usize>,
-    pub local: Option<Vec<usize>>,
-    pub offset: Option<Vec<usize>>,
-    pub shared: usize,
-    pub repeat: usize,
 }
 
 /// One thing in a buffer that shows the failure.
@@ -81,10 +72,7 @@ pub(super) fn of_launches(prepared: &Prepared, guarded: &[Guarded]) -> Replay {
         leaves: argument.leaves.iter().map(|leaf| (leaf.offset, leaf.scalar)).collect(),
         stride: argument.element.size(),
     };
-    let launches = prepared.test.launches.iter().zip(&prepared.kernels).map(|(launch, kernel)| {
-        let model::Launch { arguments, global, local, offset, shared, repeat, .. } = launch.clone();
-        ReplayLaunch { kernel: kernel.clone(), arguments, global, local, offset, shared, repeat }
-    });
+    let launches = prepared.kernels.iter().cloned().zip(prepared.test.launches.iter().cloned());
     let arguments = prepared.test.arguments.iter().zip(guarded).map(argument).collect();
     Replay { arguments, launches: launches.collect(), ..Replay::default() }
 }

@@ -32,9 +32,14 @@ impl Binder<'_> {
         wanted: &Wanted,
         scope: &Scope,
     ) -> Option<Vec<Acceptance>> {
-        let terms = self
-            .formula(&formula.text)
-            .and_then(|expr| self.checked(scope, |c| c.alternatives(&expr)));
+        let tolerance = wanted.tolerance.or(self.test.keys.tolerance.as_ref());
+        let is_derived = tolerance.is_some_and(|Short(tolerance)| is_set(&tolerance.derived));
+        let terms = self.formula(&formula.text).and_then(|expr| {
+            self.checked(scope, |checker| {
+                checker.as_written = is_derived;
+                checker.alternatives(&expr)
+            })
+        });
         if terms.is_none() {
             // The tolerance may have problems of its own.
             let placeholder = Term::scalar(self.graph.int(0));

@@ -4,6 +4,7 @@ use super::acceptance::Wanted;
 use super::binder::Binder;
 use super::image;
 use super::keys::{self, Data, is_set, refuse};
+use super::load::has_extension;
 use super::model::{Acceptance, Argument, Contents, Fill, Outcome, Predicate, Space};
 use super::text::Text;
 use crate::formula::{Binding, Expr, Memory, Node, Problem, Scope, Term};
@@ -338,9 +339,7 @@ impl Binder<'_> {
         };
         let element = match argument.element {
             ref same if recording => same.clone(),
-            Element::Vector(vector)
-                if vector.scalar.is_float() && path.extension().is_some_and(|e| e == "npy") =>
-            {
+            Element::Vector(vector) if vector.scalar.is_float() && has_extension(&path, "npy") => {
                 Element::Vector(Vector { scalar: Scalar::Double, ..vector })
             }
             ref same => same.clone(),

@@ -2,7 +2,7 @@
 
 use super::binder::Binder;
 use super::keys::Formula;
-use super::load::{is_file, read_bytes, read_text};
+use super::load::{has_extension, is_file, read_bytes, read_text};
 use super::model::{Access, Alias, Code, Form, Listing};
 use super::text::Text;
 use crate::formula::{Problem, Scope, Span};
@@ -169,7 +169,7 @@ impl Binder<'_> {
     fn code_file(&mut self, file: &Text, scope: &Scope, code: &mut Code) -> Option<()> {
         let path = self.path(file, scope)?;
         (code.folder, code.path) = (path.parent()?.into(), Some(path.clone()));
-        let read = match path.extension().is_some_and(|extension| extension == "spv") {
+        let read = match has_extension(&path, "spv") {
             true if code.language == Language::Cuda => {
                 return self.fail(&file.span, "SPIR-V is for OpenCL");
             }

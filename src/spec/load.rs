@@ -53,6 +53,10 @@ pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
 pub(super) fn is_file(path: &Path) -> bool {
     builtin::name(path).map_or(path.is_file(), |name| builtin::contents(name).is_some())
 }
@@ -123,10 +127,8 @@ fn files_at(pattern: &Path, extensions: &[&str]) -> Vec<PathBuf> {
         true => matches(&format!("{}/**/*", glob::Pattern::escape(&path.to_string_lossy()))),
         false => vec![path],
     };
-    let wanted = |path: &PathBuf| {
-        path.extension().is_some_and(|own| extensions.iter().any(|one| own == *one))
-            && path.is_file()
-    };
+    let wanted =
+        |path: &PathBuf| extensions.iter().any(|one| has_extension(path, one)) && path.is_file();
     named.into_iter().flat_map(inside).filter(wanted).collect()
 }
 

@@ -28,7 +28,7 @@ pub use binder::Target;
 pub use code::{identifiers, included_name, without_comments};
 pub use declaration::{Declarations, Declared};
 pub use lint::{Diagnostic, Suite};
-pub use load::{LoadError, Source, expand_paths, files_with, read_text};
+pub use load::{LoadError, Source, expand_paths, files_with, has_extension, read_text};
 pub use matrix::Case;
 pub use text::Text;
 

@@ -326,7 +326,7 @@ impl Argument {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     /// `None` for the code's only kernel.
     pub kernel: Option<String>,

@@ -150,10 +150,12 @@ impl Ball {
         // With the divisor known to within half, the bound to first order holds when doubled.
         let radius = 2.0 * (self.radius + head.abs() * other.radius) * inverse.abs()
             + only(inexact, head.abs() * power_of_two(-100));
-        let tiny = (head.abs() < UNDERFLOW) | (self.mid.abs() < UNDERFLOW);
-        let usable = (2.0 * SLACK * other.radius < other.mid.abs())
-            & (inverse.abs() > UNDERFLOW)
-            & (!tiny | ((self.mid == 0.0) & ((self.radius == 0.0) | (radius > UNDERFLOW))));
+        let is_zero = (self.mid == 0.0) & (self.radius == 0.0);
+        let underflows = |x: f64| (x.abs() < UNDERFLOW) & !is_zero;
+        let radius = radius
+            + only(underflows(head), UNDERFLOW_ERROR)
+            + only(underflows(self.mid), UNDERFLOW_ERROR) * inverse.abs();
+        let usable = (2.0 * SLACK * other.radius < other.mid.abs()) & (inverse.abs() > UNDERFLOW);
         let special = !(self.mid.is_finite() & other.mid.is_finite()) | (other.mid == 0.0);
         Ball::sum_of(head, tail, if usable { radius } else { f64::INFINITY }).or_special(
             special,

@@ -182,13 +182,15 @@ fn what_cannot_be_carried_over_is_named() {
         .replace("dimensions: 3", "colour: 3");
     lab.write("in/é a/all.cl", damaged);
     lab.write("in/binary.program_test", "[config]\nprogram_binary_file: a.bin");
+    lab.write("in/OPEN.CL", "/*!\r[config]\r*/");
     let ran = lab.call("import piglit in --out out");
     for words in [
         "fail lists: argument 1 has 3 values, but 4",
         "huge group: the global size must be",
         "`colour` is no key",
         "program binary",
-        "imported 9 of 13",
+        "not between",
+        "imported 9 of 14",
     ] {
         assert!(ran.code == 1 && ran.stdout.contains(words), "no `{words}` in {}", ran.stdout);
     }

@@ -34,6 +34,9 @@ impl File {
         let parts = text
             .split_once("/*!")
             .and_then(|(before, rest)| Some((before, rest.rsplit_once("!*/")?)));
+        if parts.is_none() && text.lines().any(|line| section_name(line) == Some("config")) {
+            return Err("its [config] is not between `/*!` and `!*/`".into());
+        }
         let (before, (keys, after)) = parts.unwrap_or(("", ("", text)));
         let (file, code) = (File::parse(keys)?, format!("{before}{after}"));
         Ok(File { source: file.source.or(Some(code.trim_start().into())), ..file })

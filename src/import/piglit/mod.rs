@@ -5,7 +5,7 @@ mod config;
 mod translate;
 
 use super::key;
-use crate::spec::{Declarations, Source, Suite, included_name, read_text};
+use crate::spec::{Declarations, Source, Suite, has_extension, included_name, read_text};
 use serde::Serialize;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -60,7 +60,9 @@ impl Imported {
     pub fn new(from: &Path, stem: &str) -> Imported {
         let mut imported =
             Imported { from: from.into(), tests: Vec::new(), notes: Vec::new(), files: Vec::new() };
-        if let Err(problem) = read(from).and_then(|text| imported.translate(&text, stem)) {
+        if let Err(problem) = read(from).and_then(|text| {
+            imported.translate(&text.replace("\r\n", "\n").replace('\r', "\n"), stem)
+        }) {
             let whole = Test {
                 name: "the whole file".into(),
                 id: None,
@@ -76,7 +78,7 @@ impl Imported {
     }
 
     fn translate(&mut self, text: &str, stem: &str) -> Result<(), String> {
-        let is_code = self.from.extension().is_some_and(|extension| extension == "cl");
+        let is_code = has_extension(&self.from, "cl");
         let file = if is_code { config::File::of_code(text) } else { config::File::parse(text) }?;
         let code_name = format!("{stem}.cl");
         let start = translate::defaults(&file.config, &code_name)?;

@@ -1,7 +1,8 @@
 //! Writes a replay as one C file that needs only an OpenCL loader, or CUDA's driver and NVRTC.
 
 use crate::device::{DeviceInfo, Geometry, HEADERS, nvrtc_options};
-use crate::run::{Replay, ReplayArgument, ReplayLaunch, Witness};
+use crate::run::{Replay, ReplayArgument, Witness};
+use crate::spec::model::Launch;
 use crate::value::{Language, Scalar};
 use std::fmt::Write;
 
@@ -53,7 +54,7 @@ fn lines(text: &str) -> String {
     own.fold("\"\"".into(), |all, line| format!("{all}\n    {}", quoted(&format!("{line}\n"))))
 }
 
-fn repeated(launch: &ReplayLaunch) -> String {
+fn repeated(launch: &Launch) -> String {
     let times = launch.repeat;
     if times > 1 {
         format!("        for (int round = 0; round < {times}; round++)\n    ")
@@ -62,14 +63,13 @@ fn repeated(launch: &ReplayLaunch) -> String {
     }
 }
 
-fn cuda_launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
+fn cuda_launch(kernel: &str, launch: &Launch, arguments: &[ReplayArgument]) -> String {
     let pointer = |&slot: &usize| {
         format!("{}{slot}, ", if arguments[slot].is_buffer { "&memory" } else { "data" })
     };
     let (pointers, shared): (String, _) =
         (launch.arguments.iter().map(pointer).collect(), launch.shared);
-    let geometry =
-        Geometry { global: &launch.global, local: launch.local.as_deref(), offset: None, shared };
+    let geometry = Geometry::from(launch);
     let sizes: String =
         geometry.grid_and_block().as_flattened().iter().map(|size| format!("{size}, ")).collect();
     format!(
@@ -77,7 +77,7 @@ fn cuda_launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
          CHECK(status = cuModuleGetFunction(&kernel, module, {}));\n        \
          cuFuncSetAttribute(kernel, 8 /* the most dynamic shared memory */, {shared});\n{}        \
          CHECK(status = cuLaunchKernel(kernel, {sizes}{shared}, NULL, arguments, NULL));\n    }}\n",
-        quoted(&launch.kernel),
+        quoted(kernel),
         repeated(launch),
     )
 }
@@ -118,10 +118,10 @@ fn build_settings(replay: &Replay, device: &DeviceInfo) -> String {
     settings + &lists.map(|(name, items)| list(name, items)).concat()
 }
 
-fn opencl_launch(launch: &ReplayLaunch, arguments: &[ReplayArgument]) -> String {
+fn opencl_launch(kernel: &str, launch: &Launch, arguments: &[ReplayArgument]) -> String {
     let mut c = format!(
         "    {{\n        handle kernel;\n        CHECK(kernel = clCreateKernel(program, {}, &status));\n",
-        quoted(&launch.kernel)
+        quoted(kernel)
     );
     for (position, &slot) in launch.arguments.iter().enumerate() {
         let value = match &arguments[slot] {
@@ -248,7 +248,9 @@ pub fn c_program(replay: &Replay, device: &DeviceInfo) -> String {
         }
     }
     let launch = [opencl_launch, cuda_launch][device.language as usize];
-    body.extend(replay.launches.iter().map(|each| launch(each, &replay.arguments)));
+    body.extend(
+        replay.launches.iter().map(|(kernel, each)| launch(kernel, each, &replay.arguments)),
+    );
     body += "    FINISH();\n";
     body += &replay
         .witness
