@@ -49,13 +49,14 @@ fn describe(device: &DeviceInfo) -> String {
 impl Devices {
     pub fn run(&self) -> Outcome {
         let mut pool = Pool::start(1, &INTERRUPTED)?;
-        if pool.devices(true)?.0.iter().any(|device| !device.launches) {
-            tell("NVRTC is here with no GPU, so `run --build-only` can compile CUDA code");
-        }
+        let builds_cuda = pool.devices(true)?.0.iter().any(|device| !device.launches);
+        let note = builds_cuda.then(|| {
+            "NVRTC is here with no GPU, so `run --build-only` can compile CUDA code\n".into()
+        });
         let (devices, troubles) = pool.devices(false)?;
         troubles.iter().for_each(|trouble| tell(trouble));
         print(&match self.format {
-            TextFormat::Human => devices.iter().map(describe).collect(),
+            TextFormat::Human => devices.iter().map(describe).chain(note).collect(),
             TextFormat::Json => {
                 format!("{:#}\n", serde_json::json!({ "version": 1, "devices": devices }))
             }

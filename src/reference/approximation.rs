@@ -104,7 +104,7 @@ impl Approximation {
         for (i, j) in [(0, 0), (1, 1), (0, 1), (1, 0)].into_iter().take(2 * call.args.len()) {
             self.at_points(call, &xs[i], &ys[j], &mut corner);
             each_lane!(lane => {
-                let distance = ((corner.mid[lane] - center.mid[lane]).abs() + corner.radius[lane]) * SLACK;
+                let distance = (corner.mid[lane] - center.mid[lane]).abs() * SLACK + corner.ball(lane).spread() + center.low[lane].abs();
                 stray[lane] = if distance.is_nan() { f64::INFINITY } else { distance.max(stray[lane]) };
             });
         }

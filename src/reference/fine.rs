@@ -35,7 +35,7 @@ fn scaled(x: Ball, power: f64) -> Ball {
 /// `(s, m)` with `exp(x) = s (1 + m)`, where `s` is a power of two.
 #[inline(always)]
 fn exp_parts(x: Ball) -> (f64, Ball) {
-    let k = (x.mid * consts::LOG2_E).round_ties_even();
+    let k = (x.mid * consts::LOG2_E).round_ties_even().clamp(-900.0, 900.0);
     let r = x.plus(LN_2.times(Ball::exact(-k)));
     let tail = r.mid * r.mid * r.mid * polynomial(r.mid, TAIL);
     // The tail has six roundings and lacks `r.low`, and its slope is below that of `r`.

@@ -67,7 +67,14 @@ fn both_paths_give_the_same_verdicts_at_the_limit() {
             let exact: Vec<usize> = (0..LANES)
                 .filter(|&row| !session.decide(acceptance, inputs, row, got[row]).unwrap().passes)
                 .collect();
-            assert_eq!(fast, exact, "{} at end {side} + {step}", suite.id(case));
+            if let Some(row) = (0..LANES).find(|row| fast.contains(row) != exact.contains(row)) {
+                let [input, got] = [(columns[0].scalar, sampled[0][row]), (scalar, got[row])]
+                    .map(|(of, bits)| of.decimal(bits));
+                panic!(
+                    "{}: the paths differ on {got} at {input}, end {side} + {step}",
+                    suite.id(case)
+                );
+            }
             (passed, failed) = (passed + LANES - exact.len(), failed + exact.len());
         }
     }

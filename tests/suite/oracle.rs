@@ -37,6 +37,7 @@ pub fn raw(function: Raw, x: &Float) -> Float {
 /// Whether a ball that claims anything holds the true value.
 pub fn contains(ball: Ball, truth: &Float) -> bool {
     match ball {
+        _ if ball.radius < 0.0 => false,
         _ if !ball.radius.is_finite() => true,
         _ if ball.mid.is_nan() => truth.is_nan(),
         _ if ball.mid.is_infinite() && ball.radius == 0.0 => *truth == ball.mid,
