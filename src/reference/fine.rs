@@ -35,12 +35,15 @@ fn scaled(x: Ball, power: f64) -> Ball {
 /// `(s, m)` with `exp(x) = s (1 + m)`, where `s` is a power of two.
 #[inline(always)]
 fn exp_parts(x: Ball) -> (f64, Ball) {
-    let k = (x.mid * consts::LOG2_E).round_ties_even().clamp(-900.0, 900.0);
+    // The powers of a tiny number would be subnormal, which some processors are very slow at.
+    let is_usual = (x.mid.abs() < 600.0) & (x.mid.abs() > power_of_two(-100));
+    let x = if is_usual { x } else { ONE };
+    let k = (x.mid * consts::LOG2_E).round_ties_even();
     let r = x.plus(LN_2.times(Ball::exact(-k)));
     let tail = r.mid * r.mid * r.mid * polynomial(r.mid, TAIL);
     // The tail has six roundings and lacks `r.low`, and its slope is below that of `r`.
     let error = tail.abs() * power_of_two(-49) + r.radius;
-    let tail = Ball::around(tail, if x.mid.abs() < 600.0 { error } else { f64::INFINITY });
+    let tail = Ball::around(tail, if is_usual { error } else { f64::INFINITY });
     (two_to(k), r.plus(scaled(r.times(r), 0.5).plus(tail)))
 }
 

@@ -42,7 +42,10 @@ pub(super) fn zeros_have_signs(graph: &Graph, id: Id, depth: u32) -> bool {
     };
     match &graph[id] {
         Node::Apply(function, operands) => {
-            function.is_transcendental() || (function.name == "#negate" && all(operands))
+            let by_constant = || graph.as_constant(operands[1]).is_some() && all(&operands[..1]);
+            function.is_transcendental()
+                || (function.name == "#negate" && all(operands))
+                || (["*", "/"].contains(&function.name) && by_constant())
         }
         Node::Select([_, branches @ ..]) => all(branches),
         Node::Constant(_) | Node::Column { .. } | Node::Load { .. } => true,

@@ -208,7 +208,7 @@ fn planted_texture_faults_fail() {
         ("layer", "int(p.w)", "int(p.w) & 1", format!("sample/shape=cubes,{plain}")),
         ("level", "lod[i]);", "lod[i] + 1);", format!("lod*/shape=*,{plain}")),
         ("weight", "lod[i]);", "lod[i] + 0.05f);", format!("lod_blended/shape=*,{plain}")),
-        ("gradient", "(dy[i])", "(dx[i])", format!("*gradient/shape=*,{plain}")),
+        ("gradient", "dy[i])", "dx[i])", format!("*gradient/shape=*,{plain}")),
         (
             "channel",
             "at[i].y, ${last}",
