@@ -97,9 +97,11 @@ fn no_built_in_is_missing() {
     assert_eq!(missing, [""; 0]);
 }
 
-fn assert_meets_baseline(driver: &str, selection: &str) {
+/// Most of the time goes to the driver's compiler, so all widths run only if `OCL_SPEC_TEST_WIDTHS` names them.
+fn assert_meets_baseline(driver: &str, widths: &str) {
+    let widths = std::env::var("OCL_SPEC_TEST_WIDTHS").unwrap_or(widths.into());
     let ran = Lab::on(driver).call(&format!(
-        "run $ROOT/specs --baseline $ROOT/tests/baselines/{driver}.toml --timeout 300 {selection}"
+        "run $ROOT/specs --baseline $ROOT/tests/baselines/{driver}.toml --timeout 300 --width {widths}"
     ));
     let changes: Vec<&str> = ran
         .stdout
@@ -112,11 +114,10 @@ fn assert_meets_baseline(driver: &str, selection: &str) {
 
 #[test]
 fn the_specs_meet_the_baseline_of_the_intel_runtime() {
-    assert_meets_baseline("intel", "");
+    assert_meets_baseline("intel", "1,3,16");
 }
 
-/// At two of the widths, since PoCL takes minutes to generate code for all six.
 #[test]
 fn the_specs_meet_the_baseline_of_pocl() {
-    assert_meets_baseline("pocl", "--width 1,4");
+    assert_meets_baseline("pocl", "1");
 }
