@@ -143,10 +143,14 @@ impl<'a> Session<'a> {
             String::new(),
         );
         words.extend(
-            [(settings.exhaustive, "--exhaustive"), (settings.strict, "--strict")]
-                .iter()
-                .filter(|flag| flag.0)
-                .map(|flag| flag.1.into()),
+            [
+                (settings.exhaustive, "--exhaustive"),
+                (settings.strict, "--strict"),
+                (settings.mode == Mode::BuildOnly, "--build-only"),
+            ]
+            .iter()
+            .filter(|flag| flag.0)
+            .map(|flag| flag.1.into()),
         );
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }

@@ -227,7 +227,8 @@ impl Binder<'_> {
                 }
             }
         }
-        if roots.is_empty() && kernel.api_error.is_none() && kernel.printf.is_none() {
+        let judges_launch = kernel.api_error.is_some() || kernel.printf.is_some();
+        if roots.is_empty() && (!judges_launch || kernel.expects_mismatch) {
             let name = &self.test.name.span;
             return self.missing(
                 name,

@@ -143,3 +143,10 @@ fn watch_runs_again_what_a_file_affects() {
         ["2 passed, 0 failed", "0 passed, 1 failed", "there is no file", "1 passed, 0 failed"];
     assert!(rounds.iter().zip(wanted).all(|(round, words)| round.contains(words)), "{rounds:#?}");
 }
+
+#[test]
+fn a_mismatch_cannot_be_expected_of_nothing() {
+    let lab =
+        Lab::with("[test.t]\nsource = ''\nglobal = 1\nexpect_printf = ''\nexpect_mismatch = true");
+    assert!(lab.call("lint t.toml").stdout.contains("checks nothing"));
+}

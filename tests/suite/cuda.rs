@@ -104,6 +104,7 @@ fn code_that_does_not_build_is_found_without_a_gpu() {
     let ran = lab.run("--build-only --filter template/long --filter bytes=128");
     assert!(ran.code == 1 && ran.cases().iter().all(|case| case["status"] == "build-error"));
     ran.assert_says("t/pass_template/long", "t.toml(10)");
+    ran.assert_says("t/pass_template/long", "--device 0 --build-only");
     ran.assert_says("t/pass_file_with_a_header/bytes=128", "k.cu(2)");
 }
 

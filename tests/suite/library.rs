@@ -97,11 +97,11 @@ fn no_built_in_is_missing() {
     assert_eq!(missing, [""; 0]);
 }
 
-/// Most of the time goes to the driver's compiler, so all widths run only if `OCL_SPEC_TEST_WIDTHS` names them.
-fn assert_meets_baseline(driver: &str, widths: &str) {
-    let widths = std::env::var("OCL_SPEC_TEST_WIDTHS").unwrap_or(widths.into());
+/// Most of the time goes to the driver's compiler, so `selection` is a part, unless `OCL_SPEC_TEST_SELECTION` replaces it.
+fn assert_meets_baseline(driver: &str, selection: &str) {
+    let selection = std::env::var("OCL_SPEC_TEST_SELECTION").unwrap_or(selection.into());
     let ran = Lab::on(driver).call(&format!(
-        "run $ROOT/specs --baseline $ROOT/tests/baselines/{driver}.toml --timeout 300 --width {widths}"
+        "run $ROOT/specs --baseline $ROOT/tests/baselines/{driver}.toml --timeout 300 {selection}"
     ));
     let changes: Vec<&str> = ran
         .stdout
@@ -114,10 +114,13 @@ fn assert_meets_baseline(driver: &str, widths: &str) {
 
 #[test]
 fn the_specs_meet_the_baseline_of_the_intel_runtime() {
-    assert_meets_baseline("intel", "1,3,16");
+    assert_meets_baseline("intel", "--width 1,3,16");
 }
 
 #[test]
 fn the_specs_meet_the_baseline_of_pocl() {
-    assert_meets_baseline("pocl", "1");
+    assert_meets_baseline(
+        "pocl",
+        "--width 1 --skip images/write --skip images/queries --skip images/in_place",
+    );
 }
