@@ -6,7 +6,7 @@ use super::output::{print, refuse_existing, save};
 use super::session::Session;
 use super::show::bound;
 use crate::report::Human;
-use crate::run::{Status, case_folder, file_name};
+use crate::run::{Status, array_file, case_folder};
 use crate::spec::model::Form;
 use crate::spec::{Case, Suite, has_extension};
 use crate::value::Element;
@@ -104,8 +104,7 @@ impl Record {
         let mut text: String = report.devices.iter().map(Human::device).collect();
         text.extend(others.iter().map(|case| Human::default().case(case)));
         for (path, (case, name)) in wanted.iter().filter(|(_, (case, _))| clean.contains(case)) {
-            let dumped =
-                case_folder(dump.path(), &suite.id(*case)).join(format!("{}.npy", file_name(name)));
+            let dumped = array_file(&case_folder(dump.path(), &suite.id(*case)), name);
             save(path, std::fs::read(dumped).into_diagnostic()?)?;
             text += &format!("recorded {}\n", path.display());
         }

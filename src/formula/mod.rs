@@ -29,6 +29,7 @@ pub use graph::{Graph, Id, Node};
 pub use intrinsic::INTRINSICS;
 pub use machine::Machine;
 pub use parse::{Expr, MAX_DEPTH, parse};
+pub use place::MAX_LANES;
 pub use problem::{Problem, Span, did_you_mean};
 pub use scope::{Binding, Definition, Memory, Scope};
 pub use tape::Tape;

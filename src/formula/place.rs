@@ -7,7 +7,7 @@ use super::problem::{Problem, Span};
 use super::scope::Memory;
 use crate::value::Element;
 
-const MAX_LANES: usize = 4096;
+pub const MAX_LANES: usize = 4096;
 
 /// A part of a buffer, at byte `offset + index × stride`, that has not been read yet.
 #[derive(Clone, Debug)]

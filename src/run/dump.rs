@@ -44,6 +44,11 @@ pub fn case_folder(root: &Path, id: &str) -> PathBuf {
     id.split('/').fold(root.to_path_buf(), |path, part| path.join(file_name(part)))
 }
 
+/// Where the buffer `name` goes in its case's folder.
+pub fn array_file(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{}.npy", file_name(name)))
+}
+
 pub(super) fn new_case_folder(root: &Path, id: &str) -> Result<PathBuf, Stop> {
     let folder = case_folder(root, id);
     std::fs::create_dir_all(&folder).map_err(|cause| failed(&folder, cause))?;
@@ -93,7 +98,7 @@ impl Array {
     }
 
     fn save(&self, folder: &Path, name: &str) -> Result<(), Stop> {
-        let path = folder.join(format!("{}.npy", file_name(name)));
+        let path = array_file(folder, name);
         self.npy()
             .and_then(|bytes| std::fs::write(&path, bytes))
             .map_err(|cause| failed(&path, cause))

@@ -21,7 +21,7 @@ mod stream;
 mod timing;
 mod worker;
 
-pub use dump::{case_folder, file_name};
+pub use dump::{array_file, case_folder, file_name};
 pub use journal::Journal;
 pub use outcome::{Outcome, Picture, Seconds, Status};
 pub use process::{Pool, RunError};

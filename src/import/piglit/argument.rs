@@ -1,13 +1,12 @@
 //! Reads piglit's `arg_in` and `arg_out`, and writes them as a spec's argument.
 
+use crate::formula::MAX_LANES;
 use crate::import::quoted;
 use crate::report::reproducer::literal;
 use crate::spec::Declared;
 use crate::spec::model::Space;
 use crate::value::{Encoding, Number, Rounding, Scalar, TexelFormat, Vector};
 
-/// The longest list that a formula may have.
-const MAX_LIST: usize = 4096;
 /// The most scalars of a buffer whose input and output are of different types.
 const MAX_REINTERPRETED: usize = 1 << 20;
 const PROPERTIES: [&str; 9] = [
@@ -204,17 +203,18 @@ impl Argument {
         let listed = |entry: &dyn Fn(u64) -> String| {
             cycle.iter().map(|&bits| entry(bits)).collect::<Vec<_>>().join(", ")
         };
-        let numbers = listed(&|bits| scalar.decimal(bits));
+        let numbers = || listed(&|bits| scalar.decimal(bits));
         let formula = match cycle.len() {
             1 if !needs_cast => return Ok(literal(scalar, cycle[0]).to_string()),
-            count if count == self.scalars() && (!needs_cast || count > MAX_LIST) => {
+            count if count == self.scalars() && (!needs_cast || count > MAX_LANES) => {
                 return Ok(format!("[{}]", listed(&|bits| literal(scalar, bits).to_string())));
             }
-            1 => numbers,
+            1 => numbers(),
             count => {
                 let position = if lanes == 1 { "i".into() } else { format!("{lanes} * i + lane") };
                 format!(
-                    "[{numbers}][{}]",
+                    "[{}][{}]",
+                    numbers(),
                     if count < self.scalars() {
                         format!("({position}) % {count}")
                     } else {
@@ -232,12 +232,12 @@ impl Argument {
         let stored = if format.is_packed() { 1 } else { channels };
         if self.vector.scalar.size() != scalar.size()
             || self.vector.lanes() != stored
-            || self.length > MAX_LIST / 4
+            || self.length > MAX_LANES / 4
         {
             return Err(format!(
                 "the values of image {} are not its texels, or are more than {}",
                 self.index,
-                MAX_LIST / 4
+                MAX_LANES / 4
             ));
         }
         let colour = |n: usize| {
