@@ -89,23 +89,17 @@ fn smallest_sibling(
 }
 
 fn ways_to_link(language: Language) -> Vec<Vec<String>> {
-    let ways: &[&str] = match language {
-        Language::OpenCl => &["-l:libOpenCL.so.1", "-lOpenCL", "-framework OpenCL"],
-        Language::Cuda => &["-l:libcuda.so.1 -lnvrtc", "-l:libcuda.so.1", "-lcuda -lnvrtc"],
+    let (toolkit, ways) = match language {
+        Language::OpenCl => (Vec::new(), ["-l:libOpenCL.so.1", "-lOpenCL", "-framework OpenCL"]),
+        Language::Cuda => {
+            let mut toolkit = vec!["-Wl,--no-as-needed".to_string()];
+            for library in toolkit_libraries() {
+                toolkit.push(library.display().to_string());
+                toolkit.push(format!("-Wl,-rpath,{}", library.with_file_name("").display()));
+            }
+            (toolkit, ["-l:libcuda.so.1 -lnvrtc", "-l:libcuda.so.1", "-lcuda -lnvrtc"])
+        }
     };
-    let toolkit = toolkit_libraries().into_iter().filter(|_| language == Language::Cuda).flat_map(
-        |library| {
-            [
-                library.display().to_string(),
-                format!("-Wl,-rpath,{}", library.with_file_name("").display()),
-            ]
-        },
-    );
-    let toolkit: Vec<String> = ["-Wl,--no-as-needed".into()]
-        .into_iter()
-        .chain(toolkit)
-        .filter(|_| language == Language::Cuda)
-        .collect();
     ways.iter()
         .map(|way| toolkit.iter().cloned().chain(way.split(' ').map(String::from)).collect())
         .collect()

@@ -86,7 +86,7 @@ fn same_program(suite: &Suite, a: Case, b: Case) -> bool {
             .filter(|code| is_plain && !code.contains("${"));
         code.map(|code| (case.spec, code, keys.options.as_deref()))
     };
-    code(a).is_some() && code(a) == code(b)
+    code(a).is_some_and(|own| Some(own) == code(b))
 }
 
 impl Workload {

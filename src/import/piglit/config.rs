@@ -10,7 +10,8 @@ impl Section {
     }
 
     pub(super) fn refuse_others(&self, known: &[&[&str]]) -> Result<(), String> {
-        let unknown = self.0.iter().find(|(key, _)| !known.concat().contains(&key.as_str()));
+        let known = known.concat();
+        let unknown = self.0.iter().find(|(key, _)| !known.contains(&key.as_str()));
         unknown.map_or(Ok(()), |(key, _)| Err(format!("`{key}` is no key of its section")))
     }
 }
