@@ -46,5 +46,5 @@ pub use api::{Error, run_specs, test_harness};
 #[doc(inline)]
 pub use {
     report::{CaseReport, Report},
-    run::{Outcome, Status},
+    run::{Outcome, Status, Symptom},
 };

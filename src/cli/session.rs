@@ -171,6 +171,7 @@ impl<'a> Session<'a> {
             width: test.width(case.point),
             device: position,
             baseline: None,
+            rule: None,
             id,
             outcome,
             order,

@@ -77,6 +77,11 @@ pub trait Program: Any + Send + Sync {
     /// Each kernel's name as a spec writes it, and as `describe` and `launch` take it.
     fn kernel_names(&self) -> Vec<(String, String)>;
     fn describe(&self, kernel: &str) -> Result<KernelInfo>;
+    /// The program with its program-scope variables as they were after the build, or `None` if it has
+    /// none that a kernel could change. Its kernels have the same names.
+    fn renewed(&self) -> Result<Option<Box<dyn Program>>> {
+        Ok(None)
+    }
 }
 
 /// A buffer or an image of one queue.
@@ -151,6 +156,10 @@ pub trait Queue: Send {
     /// Makes the first `length` bytes readable through `contents`, until the next write, fill or launch.
     fn fetch(&mut self, buffer: Buffer, length: usize) -> Result<()>;
     fn contents(&self, buffer: Buffer) -> &[u8];
+    /// Whether something has written between the rows or slices of an image that has a pitch.
+    fn padding_changed(&mut self, _image: Buffer) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// Every device of every driver, and what went wrong with the backends that gave none.

@@ -46,7 +46,7 @@ pub fn initial_contents(
         Contents::Nothing => return Ok(()),
         Contents::File(path) => {
             bytes.copy_from_slice(
-                &read_elements(path, &argument.element, argument.elements()).map_err(failed)?,
+                &read_elements(path, &argument.element, &argument.shape).map_err(failed)?,
             );
             return Ok(());
         }

@@ -10,7 +10,8 @@ fn invalid<T>(message: String) -> io::Result<T> {
 }
 
 /// The bytes of `elements` values of `element`. A raw file holds them just as the device does.
-pub fn read_elements(path: &Path, element: &Element, elements: usize) -> Result<Vec<u8>, String> {
+pub fn read_elements(path: &Path, element: &Element, shape: &[usize]) -> Result<Vec<u8>, String> {
+    let elements: usize = shape.iter().product();
     let read = || {
         let file = std::fs::File::open(path)?;
         if has_extension(path, "npy") {

@@ -2,7 +2,7 @@
 
 use super::context::Stop;
 use super::inspect::Inspection;
-use super::outcome::{Outcome, Seconds, Status};
+use super::outcome::{Outcome, Seconds, Status, Symptom};
 use super::prepared::Prepared;
 use super::protocol::{Mode, Reply};
 use super::{dump, replay, timing};
@@ -95,8 +95,8 @@ impl Prepared<'_> {
         Ok(seconds)
     }
 
-    fn failure(&self, span: &Span, message: String) -> Outcome {
-        Outcome::new(Status::Fail, message).at(Location::new(&self.context.spec.source, span))
+    fn failure(&self, symptom: Symptom, span: &Span, message: String) -> Outcome {
+        Outcome::failure(symptom, message).at(Location::new(&self.context.spec.source, span))
     }
 
     /// The outcome of a test that expects an error code.
@@ -114,8 +114,16 @@ impl Prepared<'_> {
                 Ok(Outcome { checked: 1, ..Outcome::default() })
             }
             Err(error) if error.kind == ErrorKind::Fatal => Err(error.into()),
-            Err(error) => Ok(self.failure(span, format!("expected {wanted}, but {error}"))),
-            Ok(_) => Ok(self.failure(span, format!("expected {wanted}, but the launch succeeded"))),
+            Err(error) => Ok(self.failure(
+                Symptom::WrongResponse,
+                span,
+                format!("expected {wanted}, but {error}"),
+            )),
+            Ok(_) => Ok(self.failure(
+                Symptom::WrongResponse,
+                span,
+                format!("expected {wanted}, but the launch succeeded"),
+            )),
         }
     }
 
@@ -133,7 +141,7 @@ impl Prepared<'_> {
         if wanted_lines == printed_lines {
             return Outcome { checked: wanted_lines.len().max(1) as u64, ..Outcome::default() };
         }
-        self.failure(span, "the kernel printed something else".into())
+        self.failure(Symptom::WrongPrintf, span, "the kernel printed something else".into())
             .with_log(if printed.is_empty() { "(nothing)" } else { printed })
     }
 
@@ -162,7 +170,11 @@ impl Prepared<'_> {
                     ))
                 })?;
                 Some((
-                    self.failure(&argument.span, format!("the kernel wrote {place}")),
+                    self.failure(
+                        Symptom::StrayWrite,
+                        &argument.span,
+                        format!("the kernel wrote {place}"),
+                    ),
                     slot,
                     offset,
                 ))
@@ -175,7 +187,7 @@ impl Prepared<'_> {
         let mut guarded = self.guarded()?;
         let files = test.arguments.iter().map(|argument| {
             let read = |(path, element): &(std::path::PathBuf, _)| {
-                read_elements(path, element, argument.elements())
+                read_elements(path, element, &argument.shape)
             };
             argument
                 .expected_file

@@ -23,7 +23,7 @@ mod worker;
 
 pub use dump::{array_file, case_folder, file_name};
 pub use journal::Journal;
-pub use outcome::{Outcome, Picture, Seconds, Status};
+pub use outcome::{Outcome, Picture, Seconds, Status, Symptom};
 pub use process::{Pool, RunError};
 pub use protocol::{Mode, Settings};
 pub use replay::{Replay, ReplayArgument, Witness};

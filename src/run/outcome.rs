@@ -4,6 +4,7 @@ use super::timing::Timing;
 use crate::verify::{Location, Tally};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// From best to worst.
 #[derive(
@@ -57,6 +58,30 @@ impl Status {
     }
 }
 
+/// A way in which a case with the status `fail` went wrong. One case may show several.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Symptom {
+    /// A result has the wrong value, or a `check` does not hold.
+    WrongValue,
+    /// A result was never written.
+    NeverWritten,
+    /// A result depends on memory outside the buffers, or on what an output held before.
+    StrayRead,
+    /// The kernel wrote before or after a buffer.
+    StrayWrite,
+    /// The kernel changed a buffer that is only an input.
+    ChangedInput,
+    /// The kernel printed something else than `expect_printf`.
+    WrongPrintf,
+    /// A build or a launch did not end as the test expects.
+    WrongResponse,
+    /// The case passed in some runs or threads and failed in others.
+    Flaky,
+}
+
 /// A case's share of the time of the threads that worked on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Seconds {
@@ -97,6 +122,9 @@ pub struct Outcome {
     pub checked: u64,
     /// Scalar elements that were wrong.
     pub mismatches: u64,
+    /// How a case that failed went wrong. A report of the first release has none.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub symptoms: BTreeSet<Symptom>,
     /// Why the case was skipped, or what went wrong other than in the outputs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
@@ -126,11 +154,16 @@ impl Outcome {
         Outcome { status, message: Some(message.into()), ..Outcome::default() }
     }
 
+    pub fn failure(symptom: Symptom, message: impl Into<String>) -> Outcome {
+        Outcome { symptoms: [symptom].into(), ..Outcome::new(Status::Fail, message) }
+    }
+
     pub fn from_tallies(outputs: Vec<Tally>) -> Outcome {
         let (checked, mismatches) =
             (outputs.iter().map(|t| t.checked).sum(), outputs.iter().map(|t| t.mismatches).sum());
         let status = if mismatches > 0 { Status::Fail } else { Status::Pass };
-        Outcome { status, checked, mismatches, outputs, ..Outcome::default() }
+        let symptoms = (mismatches > 0).then_some(Symptom::WrongValue).into_iter().collect();
+        Outcome { status, checked, mismatches, symptoms, outputs, ..Outcome::default() }
     }
 
     /// Keeps the start of a long log, which is where the first error is.
@@ -154,6 +187,7 @@ impl Outcome {
         self.seconds.add(other.seconds, 1.0);
         self.note = self.note.take().or(other.note);
         self.timing = self.timing.take().or(other.timing);
+        self.symptoms.extend(other.symptoms);
         self.pictures.extend(other.pictures);
         for tally in other.outputs {
             match self.outputs.iter_mut().find(|own| own.name == tally.name) {
@@ -190,15 +224,14 @@ impl Outcome {
             .unwrap_or_default();
         if passed > 0 && passed < count {
             let cause = worst.message.map(|message| format!("; {message}")).unwrap_or_default();
-            worst.message = Some(format!("{FLAKY}: passed in {passed} of {count} {what}{cause}"));
+            worst.message = Some(format!("flaky: passed in {passed} of {count} {what}{cause}"));
+            worst.symptoms.insert(Symptom::Flaky);
             worst.status = worst.status.max(Status::Fail);
         }
         Outcome { seconds, ..worst }
     }
 
     pub fn is_flaky(&self) -> bool {
-        self.message.as_ref().is_some_and(|message| message.starts_with(FLAKY))
+        self.symptoms.contains(&Symptom::Flaky)
     }
 }
-
-const FLAKY: &str = "flaky";

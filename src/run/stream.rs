@@ -4,7 +4,7 @@
 //! judging, and memory does not grow with the number of elements.
 
 use super::context::{Context, Stop};
-use super::outcome::{Outcome, Seconds, Status};
+use super::outcome::{Outcome, Seconds, Status, Symptom};
 use super::protocol::{Mode, Reply};
 use super::rows::{Chunk, Interruption, columns, new_tallies};
 use super::{dump, replay, timing};
@@ -291,13 +291,13 @@ impl Worker<'_, '_, '_> {
         let (buffers, _) = self.launch(members, POISON[0])?;
         match (self.stray_write(members.len(), buffers, is_first)?, members) {
             (Some(message), &[only]) => {
-                self.outcomes[only].merge(Outcome::new(Status::Fail, message))
+                self.outcomes[only].merge(Outcome::failure(Symptom::StrayWrite, message))
             }
             (Some(message), _) => {
                 members.iter().try_for_each(|&member| self.check(&[member], is_first))?;
                 if members.iter().all(|&member| self.outcomes[member].message.is_none()) {
-                    self.outcomes[members[0]].merge(Outcome::new(
-                        Status::Fail,
+                    self.outcomes[members[0]].merge(Outcome::failure(
+                        Symptom::StrayWrite,
                         format!("{message}, in a launch of several widths"),
                     ));
                 }

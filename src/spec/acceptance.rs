@@ -66,7 +66,8 @@ impl Binder<'_> {
             defined: wanted.defined.as_ref().map(|defined| defined.lane(lane)),
             signed_zero: tolerance_of(scalar)
                 .is_none_or(|t| is_set(&t.signed_zero) || !t.has_limit()),
-            may_flush: tolerance_of(scalar).is_none_or(|t| t.flush.is_none() || is_set(&t.flush)),
+            may_flush: tolerance_of(scalar)
+                .is_none_or(|t| t.flush.as_ref().map_or(!is_set(&t.bits), |flush| flush.0)),
             span: span.clone(),
             explanation: terms
                 .first()
@@ -147,6 +148,7 @@ impl Binder<'_> {
             && !tolerance.has_limit()
             && tolerance.signed_zero.is_none()
             && tolerance.flush.is_none()
+            && tolerance.bits.is_none()
             && word.as_str() != "derived"
         {
             let problem =

@@ -24,7 +24,11 @@ keys! {
     Test {
         /// What the test checks.
         description: Text,
-        /// Names for `--tag`. A test tagged `large` runs only when that tag is asked for.
+        /// The rule that a failure breaks, in a sentence. Reports show it with the failure.
+        rule: Text,
+        /// Where the standard has that rule, such as `OpenCL C 7.4, Relative Error as ULPs`.
+        section: Text,
+        /// Names for `--tag`. A test tagged `large` or `quality` runs only when that tag is asked for.
         tags: List<Text>,
         /// The scalar types that `T` takes.
         types: List<Text>,
@@ -152,6 +156,8 @@ keys! {
         signed_zero: Flag,
         /// Whether subnormals may become zero, whatever the device declares. False suits a copy.
         flush: Flag,
+        /// The result is a copy of its input's bits: a NaN keeps its sign and payload, and nothing is flushed.
+        bits: Flag,
     }
 }
 
