@@ -36,13 +36,22 @@ void *clCreateProgramWithSource(void *context, unsigned count, const char **text
 int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned dimensions, const size_t *offset, const size_t *global,
                            const size_t *local, unsigned waits, void *const *list, void **event) {
     int clEnqueueMarkerWithWaitList(void *, unsigned, void *const *, void **);
-    size_t half = global[0] / 2;
+    size_t half = global[0] / 2, shorter[3] = {0};
     if (fault("slow")) usleep(100000);
     if (fault("killed-once") && first_time()) raise(SIGKILL);
+    if (fault("hang-once") && first_time()) for (;;) pause();
     if (guilty && fault("launch-crash")) fputs("the driver's last words\n", stderr), abort();
     if (guilty && fault("launch-hang")) for (;;) pause();
     if (guilty && fault("launch-error")) return -5;
     if (guilty && fault("launch-short")) global = &half;
+    if (guilty && fault("last-group-dropped")) {
+        /* Where the choice is left to the driver, its groups have 64 work-items. */
+        size_t group = local ? local[0] : 64;
+        memcpy(shorter, global, dimensions * sizeof *global);
+        shorter[0] = (global[0] - 1) / group * group;
+        if (shorter[0] == 0) return clEnqueueMarkerWithWaitList(queue, waits, list, event);
+        global = shorter;
+    }
     if (guilty && (fault("launch-dropped") || (fault("flaky") && first_time())))
         return clEnqueueMarkerWithWaitList(queue, waits, list, event);
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, list, event);
