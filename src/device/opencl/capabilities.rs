@@ -40,7 +40,7 @@ fn rules(config: u64) -> FloatRules {
         },
         flushes: config & device::CL_FP_DENORM == 0,
         finite_only: config & device::CL_FP_INF_NAN == 0,
-        ignores_zero_sign: false,
+        ..FloatRules::default()
     }
 }
 
@@ -126,9 +126,13 @@ fn describe(index: usize, platform: &Platform, device: &Device) -> opencl3::Resu
         features: features(platform, device, embedded)?,
         arithmetic: Arithmetic {
             half: optional(device.half_fp_config()),
-            float: rules(device.single_fp_config()?),
+            float: FloatRules {
+                zero_may_be_positive: embedded,
+                ..rules(device.single_fp_config()?)
+            },
             double: optional(device.double_fp_config()),
             embedded,
+            relaxed: false,
         },
         limits: limits.into_iter().map(|(name, value)| (format!("device.{name}"), value)).collect(),
         alignment: device.mem_base_addr_align()? as usize / 8,
