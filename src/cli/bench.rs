@@ -56,6 +56,6 @@ impl Bench {
             })),
         };
         let report = session.run(&suite, &self.select.cases(&suite)?, &mut show)?;
-        reports.deliver(&report, Human::summary)
+        reports.deliver(&report, Some(&suite), Human::summary)
     }
 }

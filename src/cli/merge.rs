@@ -22,11 +22,11 @@ impl Merge {
         let mut report =
             merge(shards.collect::<miette::Result<_>>()?).map_err(miette::Report::msg)?;
         if let Some(baseline) = baseline {
-            report
-                .cases
-                .iter_mut()
-                .for_each(|case| case.baseline = baseline.compare(case, report.seed));
+            for position in 0..report.cases.len() {
+                report.cases[position].baseline =
+                    baseline.compare(&report.cases[position], &report);
+            }
         }
-        self.reports.deliver(&report, Report::human)
+        self.reports.deliver(&report, None, Report::human)
     }
 }

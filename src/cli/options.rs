@@ -71,7 +71,7 @@ pub struct OneCase {
 impl OneCase {
     pub fn find(&self) -> miette::Result<(Suite, Case)> {
         let suite = Paths { paths: vec![self.spec.clone()] }.suite()?;
-        let ids: Vec<String> = suite.cases.iter().map(|&case| suite.id(case)).collect();
+        let ids = suite.ids();
         let Some(position) = ids.iter().position(|id| {
             *id == self.id || id.split_once('/').is_some_and(|(_, rest)| rest == self.id)
         }) else {

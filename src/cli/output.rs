@@ -3,6 +3,7 @@
 use super::Outcome;
 use super::options::{Problems, describe};
 use crate::report::{Baseline, Format, Report, replace_file};
+use crate::spec::Suite;
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, IntoDiagnostic, WrapErr, miette};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -139,20 +140,26 @@ impl Reports {
     }
 
     /// Prints and saves the report. `human` is the part of the terminal's form that is still to print.
-    pub fn deliver(&self, report: &Report, human: impl FnOnce(&Report) -> String) -> Outcome {
+    pub fn deliver(
+        &self,
+        report: &Report,
+        suite: Option<&Suite>,
+        human: impl FnOnce(&Report) -> String,
+    ) -> Outcome {
         let printed = print(&match self.format {
             Format::Human => human(report),
             Format::Json => report.json(),
             Format::Junit => report.junit(),
         });
-        self.save(report).and(printed)?;
+        self.save(report, suite).and(printed)?;
         if report.exit_code() == super::USAGE {
             tell("nothing ran: no case was selected, or every one was skipped");
         }
         Ok(report.exit_code())
     }
 
-    pub fn save(&self, report: &Report) -> miette::Result<()> {
+    /// `suite` is what the report is of, where that is at hand.
+    pub fn save(&self, report: &Report, suite: Option<&Suite>) -> miette::Result<()> {
         type Form = fn(&Report) -> String;
         let files: [(_, Form); 3] =
             [(&self.json, Report::json), (&self.junit, Report::junit), (&self.html, Report::html)];
@@ -162,7 +169,8 @@ impl Reports {
             .collect();
         if let Some((path, baseline)) = self.save_baseline.as_ref().zip(self.baseline_to_update()?)
         {
-            save(path, baseline.updated(report))?;
+            let all_ids = suite.map(Suite::ids).unwrap_or_default();
+            save(path, baseline.updated(report, &all_ids))?;
         }
         saved.into_iter().collect()
     }

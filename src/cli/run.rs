@@ -80,7 +80,7 @@ impl Run {
             News::Device(device) => drop(print(&Human::device(device))),
             News::Case(case) => drop(print(&human.case(case))),
         };
-        self.reports.deliver(&session.run(suite, cases, &mut show)?, Human::summary)
+        self.reports.deliver(&session.run(suite, cases, &mut show)?, Some(suite), Human::summary)
     }
 
     pub fn run(&self) -> Outcome {
@@ -113,7 +113,7 @@ impl Run {
     /// Runs the cases and saves the reports, and prints nothing.
     pub fn quietly(&self, suite: &Suite, cases: &[Case]) -> miette::Result<Report> {
         let report = self.session()?.run(suite, cases, &mut |_| {})?;
-        self.reports.save(&report).map(|()| report)
+        self.reports.save(&report, Some(suite)).map(|()| report)
     }
 
     /// Leaves out the specs that cannot have the case `id`, unless that is all of them.

@@ -164,7 +164,7 @@ impl<'a> Session<'a> {
     ) -> CaseReport {
         let Finished { case, partial, outcome } = finished;
         let (id, test) = (suite.id(case), suite.test(case));
-        let report = CaseReport {
+        CaseReport {
             rerun: outcome.status.is_failure().then(|| self.rerun(suite, case, &id, device)),
             test: format!("{}/{}", suite.specs[case.spec].source.stem, test.name),
             scalar: test.scalar(case.point).map(|scalar| scalar.to_string()),
@@ -176,13 +176,6 @@ impl<'a> Session<'a> {
             outcome,
             order,
             partial,
-        };
-        CaseReport {
-            baseline: self
-                .baseline
-                .as_ref()
-                .and_then(|baseline| baseline.compare(&report, self.settings.seed)),
-            ..report
         }
     }
 
@@ -251,7 +244,11 @@ impl<'a> Session<'a> {
                             places[&finished.case],
                             cases.partition_point(|case| *case < finished.case),
                         );
-                        let case = self.case_report(suite, *finished, order, (position, device));
+                        let mut case =
+                            self.case_report(suite, *finished, order, (position, device));
+                        if let Some(baseline) = &self.baseline {
+                            case.baseline = baseline.compare(&case, &report);
+                        }
                         let stop = self.fail_fast && case.is_red();
                         waiting.insert(place, case);
                         while let Some(case) = waiting.remove(&next) {

@@ -6,6 +6,7 @@ mod details;
 mod html;
 mod human;
 mod junit;
+mod kind;
 mod merge;
 mod plots;
 pub mod reproducer;
@@ -14,6 +15,7 @@ pub use baseline::{Baseline, Change, Comparison};
 pub use bench::timing_line;
 pub use details::printable;
 pub use human::Human;
+pub use kind::Kind;
 pub use merge::merge;
 
 use crate::device::{DeviceInfo, DeviceKind};
@@ -72,7 +74,7 @@ pub struct CaseReport {
     #[serde(rename = "type", default, skip_serializing_if = "Option::is_none")]
     pub scalar: Option<String>,
     pub width: u8,
-    /// Whether other shards have the rest of the case's elements.
+    /// Whether other shards have the rest of the case's elements, or the run stopped before them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
     /// For a failure, the rule that its test is about.
@@ -128,10 +130,15 @@ impl CaseReport {
         })
     }
 
+    /// Whether `--build-only` built it and launched nothing.
+    pub fn was_only_built(&self) -> bool {
+        self.outcome.message.as_deref() == Some(BUILT_ONLY)
+    }
+
     /// Its status, or how that compares with the baseline.
     pub fn label(&self) -> &'static str {
         match &self.baseline {
-            _ if self.outcome.message.as_deref() == Some(BUILT_ONLY) && !self.is_red() => "built",
+            _ if self.was_only_built() && !self.is_red() => "built",
             Some(Comparison { change: Change::Known, .. }) if self.outcome.status.is_failure() => {
                 "known"
             }

@@ -180,6 +180,10 @@ impl Suite {
         self.specs[case.spec].id(case)
     }
 
+    pub fn ids(&self) -> Vec<String> {
+        self.cases.iter().map(|&case| self.id(case)).collect()
+    }
+
     pub fn test(&self, case: Case) -> &Test {
         &self.specs[case.spec].tests[case.test]
     }
