@@ -281,7 +281,9 @@ impl<'a> Checker<'a> {
         }
 
         let level = self.graph.int(0);
-        let mut reader = Reader { graph: self.graph, name, memory, texture, sampler, slice, level };
+        let embedded = self.arithmetic.embedded;
+        let mut reader =
+            Reader { graph: self.graph, name, memory, texture, sampler, slice, level, embedded };
         let (lanes, leeway) = match lod {
             _ if gathers => reader.gather(&places, &upper, channel?.as_usize()),
             Some([lod, doubt]) if sampler.linear_between_levels => {

@@ -3,13 +3,35 @@
 use super::check::Leeway;
 use super::graph::{Graph, Id, Node};
 use super::scope::Memory;
-use crate::value::{Address, Encoding, Rounding, Sampler, Scalar, Texture, power_of_two};
+use crate::value::{
+    Address, Encoding, ReadLimits, Rounding, Sampler, Scalar, TexelFormat, Texture, power_of_two,
+};
 
 /// A coordinate may be off by this fraction of the larger of itself and the image's extent: four
 /// roundings in float. Only unnormalized nearest reads must be exact.
 const COORDINATE_ERROR: f64 = power_of_two(-22);
-/// The standard's limit for converting a normalized code.
-const CONVERSION_ULP: f64 = 1.5;
+/// How far the CTS lets a device move a normalized coordinate of a nearest read, in texels.
+const CTS_COORDINATE_ERROR: f64 = 0.1;
+/// The CTS's limit for a filtered read, as a fraction of the largest texel that it blends.
+const CTS_FILTER_ERROR: f64 = power_of_two(-7) + power_of_two(-22);
+/// The CTS's limit for the channels of a filtered sRGB read: in codes for the colours, and as it
+/// stands for alpha.
+const CTS_SRGB_ERROR: f64 = 0.6;
+
+/// Whether the format is `UNORM_SHORT_565` or `UNORM_SHORT_555`.
+fn is_packed_in_a_short(format: TexelFormat) -> bool {
+    format.is_packed() && format.scalar() == Scalar::Ushort
+}
+
+/// The error that the CTS overlooks in any filtered read: one code of some formats.
+fn cts_absolute_error(format: TexelFormat) -> f64 {
+    match format.encoding() {
+        Encoding::Float | Encoding::Integer => f32::MIN_POSITIVE.into(),
+        _ if is_packed_in_a_short(format) => 1.0 / 31.0,
+        _ if format.is_packed() => 0.0,
+        _ => 1.0 / format.scalar().integer_range().1 as f64,
+    }
+}
 
 /// One texel's place on one axis.
 #[derive(Clone, Copy)]
@@ -29,6 +51,8 @@ pub(super) struct Reader<'a> {
     /// The layer and the face, as one number.
     pub slice: Id,
     pub level: Id,
+    /// Whether the device has OpenCL's embedded profile.
+    pub embedded: bool,
 }
 
 /// The texels that a read blends: one or two on each axis, and the weights of the second ones.
@@ -150,16 +174,34 @@ impl Reader<'_> {
         (position, self.graph.with_real("*", reach, COORDINATE_ERROR))
     }
 
+    /// The texel of a normalized coordinate that a device has moved as far up, or down, as it may.
+    fn moved_index(&mut self, axis: usize, coordinate: Id, upper: bool) -> Id {
+        let (exact, mut error) = self.unnormalized(axis, coordinate);
+        if self.sampler.limits == ReadLimits::Cts {
+            error = self.graph.with_real("fmax", error, CTS_COORDINATE_ERROR);
+        }
+        let position = self.graph.call(if upper { "+" } else { "-" }, &[exact, error]);
+        let moved = self.graph.integral(position, Rounding::Down);
+        if self.sampler.address[axis] != Address::None {
+            return moved;
+        }
+        // With no addressing mode, a coordinate inside the image must still give one of its texels.
+        let last = self.stride(axis) - 1;
+        let own = self.graph.integral(exact, Rounding::Down);
+        let own_inside = self.graph.clamped(own, 0, last);
+        let is_inside = self.graph.call("==", &[own, own_inside]);
+        let moved_inside = self.graph.clamped(moved, 0, last);
+        self.graph.select(is_inside, moved_inside, own)
+    }
+
     /// `upper` says for each axis which neighbour to take where a coordinate is at a texel's edge.
     fn point(&mut self, coordinates: &[Id], upper: &[bool], leeway: &mut Leeway) -> Vec<Tap> {
         let mut taps = Vec::new();
         for (axis, &coordinate) in coordinates.iter().enumerate() {
-            let mut position = coordinate;
-            if let Some(&upper) = upper.get(axis) {
-                let (exact, error) = self.unnormalized(axis, coordinate);
-                position = self.graph.call(if upper { "+" } else { "-" }, &[exact, error]);
-            }
-            let index = self.graph.integral(position, Rounding::Down);
+            let index = match upper.get(axis) {
+                Some(&upper) => self.moved_index(axis, coordinate, upper),
+                None => self.graph.integral(coordinate, Rounding::Down),
+            };
             taps.push(self.addressed(axis, index));
             leeway.explain(if axis == 0 { "; texel (" } else { ", " }, index);
         }
@@ -187,22 +229,52 @@ impl Reader<'_> {
         });
         let corners = [(0, 1), (1, 1), (1, 0), (0, 0)];
         let texels = corners.map(|(x, y)| self.texel(&[across[x], down[y]], lane));
-        self.unfiltered(texels.into(), leeway)
+        let (values, mut leeway) = self.unfiltered(texels.into(), leeway);
+        // CUDA's guide has the exact values of the extreme codes for a fetch, but not for a gather.
+        if self.sampler.limits == ReadLimits::CudaGuide && !leeway.ulp.is_empty() {
+            leeway.abs = vec![self.half_a_code(); values.len()];
+        }
+        (values, leeway)
+    }
+
+    /// CUDA's guide gives no precision for converting a normalized code, so the value need only be
+    /// nearer to its own code than to any other.
+    fn half_a_code(&mut self) -> Id {
+        let greatest = self.texture.format.scalar().integer_range().1;
+        self.graph.real(0.5 / greatest as f64)
+    }
+
+    /// `limit`, except that 0, 1 and -1 must convert exactly.
+    fn unless_whole(&mut self, value: Id, limit: Id) -> Id {
+        let whole = self.graph.call("floor", &[value]);
+        let is_whole = self.graph.call("==", &[value, whole]);
+        let zero = self.graph.real(0.0);
+        self.graph.select(is_whole, zero, limit)
+    }
+
+    /// The limit, in ulp, for converting a normalized code to `value`.
+    fn conversion_ulp(&mut self, value: Id) -> Id {
+        // The standard has none for these formats. The CTS allows four epsilons of the value.
+        if is_packed_in_a_short(self.texture.format) && self.sampler.limits == ReadLimits::Cts {
+            return self.graph.real(8.0);
+        }
+        let limit = self.graph.real(if self.embedded { 2.0 } else { 1.5 });
+        self.unless_whole(value, limit)
     }
 
     fn unfiltered(&mut self, texels: Vec<Texel>, mut leeway: Leeway) -> (Vec<Id>, Leeway) {
         let normalized =
             matches!(self.texture.format.encoding(), Encoding::Unorm | Encoding::Snorm);
-        for Texel { value, error } in texels.iter().filter(|_| normalized) {
-            // 0, 1 and -1 must convert exactly.
-            let (whole, zero, limit) = (
-                self.graph.call("floor", &[*value]),
-                self.graph.real(0.0),
-                self.graph.real(CONVERSION_ULP),
-            );
-            let is_whole = self.graph.call("==", &[*value, whole]);
-            leeway.ulp.push(self.graph.select(is_whole, zero, limit));
-            leeway.abs.extend(self.texture.format.is_srgb().then(|| error.unwrap_or(zero)));
+        if normalized {
+            for texel in &texels {
+                leeway.ulp.push(self.conversion_ulp(texel.value));
+                if self.texture.format.is_srgb() {
+                    leeway.abs.push(texel.error.unwrap_or_else(|| self.graph.real(0.0)));
+                } else if self.sampler.limits == ReadLimits::CudaGuide {
+                    let limit = self.half_a_code();
+                    leeway.abs.push(self.unless_whole(texel.value, limit));
+                }
+            }
         }
         (texels.iter().map(|texel| texel.value).collect(), leeway)
     }
@@ -302,8 +374,34 @@ impl Reader<'_> {
         let blended = weights.iter().fold(values.clone(), |values, &weight| {
             values.chunks(2).map(|pair| self.blend(pair[0], pair[1], weight)).collect()
         });
-        let error = if is_constant { self.graph.real(power_of_two(-21)) } else { total };
+        let mut error = if is_constant { self.graph.real(power_of_two(-21)) } else { total };
+        if self.sampler.limits == ReadLimits::Cts {
+            let cts = self.cts_filter_error(&values, conversion, lane);
+            error = self.graph.call("fmax", &[error, cts]);
+        }
         Filtered { value: blended[0], error, texels: values }
+    }
+
+    /// The CTS's limit for a blend of `texels`. For sRGB, `half_code` is what half a code is worth.
+    fn cts_filter_error(&mut self, texels: &[Id], half_code: Id, lane: usize) -> Id {
+        let format = self.texture.format;
+        if format.is_srgb() {
+            if lane == 3 {
+                return self.graph.real(CTS_SRGB_ERROR);
+            }
+            // The border has no code, and counts as black.
+            let half_code = self.graph.with_real("fmax", half_code, 0.5 / 255.0 / 12.92);
+            return self.graph.with_real("*", half_code, 2.0 * CTS_SRGB_ERROR);
+        }
+        let largest = self.largest(texels.iter().copied());
+        let relative = self.graph.with_real("*", largest, CTS_FILTER_ERROR);
+        self.graph.with_real("fmax", relative, cts_absolute_error(format))
+    }
+
+    /// Whether a blend that multiplies weights may lose twice what the weights alone do. CUDA's
+    /// guide gives each weight 8 bits, but says nothing of how their products are rounded.
+    fn may_round_products(&self) -> bool {
+        self.sampler.linear && self.sampler.limits == ReadLimits::CudaGuide
     }
 
     fn steepest(&mut self, pairs: impl Iterator<Item = [Id; 2]>) -> Id {
@@ -316,7 +414,9 @@ impl Reader<'_> {
         let mut leeway = Leeway::default();
         let footprint = self.footprint(coordinates, &[], &mut leeway);
         let lanes: Vec<Filtered> = self.lanes().map(|lane| self.filter(&footprint, lane)).collect();
-        leeway.abs = lanes.iter().map(|lane| lane.error).collect();
+        let factor = if coordinates.len() > 1 && self.may_round_products() { 2.0 } else { 1.0 };
+        leeway.abs =
+            lanes.iter().map(|lane| self.graph.with_real("*", lane.error, factor)).collect();
         (lanes.iter().map(|lane| lane.value).collect(), leeway)
     }
 
@@ -345,7 +445,14 @@ impl Reader<'_> {
             let step = self.steepest(texels.chain([[fine.value, coarse.value]]));
             let moved = self.graph.call("*", &[step, doubt]);
             let own = self.graph.call("fmax", &[fine.error, coarse.error]);
-            leeway.abs.push(self.graph.call("+", &[own, moved]));
+            let mut error = self.graph.call("+", &[own, moved]);
+            if self.may_round_products() {
+                let rounding = power_of_two(-self.sampler.weight_bits);
+                let of_level = self.graph.with_real("*", step, rounding);
+                let again = self.graph.call("+", &[own, of_level]);
+                error = self.graph.call("+", &[error, again]);
+            }
+            leeway.abs.push(error);
             values.push(self.blend(fine.value, coarse.value, weight));
         }
         (values, leeway)

@@ -80,7 +80,7 @@ impl Graph {
                 let fraction =
                     if channel.srgb { self.srgb_from_linear(fraction) } else { fraction };
                 let code = self.with_real("*", fraction, channel.greatest as f64);
-                [
+                let [best, least, greatest] = [
                     (0.0, Rounding::NearestEven),
                     (-WRITE_ERROR, Rounding::Up),
                     (WRITE_ERROR, Rounding::Down),
@@ -88,7 +88,13 @@ impl Graph {
                 .map(|(shift, mode)| {
                     let shifted = self.with_real("+", code, shift);
                     self.integral(shifted, mode)
-                })
+                });
+                if encoding != Encoding::Snorm {
+                    return [best, least, greatest];
+                }
+                // The two least codes both read as -1. The standard saturates to the first, and the
+                // CTS to the second, so a device may do either.
+                [best, least, self.with_int("max", greatest, -channel.greatest)]
             }
         }
     }

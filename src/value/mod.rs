@@ -20,7 +20,7 @@ pub use float::{Format, Rounding, power_of_two};
 pub use language::Language;
 pub use layout::{Element, Field, Leaf, Struct};
 pub use number::{Integer, Number};
-pub use sampler::{Address, Sampler};
+pub use sampler::{Address, ReadLimits, Sampler};
 pub use scalar::{Scalar, Vector, WIDTHS};
 pub use texture::{Channel, Encoding, TexelFormat, Texture};
 pub use wide::Wide;

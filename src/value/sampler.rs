@@ -20,6 +20,18 @@ pub struct Sampler {
     pub address: [Address; 3],
     /// The fractional bits that the weights of linear filtering have at least.
     pub weight_bits: i32,
+    pub limits: ReadLimits,
+}
+
+/// What a read is held to where its language's standard sets no limit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ReadLimits {
+    /// What OpenCL's conformance tests accept.
+    Cts,
+    /// CUDA's 8-bit weights, with room for the arithmetic that its guide leaves open.
+    CudaGuide,
+    /// Weights of `weight_bits`, and arithmetic at the precision of the format. No standard asks for it.
+    Strict,
 }
 
 /// Each language keeps its own names: `clamp` is the border in OpenCL and the edge in CUDA.
@@ -49,12 +61,16 @@ impl Sampler {
         linear_between_levels: false,
         address: [Address::None; 3],
         weight_bits: 8,
+        limits: ReadLimits::Cts,
     };
 
     /// Reads words such as `normalized repeat linear bits=12`. Further addressing modes are for further axes.
     pub fn parse(text: &str, language: Language) -> Result<Sampler, String> {
-        let (modes, is_cuda) = (address_modes(language), language == Language::Cuda);
-        let (mut sampler, mut axis) = (Sampler { address: [modes[0].1; 3], ..Sampler::NONE }, 0);
+        let modes = address_modes(language);
+        let is_cuda = language == Language::Cuda;
+        let limits = if is_cuda { ReadLimits::CudaGuide } else { ReadLimits::Cts };
+        let mut sampler = Sampler { address: [modes[0].1; 3], limits, ..Sampler::NONE };
+        let mut axis = 0;
         for word in text.split_whitespace() {
             let bits = word
                 .strip_prefix("bits=")
@@ -70,7 +86,11 @@ impl Sampler {
                     sampler.address[axis..].fill(*mode);
                     axis += 1;
                 }
-                (.., Some(bits)) => sampler.weight_bits = bits,
+                ("strict", ..) => sampler.limits = ReadLimits::Strict,
+                (.., Some(bits)) => {
+                    sampler.weight_bits = bits;
+                    sampler.limits = ReadLimits::Strict;
+                }
                 _ => {
                     let modes = modes.iter().map(|mode| mode.0).collect::<Vec<_>>().join(", ");
                     let filters = if is_cuda {
@@ -79,7 +99,7 @@ impl Sampler {
                         "nearest, linear"
                     };
                     return Err(format!(
-                        "`{word}` is none of normalized, unnormalized, {filters}, bits=N, {modes}"
+                        "`{word}` is none of normalized, unnormalized, {filters}, strict, bits=N, {modes}"
                     ));
                 }
             }

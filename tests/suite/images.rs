@@ -12,8 +12,10 @@ fn the_reference_gives_what_the_standards_equations_do() {
         ("clamp_to_edge", "-5.0, 9.0", 50.0, 0.0),
         ("clamp", "-0.1, 0.0", 0.0, 10.0),
         ("clamp", "4.0, 0.0", 0.0, 40.0),
-        ("linear clamp_to_edge", "1.0, 0.5", 15.0, 15.2),
-        ("linear clamp_to_edge", "1.75, 1.25", 52.5, 52.8),
+        ("linear clamp_to_edge strict", "1.0, 0.5", 15.0, 15.2),
+        ("linear clamp_to_edge strict", "1.75, 1.25", 52.5, 52.8),
+        // The CTS allows 2^-7 of the largest of the four texels, which is 70 here.
+        ("linear clamp_to_edge", "1.75, 1.25", 53.04, 53.06),
         ("linear clamp_to_edge", "0.0, 0.0", 10.0, 2.5),
         ("linear clamp", "0.0, 0.0", 2.5, 10.0),
         ("linear clamp_to_edge bits=20", "1.0, 0.5", 15.0, 15.01),
@@ -24,6 +26,11 @@ fn the_reference_gives_what_the_standards_equations_do() {
         // At a texel's edge, either neighbour.
         ("normalized clamp_to_edge", "0.5, 0.25", 20.0, 25.0),
         ("normalized clamp_to_edge", "0.5, 0.25", 30.0, 40.0),
+        // The CTS lets a normalized coordinate be a tenth of a texel off.
+        ("normalized clamp_to_edge", "0.52, 0.25", 20.0, 40.0),
+        ("normalized clamp_to_edge", "0.53, 0.25", 30.0, 20.0),
+        ("normalized clamp_to_edge strict", "0.52, 0.25", 30.0, 20.0),
+        ("normalized none", "0.0, 0.99", 50.0, 10.0),
     ];
     let test = |name: String, sampler: &str, at: &str, claim: f64| {
         format!(
@@ -121,6 +128,45 @@ fn planted_faults_in_writes_fail() {
         )
     };
     Lab::with(&faults.map(test).concat()).run("").assert_statuses_as_named();
+}
+
+#[test]
+fn a_signed_write_saturates_to_either_code_for_minus_one() {
+    Lab::with(r#"
+        [defaults]
+        matrix.data = [{ name = "SNORM_INT8", one = 127 }, { name = "SNORM_INT16", one = 32767 }]
+        source = "kernel void k(write_only image1d_t image) { write_imagef(image, 0, (float4)(${code}.0f / ${data.one})); }"
+        global = 1
+        args.image = { type = "image1d_t[1]", format = "RGBA ${data.name}", expect = "colour" }
+        let.colour = -1.5
+        [test]
+        pass_as_the_cts = { let.code = "-data.one" }
+        pass_as_the_standard = { let.code = "-2 * data.one" }
+        fail_one_code_short = { let.code = "1 - data.one" }
+        fail_one_code_past_minus_one = { let.code = "-2 * data.one", let.colour = -1 }
+    "#).run("").assert_statuses_as_named();
+}
+
+#[test]
+fn the_embedded_profile_converts_a_code_within_two_ulp() {
+    // 70 / 255 is 0.55 ulp above 0x1.191918p-2, so the float below that is 1.55 ulp off.
+    let spec = |two_ulp: &str| {
+        format!(
+            r#"
+            [defaults]
+            source = "kernel void k(read_only image1d_t image, global float4 *out) {{ *out = as_float(as_int(0x1.191918p-2f) + ${{steps}}); }}"
+            global = 1
+            args.image = {{ type = "image1d_t[1]", format = "RGBA UNORM_INT8", value = "70 / 255.0" }}
+            args.out = {{ type = "float4[1]", expect = "read_image(image, 0)" }}
+            [test]
+            pass_nearest = {{ let.steps = 1 }}
+            {two_ulp}_between_the_limits = {{ let.steps = -1 }}
+            fail_beyond_both = {{ let.steps = 3 }}
+            "#
+        )
+    };
+    Lab::with(&spec("fail")).run("").assert_statuses_as_named();
+    Lab::with(&spec("pass")).faulty("embedded").run("").assert_statuses_as_named();
 }
 
 #[test]
