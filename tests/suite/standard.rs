@@ -134,6 +134,15 @@ fn an_unfused_mad_may_flush_its_product() {
 }
 
 #[test]
+fn a_conversion_may_flush_what_is_subnormal_before_rounding() {
+    let convert = || case("conversions/convert/double,to=float,mode=rtp");
+    let flushes = "convert_float_rtp(flushed(x, FLT_MIN))";
+    assert_eq!(convert().flushing().computed_by(flushes), "pass");
+    assert_eq!(convert().computed_by(flushes), "fail");
+    assert_eq!(convert().flushing().computed_by("convert_float_rtp(flushed(x, 0x1p-125))"), "fail");
+}
+
+#[test]
 fn a_half_store_may_flush_its_operand_but_only_the_embedded_profile_its_result() {
     let store = || case("vload/vstore_half/float,form=vstore_half,mode=rtp");
     let below = |least: &str| format!("STORE(fabs(in[i]) < {least} ? 0 * in[i] : in[i],");
