@@ -4,6 +4,7 @@ use super::Outcome;
 use super::lint::TextFormat;
 use super::options::{Paths, Running, Select};
 use super::output::{Reports, print, read_report};
+use super::overwrite::{self, Output};
 use super::session::{News, Session};
 use crate::report::{Format, Human, timing_line};
 use crate::run::Mode;
@@ -36,6 +37,10 @@ impl Bench {
         let suite = self.paths.suite()?;
         let format = if self.format == TextFormat::Json { Format::Json } else { Format::Human };
         let reports = Reports { format, json: self.save.clone(), ..Reports::default() };
+        let output = self.save.as_ref().map(|path| Output::new("--save", path, None));
+        overwrite::check(output.as_slice(), || {
+            suite.all_files(&self.running.building.build_options)
+        })?;
         reports.prepare()?;
         let saved = self.compare.as_deref().map(read_report).transpose()?.unwrap_or_default();
         // The saved run may be from another device, but not of other sizes.

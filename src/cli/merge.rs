@@ -2,6 +2,7 @@
 
 use super::Outcome;
 use super::output::{Reports, read_report};
+use super::overwrite;
 use crate::report::{Report, merge};
 use std::path::PathBuf;
 
@@ -16,6 +17,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(&self) -> Outcome {
+        overwrite::check(&self.reports.outputs(), || self.files.clone())?;
         let baseline = self.reports.prepare()?;
         let shards =
             self.files.iter().map(|path| Ok((path.display().to_string(), read_report(path)?)));

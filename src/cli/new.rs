@@ -3,6 +3,7 @@
 use super::Outcome;
 use super::options::{Building, Running, linted};
 use super::output::{print, save, save_all};
+use super::overwrite::{self, Output, Precious};
 use super::session::Session;
 use crate::import::skeleton;
 use crate::report::Human;
@@ -46,6 +47,10 @@ impl New {
             Path::new("new"),
             format!("test.build = {{ file = {file}, expect_build = true }}"),
         )])?;
+        let output = Output::new("--out", &out, Some(Precious::Spec));
+        overwrite::check(&[output], || {
+            probe.files(&probe.cases, &self.building.build_options).concat()
+        })?;
         session.settings.mode = Mode::Describe;
         let report = session.run(&probe, &probe.cases, &mut |_| {})?;
         if let Some(case) = report.cases.iter().find(|case| case.outcome.status != Status::Pass) {

@@ -1,9 +1,9 @@
 //! The options that several commands share.
 
 use super::output::rendered;
-use crate::plan::{Pattern, Selection};
+use crate::plan::{ON_REQUEST, Pattern, Selection};
 use crate::run::Settings;
-use crate::spec::{Case, Diagnostic, Source, Suite, expand_paths};
+use crate::spec::{Case, Diagnostic, Source, Suite, Test, expand_paths};
 use crate::value::{Scalar, WIDTHS};
 use miette::miette;
 use std::num::NonZero;
@@ -110,6 +110,9 @@ pub struct Select {
     /// Only tests with this tag
     #[arg(long, value_delimiter = ',')]
     tag: Vec<String>,
+    /// Also the tests with this tag, which otherwise do not run
+    #[arg(long, value_name = "TAG", value_delimiter = ',', value_parser = ON_REQUEST)]
+    with: Vec<String>,
     /// Only cases of this scalar type
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = scalar)]
     types: Vec<Scalar>,
@@ -120,16 +123,34 @@ pub struct Select {
 
 impl Select {
     pub fn cases(&self, suite: &Suite) -> miette::Result<Vec<Case>> {
-        let Select { filter: filters, skip: skips, tag: tags, types, width: widths } = self.clone();
-        let cases = Selection { filters, skips, tags, types, widths }.cases(suite);
-        if cases.is_empty() {
-            return Err(miette!(
-                help = "`ocl-spec list` prints the ids",
-                "no case matches the selection, so nothing ran"
-            ));
+        let mut selection = Selection {
+            filters: self.filter.clone(),
+            skips: self.skip.clone(),
+            tags: self.tag.clone(),
+            with: self.with.clone(),
+            types: self.types.clone(),
+            widths: self.width.clone(),
+        };
+        let cases = selection.cases(suite);
+        if !cases.is_empty() {
+            return Ok(cases);
         }
-        Ok(cases)
+        selection.with = ON_REQUEST.map(String::from).into();
+        let help = match selection.cases(suite).first() {
+            Some(&case) => format!(
+                "{} matches, and runs only on request: add `--with {}`",
+                suite.id(case),
+                tags_on_request(suite.test(case))
+            ),
+            None => "`ocl-spec list` prints the ids".into(),
+        };
+        Err(miette!(help = help, "no case matches the selection, so nothing ran"))
     }
+}
+
+/// What has to be asked for to run a test, as the value of an option.
+pub fn tags_on_request(test: &Test) -> String {
+    test.tags().filter(|tag| ON_REQUEST.contains(tag)).collect::<Vec<_>>().join(",")
 }
 
 /// Such as `1000000`, `1_000_000` or `2^20`.

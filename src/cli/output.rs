@@ -2,6 +2,7 @@
 
 use super::Outcome;
 use super::options::{Problems, describe};
+use super::overwrite::{self, Output, Precious};
 use crate::report::{Baseline, Format, Report, replace_file};
 use crate::spec::Suite;
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, IntoDiagnostic, WrapErr, miette};
@@ -50,16 +51,23 @@ pub fn complain(error: &miette::Report) {
     tell(&with_problems(error, console::colors_enabled_stderr()));
 }
 
+/// Even with `force`, a file is replaced only by one of its own kind.
 pub fn refuse_existing<'a>(
     paths: impl IntoIterator<Item = &'a PathBuf>,
     force: bool,
 ) -> miette::Result<()> {
-    match paths.into_iter().find(|path| !force && path.symlink_metadata().is_ok()) {
-        Some(path) => {
-            Err(miette!(help = "--force replaces it", "{} is already there", path.display()))
+    let mut replaced = Vec::new();
+    for path in paths {
+        if !force && path.symlink_metadata().is_ok() {
+            return Err(miette!(
+                help = "--force replaces it",
+                "{} is already there",
+                path.display()
+            ));
         }
-        None => Ok(()),
+        replaced.push(Output::new("the command", path, Precious::by_name(path)));
     }
+    overwrite::check(&replaced, Vec::new)
 }
 
 /// Writes all of the files, or none if that would replace one that differs.
@@ -122,6 +130,20 @@ impl Reports {
             .as_deref()
             .map(|path| if path.exists() { read_baseline(path) } else { Ok(Baseline::empty()) })
             .transpose()
+    }
+
+    /// The files to write.
+    pub fn outputs(&self) -> Vec<Output> {
+        let mut outputs = Vec::new();
+        for (option, path, kind) in [
+            ("--json", &self.json, None),
+            ("--junit", &self.junit, None),
+            ("--html", &self.html, None),
+            ("--save-baseline", &self.save_baseline, Some(Precious::Baseline)),
+        ] {
+            outputs.extend(path.as_ref().map(|path| Output::new(option, path, kind)));
+        }
+        outputs
     }
 
     /// The baseline to compare with. Fails now, not after a long run, if a file cannot be used.

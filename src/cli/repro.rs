@@ -3,6 +3,7 @@
 use super::Outcome;
 use super::options::{OneCase, Running, linted};
 use super::output::{print, refuse_existing, save};
+use super::overwrite::{self, Output, Precious};
 use super::session::Session;
 use super::show::bound;
 use crate::device::{DeviceInfo, toolkit_libraries};
@@ -193,6 +194,11 @@ impl Repro {
         let [spec_path, c_path] =
             ["toml", "c"].map(|extension| self.out.join(format!("{stem}.{extension}")));
         refuse_existing([&spec_path, &c_path], self.force)?;
+        let outputs = [
+            Output::new("--out", &spec_path, Some(Precious::Spec)),
+            Output::new("--out", &c_path, Some(Precious::Code)),
+        ];
+        overwrite::check(&outputs, || suite.all_files(&self.running.building.build_options))?;
         let (original, replay) = replayed(&mut session, &suite, case)?;
         let status = original.outcome.status;
         if !status.is_failure() {

@@ -3,12 +3,13 @@
 use super::Outcome;
 use super::options::{Paths, Running, Select};
 use super::output::{Reports, print};
+use super::overwrite::{self, Output};
 use super::session::{News, Session};
 use super::show::bound;
 use super::watch::watch;
 use crate::plan::Shard;
 use crate::report::{Format, Human, Report};
-use crate::run::Mode;
+use crate::run::{Mode, case_folder};
 use crate::spec::{Case, Source, Suite, expand_paths};
 use clap::{Args, FromArgMatches};
 use miette::{IntoDiagnostic, miette};
@@ -71,7 +72,23 @@ impl Run {
         Ok(session)
     }
 
+    fn check_outputs(&self, suite: &Suite, cases: &[Case]) -> miette::Result<()> {
+        let mut outputs = self.reports.outputs();
+        outputs.extend(self.journal.as_ref().map(|path| Output::new("--journal", path, None)));
+        if let Some(dump) = &self.dump {
+            // The workers are sent the path as text.
+            if dump.to_str().is_none() {
+                return Err(miette!("the path of --dump is not UTF-8"));
+            }
+            for &case in cases {
+                outputs.extend(Output::dumped_in(&case_folder(dump, &suite.id(case))));
+            }
+        }
+        overwrite::check(&outputs, || suite.all_files(&self.running.building.build_options))
+    }
+
     fn aloud(&self, mut session: Session, suite: &Suite, cases: &[Case]) -> Outcome {
+        self.check_outputs(suite, cases)?;
         let ids: Vec<String> = cases.iter().take(10_000).map(|&case| suite.id(case)).collect();
         let mut human = Human::new(ids.iter().map(String::as_str));
         // A failure to print shows again with the summary.
@@ -85,10 +102,13 @@ impl Run {
 
     pub fn run(&self) -> Outcome {
         if self.watch {
-            return watch(&self.paths, &self.select, |suite, cases| {
+            let build_options = &self.running.building.build_options;
+            return watch(&self.paths, &self.select, build_options, |suite, cases| {
                 self.aloud(self.session()?, suite, cases)
             });
         }
+        // This comes before the specs are read: in `run --json a.toml` the one spec is taken for the report.
+        overwrite::check(&self.reports.outputs(), Vec::new)?;
         let session = self.session()?;
         let (suite, cases) = self.select()?;
         self.aloud(session, &suite, &cases)
@@ -112,6 +132,7 @@ impl Run {
 
     /// Runs the cases and saves the reports, and prints nothing.
     pub fn quietly(&self, suite: &Suite, cases: &[Case]) -> miette::Result<Report> {
+        self.check_outputs(suite, cases)?;
         let report = self.session()?.run(suite, cases, &mut |_| {})?;
         self.reports.save(&report, Some(suite)).map(|()| report)
     }

@@ -3,7 +3,7 @@
 use super::options::Running;
 use crate::device::{self, DeviceInfo, KernelInfo};
 use crate::plan::{Shard, Workload, route};
-use crate::report::{Baseline, CaseReport, Report, VERSION};
+use crate::report::{Baseline, CaseReport, Report, Rule, VERSION};
 use crate::run::{Event, Finished, Journal, Mode, Pool, Replay, Run, RunError, Settings};
 use crate::spec::{Case, Suite};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -106,53 +106,12 @@ impl<'a> Session<'a> {
         Ok(self.devices(suite, &[case])?.remove(0).0)
     }
 
-    fn rerun(&self, suite: &Suite, case: Case, id: &str, device: &DeviceInfo) -> String {
-        let (settings, test) = (&self.settings, suite.test(case));
-        let selector = self
-            .running
-            .building
-            .device
-            .clone()
-            .filter(|selector| !selector.eq_ignore_ascii_case("all"));
-        // A plain id is a substring, which `float` shares with `float4`.
-        let ambiguous = !id.ends_with(['2', '3', '4', '8', '6'])
-            || test.keys.matrix.is_some()
-            || test.keys.widths.is_none();
-        let mut words = vec![
-            "ocl-spec".into(),
-            "run".into(),
-            suite.specs[case.spec].source.name.clone(),
-            "--filter".into(),
-        ];
-        words.extend([
-            if ambiguous { format!("*{id}") } else { id.into() },
-            "--device".into(),
-            selector.unwrap_or(device.index.to_string()),
-        ]);
-        let mut option = |name: &str, value: String, default: String| {
-            words.extend((value != default).then(|| [name.into(), value]).into_iter().flatten())
+    fn rerun(&self, suite: &Suite, case: Case, device: &DeviceInfo) -> String {
+        let selector = match &self.running.building.device {
+            Some(selector) if !selector.eq_ignore_ascii_case("all") => selector.clone(),
+            _ => device.index.to_string(),
         };
-        option("--seed", settings.seed.to_string(), Settings::DEFAULT_SEED.to_string());
-        option("--count", settings.count.to_string(), Settings::DEFAULT_COUNT.to_string());
-        option("--build-options", settings.build_options.clone(), String::new());
-        option("--repeat", self.repeat.to_string(), "1".into());
-        option("--threads", settings.racers.to_string(), "1".into());
-        option(
-            "--tag",
-            test.tags().find(|tag| *tag == "large").unwrap_or_default().into(),
-            String::new(),
-        );
-        words.extend(
-            [
-                (settings.exhaustive, "--exhaustive"),
-                (settings.strict, "--strict"),
-                (settings.mode == Mode::BuildOnly, "--build-only"),
-            ]
-            .iter()
-            .filter(|flag| flag.0)
-            .map(|flag| flag.1.into()),
-        );
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+        super::rerun::command(suite, case, &selector, &self.settings, self.repeat)
     }
 
     fn case_report(
@@ -163,20 +122,25 @@ impl<'a> Session<'a> {
         (position, device): (usize, &DeviceInfo),
     ) -> CaseReport {
         let Finished { case, partial, outcome } = finished;
-        let (id, test) = (suite.id(case), suite.test(case));
-        CaseReport {
-            rerun: outcome.status.is_failure().then(|| self.rerun(suite, case, &id, device)),
-            test: format!("{}/{}", suite.specs[case.spec].source.stem, test.name),
+        let spec = &suite.specs[case.spec];
+        let test = suite.test(case);
+        let mut report = CaseReport {
+            id: suite.id(case),
+            test: format!("{}/{}", spec.source.stem, test.name),
             scalar: test.scalar(case.point).map(|scalar| scalar.to_string()),
             width: test.width(case.point),
             device: position,
-            baseline: None,
-            rule: None,
-            id,
             outcome,
             order,
             partial,
+            ..CaseReport::default()
+        };
+        if report.outcome.status.is_failure() {
+            let target = device.target(&self.settings.build_options);
+            report.rule = Rule::of(spec, case, &target, &report.outcome);
+            report.rerun = Some(self.rerun(suite, case, device));
         }
+        report
     }
 
     pub fn run(

@@ -26,6 +26,7 @@ fn stamps(files: impl IntoIterator<Item = PathBuf>) -> Stamps {
 pub fn watch(
     paths: &Paths,
     select: &Select,
+    build_options: &str,
     mut run: impl FnMut(&Suite, &[Case]) -> Outcome,
 ) -> Outcome {
     expand_paths(&paths.paths)?;
@@ -36,7 +37,7 @@ pub fn watch(
         let mut seen = stamps(specs().into_iter().chain(tested.keys().cloned()));
         match paths.suite().and_then(|suite| Ok((select.cases(&suite)?, suite))) {
             Ok((cases, suite)) => {
-                let files = suite.files(&cases);
+                let files = suite.files(&cases, build_options);
                 let unseen: HashSet<&PathBuf> =
                     files.iter().flatten().filter(|file| !seen.contains_key(*file)).collect();
                 seen.extend(stamps(unseen.into_iter().cloned()));

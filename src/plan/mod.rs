@@ -12,6 +12,6 @@ pub use dialect::Dialect;
 pub use jobs::{Job, LONG_CASE, Part, Shard, Workload, jobs};
 pub use limits::{beyond_limits, default_local, foreign, unsupported};
 pub use program::{Aim, Entry, Planned, programs};
-pub use selection::{Pattern, Selection, route};
+pub use selection::{ON_REQUEST, Pattern, QUALITY, Selection, route};
 pub use signature::{built_in, mismatch};
 pub use wrapper::{GUARD, Layout, SMALL_GROUP};

@@ -27,22 +27,29 @@ pub struct Selection {
     pub filters: Vec<Pattern>,
     pub skips: Vec<Pattern>,
     pub tags: Vec<String>,
+    /// Tags of `ON_REQUEST` whose tests run too.
+    pub with: Vec<String>,
     pub types: Vec<Scalar>,
     pub widths: Vec<u8>,
 }
 
-/// Tests with this tag run only when it is asked for.
-const LARGE: &str = "large";
+/// The tag of tests that ask for more than the standard does.
+pub const QUALITY: &str = "quality";
+/// Tests with one of these tags run only when it is asked for.
+pub const ON_REQUEST: [&str; 2] = ["large", QUALITY];
 
 impl Selection {
     pub fn cases(&self, suite: &Suite) -> Vec<Case> {
         let wanted = |case: &Case| {
             let (test, id) = (suite.test(*case), suite.id(*case));
             let asked = |tag: &str| self.tags.iter().any(|asked| asked == tag);
+            let allowed = |tag: &str| {
+                !ON_REQUEST.contains(&tag) || asked(tag) || self.with.iter().any(|with| with == tag)
+            };
             (self.filters.is_empty() || self.filters.iter().any(|pattern| pattern.0.matches(&id)))
                 && !self.skips.iter().any(|pattern| pattern.0.matches(&id))
                 && (self.tags.is_empty() || test.tags().any(asked))
-                && (asked(LARGE) || !test.tags().any(|tag| tag == LARGE))
+                && test.tags().all(allowed)
                 && (self.types.is_empty()
                     || test.scalar(case.point).is_some_and(|s| self.types.contains(&s)))
                 && (self.widths.is_empty() || self.widths.contains(&test.width(case.point)))

@@ -95,6 +95,25 @@ fn grid(cases: &[(usize, &CaseReport)], types: &IndexSet<&str>) -> String {
     html + "</table>\n"
 }
 
+/// An item for each test and kind of failure on one device, with its rule and a link to a case.
+fn fault_list(report: &Report, device: usize) -> String {
+    let mut items = String::new();
+    for fault in report.faults().iter().filter(|fault| fault.first.device == device) {
+        let _ = write!(
+            items,
+            "<li><a href=\"#c{}\">{}</a>: {}",
+            fault.position,
+            escaped(&fault.first.test),
+            escaped(&fault.description())
+        );
+        for rule in &fault.rules {
+            let _ = write!(items, "<br><small>{}</small>", escaped(&rule.to_string()));
+        }
+        items += "</li>\n";
+    }
+    if items.is_empty() { items } else { format!("<ul class=\"faults\">{items}</ul>") }
+}
+
 impl Report {
     pub fn html(&self) -> String {
         let types: IndexSet<&str> =
@@ -126,6 +145,7 @@ impl Report {
         let mut body = String::new();
         for (position, device) in self.devices.iter().enumerate() {
             let _ = write!(body, "<h2>{}</h2>", escaped(&device.to_string()));
+            body += &fault_list(self, position);
             let cases: Vec<_> =
                 self.cases.iter().enumerate().filter(|(_, case)| case.device == position).collect();
             body.extend(

@@ -1,11 +1,15 @@
 //! The report for a terminal.
 
 use super::details::{aligned, printable};
-use super::{CaseReport, Device, Report};
+use super::faults::case_count;
+use super::{CaseReport, Device, Kind, Report};
 use crate::run::Status;
 use console::style;
 use indexmap::IndexMap;
 use std::collections::HashSet;
+
+/// The most wordings of one test's rule that the end of a run shows.
+const MAX_RULES: usize = 3;
 
 /// Failures that look alike are named, and only the first of each test and type is shown in full.
 #[derive(Default)]
@@ -14,8 +18,14 @@ pub struct Human {
     explained: HashSet<Likeness>,
 }
 
-/// Device, test, type, status and message.
-type Likeness = (usize, String, Option<String>, Status, Option<String>);
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness {
+    device: usize,
+    test: String,
+    scalar: Option<String>,
+    kind: Kind,
+    message: Option<String>,
+}
 
 fn coloured(case: &CaseReport) -> String {
     let label = style(case.label().to_uppercase());
@@ -46,6 +56,26 @@ pub(super) fn totals(cases: &[CaseReport]) -> String {
     shown.map(|(label, word)| format!("{} {word}", count(label))).collect::<Vec<_>>().join(", ")
 }
 
+/// A line for each test and kind of failure, with its rule below.
+fn fault_lines(report: &Report) -> String {
+    let mut text = String::new();
+    for fault in report.faults() {
+        let mut test = printable(&fault.first.test);
+        if report.devices.len() > 1 {
+            test += &format!(" on device {}", report.devices[fault.first.device].index);
+        }
+        let description = printable(&fault.description());
+        text += &format!("{} {test}: {description}\n", style("red").red().bold());
+        for rule in fault.rules.iter().take(MAX_RULES) {
+            text += &format!("    {}\n", printable(&rule.to_string()));
+        }
+        if fault.rules.len() > MAX_RULES {
+            text += &format!("    … and {} more\n", fault.rules.len() - MAX_RULES);
+        }
+    }
+    text
+}
+
 impl Human {
     pub fn new<'a>(ids: impl Iterator<Item = &'a str>) -> Human {
         Human {
@@ -66,13 +96,13 @@ impl Human {
         let (outcome, width) = (&case.outcome, self.id_width);
         let mut text =
             format!("{} {:width$}  {}\n", coloured(case), printable(&case.id), case.headline());
-        let likeness = (
-            case.device,
-            case.test.clone(),
-            case.scalar.clone(),
-            outcome.status,
-            outcome.message.clone(),
-        );
+        let likeness = Likeness {
+            device: case.device,
+            test: case.test.clone(),
+            scalar: case.scalar.clone(),
+            kind: Kind::of(outcome),
+            message: outcome.message.clone(),
+        };
         if case.is_red()
             && outcome.status.is_failure()
             && (case.scalar.is_none() | self.explained.insert(likeness))
@@ -117,21 +147,12 @@ impl Human {
                 .take(10)
                 .map(|(reason, count)| format!("{count} skipped: {}\n", printable(reason))),
         );
-        let mut red = IndexMap::<&str, usize>::new();
-        report
-            .cases
-            .iter()
-            .filter(|case| case.is_red())
-            .for_each(|case| *red.entry(&case.test).or_default() += 1);
-        let cases = |count: usize| format!("{count} case{}", if count == 1 { "" } else { "s" });
-        text.extend(red.iter().map(|(test, &count)| {
-            format!("{} {}: {}\n", style("red").red().bold(), printable(test), cases(count))
-        }));
+        text += &fault_lines(report);
         let checked =
             report.cases.iter().fold(0u64, |sum, case| sum.saturating_add(case.outcome.checked));
         let stopped = if report.interrupted { "interrupted" } else { "stopped" };
         let not_run = if report.not_run > 0 {
-            format!("; {stopped} with {} not run", cases(report.not_run))
+            format!("; {stopped} with {} not run", case_count(report.not_run))
         } else {
             String::new()
         };

@@ -21,6 +21,9 @@ fn test_case(case: &CaseReport, class: &str) -> TestCase {
         status.set_type(case.label()).set_description(case.details());
     }
     let mut test = TestCase::new(printable(&case.id), status);
+    if let Some(rule) = &case.rule {
+        test.add_property(("rule".to_string(), printable(&rule.to_string())));
+    }
     test.set_classname(class)
         .set_time(Duration::try_from_secs_f64(case.outcome.seconds.total()).unwrap_or_default());
     test

@@ -21,7 +21,7 @@ pub fn merge(mut reports: Vec<(String, Report)>) -> Result<Report, String> {
         let (index, own_of) = report.shard.map_or((1, 1), |shard| (shard.index, shard.of));
         if report.fingerprint != first.fingerprint || own_of != of || !(1..=of).contains(&index) {
             return Err(format!(
-                "{name} and {first_name} are not shards of one run: their specs, cases or options differ"
+                "{name} and {first_name} are not shards of one run: their specs, kernels, cases or options differ"
             ));
         }
         if drivers(report) != drivers(first) {
@@ -53,6 +53,12 @@ pub fn merge(mut reports: Vec<(String, Report)>) -> Result<Report, String> {
             Entry::Vacant(place) => drop(place.insert(case)),
             Entry::Occupied(mut place) => {
                 let whole = place.get_mut();
+                // A quality test has a rule only where all of its failures are mere misses.
+                if case.outcome.status.is_failure()
+                    && (case.rule.is_none() || !whole.outcome.status.is_failure())
+                {
+                    whole.rule = case.rule;
+                }
                 whole.outcome.merge(case.outcome);
                 whole.rerun = whole.rerun.take().or(case.rerun);
                 whole.baseline = [whole.baseline.take(), case.baseline]

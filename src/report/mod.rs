@@ -3,6 +3,7 @@
 mod baseline;
 mod bench;
 mod details;
+mod faults;
 mod html;
 mod human;
 mod junit;
@@ -10,6 +11,7 @@ mod kind;
 mod merge;
 mod plots;
 pub mod reproducer;
+mod rule;
 
 pub use baseline::{Baseline, Change, Comparison};
 pub use bench::timing_line;
@@ -17,6 +19,7 @@ pub use details::printable;
 pub use human::Human;
 pub use kind::Kind;
 pub use merge::merge;
+pub use rule::Rule;
 
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::plan::Shard;
@@ -85,20 +88,6 @@ pub struct CaseReport {
     pub rerun: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Comparison>,
-}
-
-/// What a test says of the rule that it checks.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Rule {
-    /// The test's `rule`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sentence: Option<String>,
-    /// The test's `section`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub section: Option<String>,
-    /// Whether the test is tagged `quality`: it asks for more than the standard does.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub quality: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]

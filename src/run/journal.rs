@@ -35,7 +35,7 @@ impl Journal {
                 file.write_all(header.as_bytes())?;
                 bytes = header.clone().into();
             }
-            let foreign = "it is from other specs, options or devices; remove it to start again";
+            let foreign = "it is from other specs, options or devices, or a file that the specs read has changed; remove it to start again";
             let entries =
                 bytes.strip_prefix(header.as_bytes()).ok_or(std::io::Error::other(foreign))?;
             // The last line may be cut short; its part then runs again.

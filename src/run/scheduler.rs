@@ -1,7 +1,7 @@
 //! Hands jobs to workers, replaces those that die or hang, and emits what happens as events.
 
 use super::journal::{Journal, Key};
-use super::ledger::Ledger;
+use super::ledger::{Incident, Ledger, Retrial};
 use super::outcome::{Outcome, Status};
 use super::process::{Pool, Process, RunError};
 use super::protocol::{Mode, Phase, Reply, Request, Settings};
@@ -24,7 +24,7 @@ const START_ALLOWANCE: Duration = Duration::from_secs(60);
 
 pub struct Finished {
     pub case: Case,
-    /// Whether other shards have the rest of its elements.
+    /// Whether other shards have the rest of its elements, or the run stopped before them.
     pub partial: bool,
     pub outcome: Outcome,
 }
@@ -55,6 +55,28 @@ struct Active {
     /// The cases of the program in use.
     program: Vec<Case>,
     heard: Instant,
+    /// If the job is a retrial, whose outcomes do not count.
+    retrial: Option<Timed>,
+}
+
+/// A retrial that is under way.
+struct Timed {
+    number: usize,
+    phase: Option<Phase>,
+    /// The longest time without progress in that phase.
+    longest_silence: Duration,
+}
+
+impl Active {
+    fn hear(&mut self) {
+        let phase = self.busy.as_ref().map(|(phase, _)| *phase);
+        if let Some(retrial) = &mut self.retrial
+            && retrial.phase == phase
+        {
+            retrial.longest_silence = retrial.longest_silence.max(self.heard.elapsed());
+        }
+        self.heard = Instant::now();
+    }
 }
 
 struct Scheduler<'a> {
@@ -113,7 +135,8 @@ impl Run<'_> {
                 self.repeat
             )
         );
-        let files: indexmap::IndexSet<_> = self.suite.files(cases).into_iter().flatten().collect();
+        let files: indexmap::IndexSet<_> =
+            self.suite.files(cases, build_options).into_iter().flatten().collect();
         let texts =
             self.suite.specs.iter().map(|spec| spec.source.text.replace('\r', "").into_bytes());
         let contents =
@@ -191,8 +214,10 @@ impl Run<'_> {
             }
         };
         scheduler.pool.retire_used();
-        scheduler.ledger.abandon();
         let _ = finish(&mut scheduler.ledger, emit);
+        for (case, outcome) in scheduler.ledger.abandon() {
+            let _ = emit(Event::Finished(Box::new(Finished { case, partial: true, outcome })));
+        }
         Ok(flow)
     }
 }
@@ -244,7 +269,15 @@ impl Scheduler<'_> {
                 .copied()
                 .filter(|id| !self.active.contains_key(id))
                 .min();
-            let Some(job) = self.next_job(idle) else { break };
+            let (job, retrial) = match self.ledger.retrials.pop() {
+                Some((number, Retrial { job, phase })) => {
+                    (job, Some(Timed { number, phase, longest_silence: Duration::ZERO }))
+                }
+                None => match self.next_job(idle) {
+                    Some(job) => (job, None),
+                    None => break,
+                },
+            };
             let id = idle.map_or_else(|| self.pool.spawn(), Ok)?;
             let Some(process) = self.pool.processes.get_mut(&id) else { break };
             let unsent =
@@ -273,6 +306,7 @@ impl Scheduler<'_> {
                     job,
                     busy: None,
                     heard: Instant::now(),
+                    retrial,
                 },
             );
         }
@@ -285,7 +319,27 @@ impl Scheduler<'_> {
             journal.add(key, &outcome)?;
         }
         self.ledger.record(job, case, outcome);
+        self.journal_upheld()
+    }
+
+    /// A crash or hang that did not recur would not recur after an interruption either.
+    fn journal_upheld(&mut self) -> Result<(), RunError> {
+        for Incident { job, outcome, .. } in std::mem::take(&mut self.ledger.upheld) {
+            let key = self.key(&job, job.cases[0]);
+            if let Some(journal) = &mut self.journal {
+                journal.add(key, &outcome)?;
+            }
+        }
         Ok(())
+    }
+
+    /// Ends the retrial that a worker has. If the same program is now well within the timeout,
+    /// then its size does not explain the first one, which was a hang.
+    fn end_retrial(&mut self, id: usize) -> Result<(), RunError> {
+        let retrial = self.active.remove(&id).and_then(|active| active.retrial);
+        let retrial = retrial.expect("the worker has a retrial");
+        self.ledger.decide(retrial.number, retrial.longest_silence < self.run.timeout / 2);
+        self.journal_upheld()
     }
 
     fn split(&mut self, job: &Job, cases: &[Case]) {
@@ -299,7 +353,7 @@ impl Scheduler<'_> {
     fn step(&mut self) -> Result<Option<Event>, RunError> {
         let reply = self.pool.poll();
         if let Some(active) = reply.as_ref().and_then(|(id, _)| self.active.get_mut(id)) {
-            active.heard = Instant::now();
+            active.hear();
         }
         let event = reply.map_or(Ok(None), |(id, reply)| self.receive(id, reply))?;
         let allowed = |active: &Active| {
@@ -322,9 +376,16 @@ impl Scheduler<'_> {
     }
 
     fn receive(&mut self, id: usize, reply: Option<Reply>) -> Result<Option<Event>, RunError> {
+        let is_retrial = self.active.get(&id).is_some_and(|active| active.retrial.is_some());
         match (reply, self.active.get_mut(&id)) {
             (None, _) => self.lose(id, Status::Crash, None)?,
             (Some(Reply::Fault(message)), _) => self.lose(id, Status::Error, Some(message))?,
+            (Some(Reply::Done), _) if is_retrial => self.end_retrial(id)?,
+            (Some(Reply::Retired), _) if is_retrial => {
+                self.pool.processes.remove(&id).map(Process::end);
+                self.end_retrial(id)?;
+            }
+            (Some(reply), _) if is_retrial && !matches!(reply, Reply::Busy(..)) => {}
             (Some(Reply::Progress(elements)), _) => return Ok(Some(Event::Progress(elements))),
             (Some(Reply::Replay(replay)), _) => return Ok(Some(Event::Replay(replay))),
             (Some(Reply::Kernels(kernels)), _) => return Ok(Some(Event::Kernels(kernels))),
@@ -362,6 +423,12 @@ impl Scheduler<'_> {
     fn lose(&mut self, id: usize, status: Status, cause: Option<String>) -> Result<(), RunError> {
         let (ending, stderr) =
             self.pool.processes.remove(&id).map(|process| process.end()).unwrap_or_default();
+        if let Some(retrial) = self.active.get(&id).and_then(|active| active.retrial.as_ref()) {
+            // A program that times out again is slow. One that dies is not to be cleared.
+            self.ledger.decide(retrial.number, status != Status::Timeout);
+            self.active.remove(&id);
+            return self.journal_upheld();
+        }
         let Some(Active { job, pending, busy, program, .. }) =
             self.active.remove(&id).filter(|active| !active.pending.is_empty())
         else {
@@ -384,18 +451,19 @@ impl Scheduler<'_> {
             return self.record(&job, *guilty, Outcome::new(status, message).with_log(&stderr));
         }
         self.split(&job, &suspects);
+        suspects.extend(others.into_iter().filter(|case| program.contains(case)));
+        let message = format!(
+            "{message}, in a program of {} cases, and not when they ran apart",
+            program.len()
+        );
         // Many cases may take long together and be fine, but a crash is a crash.
-        if status != Status::Timeout {
-            suspects.extend(others.into_iter().filter(|case| program.contains(case)));
-            let message = format!(
-                "{message}, in a program of {} cases, and did not when they ran apart",
-                program.len()
-            );
-            self.ledger.suspect(
-                Job { cases: suspects, ..job },
-                Outcome::new(status, message).with_log(&stderr),
-            );
-        }
+        let retrial = (status == Status::Timeout)
+            .then_some(Retrial { job: Job { cases: program, ..job }, phase });
+        self.ledger.suspect(Incident {
+            job: Job { cases: suspects, ..job },
+            outcome: Outcome::new(status, message).with_log(&stderr),
+            retrial,
+        });
         Ok(())
     }
 }

@@ -146,7 +146,7 @@ fn type_scope<'a>(
 }
 
 impl Spec {
-    fn with_binder<T>(
+    pub(super) fn with_binder<T>(
         &self,
         case: Case,
         target: &Target,

@@ -118,7 +118,7 @@ impl Suite {
         let nominal = Target::nominal();
         let lint = |&case: &Case| match specs[case.spec].exists(case, &nominal) {
             Ok(true) => {
-                (Some(specs[case.spec].id(case)), specs[case.spec].bind(case, &nominal).err())
+                (Some(specs[case.spec].id(case)), specs[case.spec].problems_of(case, &nominal))
             }
             Ok(false) => (None, None),
             Err(problems) => (None, Some(problems)),
@@ -162,18 +162,17 @@ impl Suite {
         if diagnostics.is_empty() { Ok(Suite { specs, cases }) } else { Err(diagnostics) }
     }
 
-    /// For each case, the files other than its spec that it reads.
-    pub fn files(&self, cases: &[Case]) -> Vec<Vec<PathBuf>> {
-        let nominal = Target::nominal();
-        let of_case = |&case: &Case| {
-            let test = self.test(case);
-            let has_files =
-                !test.is_expression() || test.keys.source.is_some() || test.keys.file.is_some();
-            let bound =
-                has_files.then(|| self.specs[case.spec].bind(case, &nominal).ok()).flatten();
-            bound.map(|bound| bound.files()).unwrap_or_default()
-        };
-        cases.par_iter().map(of_case).collect()
+    /// For each case, the files other than its spec that it reads in a run with these
+    /// `--build-options`, which may say where headers are.
+    pub fn files(&self, cases: &[Case], build_options: &str) -> Vec<Vec<PathBuf>> {
+        let target = Target { options: build_options.into(), ..Target::nominal() };
+        cases.par_iter().map(|&case| self.specs[case.spec].files(case, &target)).collect()
+    }
+
+    /// The specs, and every file that one of their cases reads.
+    pub fn all_files(&self, build_options: &str) -> Vec<PathBuf> {
+        let specs = self.specs.iter().map(|spec| PathBuf::from(&spec.source.name));
+        specs.chain(self.files(&self.cases, build_options).into_iter().flatten()).collect()
     }
 
     pub fn id(&self, case: Case) -> String {
@@ -186,5 +185,39 @@ impl Suite {
 
     pub fn test(&self, case: Case) -> &Test {
         &self.specs[case.spec].tests[case.test]
+    }
+}
+
+impl Spec {
+    /// `None` if the case is sound. The list may be empty, for a case that needs a real device.
+    fn problems_of(&self, case: Case, nominal: &Target) -> Option<Vec<Problem>> {
+        let of_test = self.bind(case, nominal).err();
+        let of_rule = self.citation(case, nominal).err();
+        of_test.into_iter().chain(of_rule).reduce(|one, other| [one, other].concat())
+    }
+
+    fn files(&self, case: Case, nominal: &Target) -> Vec<PathBuf> {
+        let test = &self.tests[case.test];
+        if !test.is_expression()
+            && let Ok(bound) = self.bind(case, nominal)
+        {
+            return bound.files();
+        }
+        // An expression test has only code. A kernel test whose sizes need a real device does not
+        // bind here, but its paths still do.
+        let mut files = Vec::new();
+        let _ = self.with_binder(case, nominal, |binder| {
+            let scope = binder.definitions();
+            let code = binder.code(&scope);
+            files.extend(code.path.clone());
+            files.extend(code.included_files().into_iter().map(|(_, path)| path));
+            for (_, argument) in test.keys.args.iter().flatten() {
+                for text in argument.0.file.iter().chain(&argument.0.expect_file) {
+                    files.extend(binder.path(text, &scope));
+                }
+            }
+            Some(())
+        });
+        files
     }
 }

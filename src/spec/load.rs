@@ -1,4 +1,4 @@
-//! Finds spec files and reads them.
+//! Reads spec files, and the files that they name.
 
 use super::builtin;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,11 @@ pub enum LoadError {
     NoSpec(String),
     #[error("no {1} file at `{0}`")]
     NoFile(String, String),
+    #[error("{} is a link to {}, which is not there", path.display(), target.display())]
+    DanglingLink { path: PathBuf, target: PathBuf },
+    #[error("the path {} is not UTF-8", .0.display())]
+    #[diagnostic(help("case ids and reports are text, so rename it"))]
+    NotUnicode(PathBuf),
 }
 
 /// The text of a spec file.
@@ -109,57 +114,4 @@ impl Source {
         let (line, start) = self.line(offset);
         (line, 1 + self.text[start..self.text.floor_char_boundary(offset)].chars().count())
     }
-}
-
-fn matches(pattern: &str) -> Vec<PathBuf> {
-    let visible = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
-    glob::glob_with(pattern, visible).into_iter().flatten().flatten().collect()
-}
-
-/// The files that a path, a folder or a glob names. Only one that is named itself may have any extension.
-fn files_at(pattern: &Path, extensions: &[&str]) -> Vec<PathBuf> {
-    if pattern.exists() && !pattern.is_dir() {
-        return vec![pattern.into()];
-    }
-    let named =
-        if pattern.exists() { vec![pattern.into()] } else { matches(&pattern.to_string_lossy()) };
-    let inside = |path: PathBuf| match path.is_dir() {
-        true => matches(&format!("{}/**/*", glob::Pattern::escape(&path.to_string_lossy()))),
-        false => vec![path],
-    };
-    let wanted =
-        |path: &PathBuf| extensions.iter().any(|one| has_extension(path, one)) && path.is_file();
-    named.into_iter().flat_map(inside).filter(wanted).collect()
-}
-
-fn each_once(
-    patterns: &[PathBuf],
-    find: impl Fn(&Path) -> Vec<PathBuf>,
-    none: impl Fn(String) -> LoadError,
-) -> Result<Vec<PathBuf>, LoadError> {
-    let mut files = indexmap::IndexMap::new();
-    for pattern in patterns {
-        let found = find(pattern);
-        if found.is_empty() {
-            return Err(none(pattern.display().to_string()));
-        }
-        for file in found {
-            files.entry(file.canonicalize().unwrap_or(file.clone())).or_insert(file);
-        }
-    }
-    Ok(files.into_values().collect())
-}
-
-/// The files that paths, folders and globs name.
-pub fn files_with(patterns: &[PathBuf], extensions: &[&str]) -> Result<Vec<PathBuf>, LoadError> {
-    let none = |pattern| LoadError::NoFile(pattern, format!(".{}", extensions.join(" or .")));
-    each_once(patterns, |pattern| files_at(pattern, extensions), none)
-}
-
-/// The same for specs, which may be built in.
-pub fn expand_paths(patterns: &[PathBuf]) -> Result<Vec<PathBuf>, LoadError> {
-    let find = |pattern: &Path| {
-        builtin::name(pattern).map_or_else(|| files_at(pattern, &["toml"]), builtin::matching)
-    };
-    each_once(patterns, find, LoadError::NoSpec)
 }

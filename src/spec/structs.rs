@@ -5,6 +5,7 @@ use super::text::Text;
 use crate::formula::Problem;
 use crate::value::{Element, Language, Number, Struct, Vector};
 use indexmap::IndexMap;
+use std::collections::HashMap;
 
 /// Each scalar of a struct is checked as a column of its own.
 const MAX_SCALARS: usize = 4096;
@@ -53,6 +54,9 @@ pub(super) fn layouts(
     problems: &mut Vec<Problem>,
 ) -> IndexMap<String, Element> {
     let mut structs = IndexMap::new();
+    // An empty struct counts as one scalar, or a chain of them could double for free.
+    let mut scalars_in = HashMap::<&str, usize>::new();
+    let problems_before = problems.len();
     for (name, keys) in declared {
         if structs.len() == MAX_STRUCTS {
             problems.push(Problem::new(
@@ -63,32 +67,36 @@ pub(super) fn layouts(
         }
         let mut layout =
             Struct::new(name, is_set(&keys.packed), alignment(&keys.aligned, problems));
-        let mut scalars = 0usize;
+        let mut scalars = 0;
         for (field, keys::Short(keys)) in keys.fields.iter().flatten() {
-            let missing = Problem::new(&field.span, "this field has no `type`");
-            match keys
-                .r#type
-                .as_ref()
-                .ok_or(missing)
-                .and_then(|text| field_type(text, &structs, language))
-            {
-                Ok((element, shape)) => {
-                    let inside = shape
-                        .iter()
-                        .fold(element.leaves().len().max(1), |n, &extent| n.saturating_mul(extent));
-                    scalars = scalars.saturating_add(inside);
-                    if scalars > MAX_SCALARS {
-                        problems.push(Problem::new(
-                            &field.span,
-                            format!("a struct has at most {MAX_SCALARS} scalars"),
-                        ));
-                        break;
-                    }
-                    layout.push(field, element, shape, alignment(&keys.aligned, problems));
+            let Some(text) = &keys.r#type else {
+                problems.push(Problem::new(&field.span, "this field has no `type`"));
+                continue;
+            };
+            let (element, shape) = match field_type(text, &structs, language) {
+                Ok(found) => found,
+                Err(problem) => {
+                    problems.push(problem);
+                    continue;
                 }
-                Err(problem) => problems.push(problem),
+            };
+            let each = match &element {
+                Element::Vector(vector) => vector.lanes(),
+                Element::Struct(inner) => scalars_in[inner.name.as_str()],
+            };
+            let added = shape.iter().fold(each, |product, &extent| product.saturating_mul(extent));
+            if added > MAX_SCALARS - scalars {
+                // Each later struct of a chain would say the same.
+                if problems.len() == problems_before {
+                    let message = format!("a struct has at most {MAX_SCALARS} scalars");
+                    problems.push(Problem::new(&field.span, message));
+                }
+                break;
             }
+            scalars += added;
+            layout.push(field, element, shape, alignment(&keys.aligned, problems));
         }
+        scalars_in.insert(name, scalars.max(1));
         structs.insert(name.to_string(), Element::Struct(layout.into()));
     }
     structs

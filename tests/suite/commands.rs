@@ -179,3 +179,12 @@ fn the_schemas_are_current() {
         );
     }
 }
+
+#[test]
+fn a_hang_that_does_not_recur_is_reported() {
+    let lab = Lab::with("[test.t]\ntypes = 'int'\nwidths = [1, 4]\nexpr = '1'\nexpect = 1");
+    let ran = lab.faulty("hang-once").run("--timeout 4 --jobs 1");
+    let statuses: Vec<_> = ran.cases().iter().map(|case| case["status"].clone()).collect();
+    assert_eq!(statuses, ["timeout", "pass"]);
+    ran.assert_says("t/t/int", "not when they ran apart");
+}

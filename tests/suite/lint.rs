@@ -107,3 +107,21 @@ fn ids_are_unique_across_files_and_run_lints_first() {
     let ran = lab.call("run a b");
     assert!(ran.code == 2 && ran.stderr.contains("duplicate case id `same/t/int`"));
 }
+
+#[test]
+fn a_long_chain_of_structs_has_one_problem() {
+    for (first, words) in [("flaot", "flaot"), ("float", "at most 4096 scalars")] {
+        let mut spec = format!(
+            "[test.t]\ntypes = 'int'\nexpr = '1'\nexpect = 1\n[struct]\ns0.fields.a = '{first}'\n"
+        );
+        for n in 0..40 {
+            spec += &format!("s{}.fields = {{ a = 's{n}', b = 's{n}' }}\n", n + 1);
+        }
+        let ran = lint(&spec);
+        assert!(
+            ran.stdout.contains(words) && ran.stdout.ends_with("1 problem\n"),
+            "{}",
+            ran.stdout
+        );
+    }
+}

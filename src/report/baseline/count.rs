@@ -13,6 +13,10 @@ const FEWEST_DRAWS: f64 = 100.0;
 /// Random inputs are under a third of a short run and nearly all of a long one, so `--count`
 /// alone may multiply the odds of a wrong element by about this much.
 const MIX_FACTOR: f64 = 4.0;
+/// Bounds on what counts as a fault at a few hard values. Each of those is tried in every lane,
+/// and beside the hard values of the other arguments. A wider fault grows with the run.
+const MOST_AT_HARD_VALUES: f64 = 1024.0;
+const LARGEST_SHARE_OF_HARD_VALUES: f64 = 0.25;
 /// Undefined results are not checked, so runs of one `--count` differ a little in size.
 const SAME_SIZE: std::ops::RangeInclusive<f64> = 0.9..=1.1;
 
@@ -64,9 +68,9 @@ impl Count {
         if growth > 1.0 {
             return with_other_mix;
         }
-        // A fault at a few hard values makes as many wrong elements in a shorter run. Hard values
-        // are only about half of a run, though.
-        let at_hard_values = (self.wrong as f64 / checked.max(1) as f64).min(0.5);
+        // A fault at a few hard values makes as many wrong elements in a shorter run.
+        let wrong = (self.wrong as f64).min(MOST_AT_HARD_VALUES);
+        let at_hard_values = (wrong / checked.max(1) as f64).min(LARGEST_SHARE_OF_HARD_VALUES);
         with_other_mix.max(at_hard_values)
     }
 
@@ -115,6 +119,27 @@ mod tests {
         assert!(!is_worse([1311, 131_072], [1311 + 8 * 96, 131_072]));
         assert!(!is_worse([78, 52], [78, 52]));
         assert!(!is_worse([0, 0], [0, 0]));
+    }
+
+    /// What the Intel runtime's `step` on float2 gave, with several seeds and counts.
+    #[test]
+    fn no_run_of_one_real_fault_is_worse_than_another() {
+        let runs = [
+            [13, 100],
+            [53, 1000],
+            [1031, 16_384],
+            [5860, 131_072],
+            [5729, 131_072],
+            [20_436, 1 << 20],
+            [91_089, 1 << 23],
+        ];
+        for known in runs {
+            for now in runs {
+                assert!(!is_worse(known, now), "{known:?} {now:?}");
+                assert!(is_worse(known, [now[1], now[1]]), "{known:?} {now:?}");
+            }
+        }
+        assert!(is_worse([91_089, 1 << 23], [20_000, 131_072]));
     }
 
     #[test]
