@@ -35,9 +35,20 @@ pub struct DeviceInfo {
     pub limits: Vec<(String, Vec<u64>)>,
     /// In bytes, of the start of a buffer.
     pub alignment: usize,
+    /// What NVRTC compiles for, such as `sm_90`; `None` if it cannot compile for this device.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub architecture: Option<String>,
 }
 
 impl DeviceInfo {
+    /// Whether there is a compiler for it.
+    pub fn compiles(&self) -> bool {
+        match self.language {
+            Language::OpenCl => self.features.contains("compiler"),
+            Language::Cuda => self.architecture.is_some(),
+        }
+    }
+
     /// Such as 90 for `sm_90`; 0 for an OpenCL device.
     pub fn compute_capability(&self) -> u64 {
         self.target("").limit("device.compute_capability")[0]
@@ -137,6 +148,6 @@ pub fn select<'a>(devices: &'a [DeviceInfo], selector: Option<&str>) -> Vec<&'a 
         // `intel` means Intel's driver before another driver's name for an Intel processor.
         Some(part) => selected.sort_by_key(|device| !device.platform.to_lowercase().contains(part)),
     }
-    selected.sort_by_key(|device| !device.launches);
+    selected.sort_by_key(|device| (!device.launches, !device.compiles()));
     selected
 }

@@ -12,14 +12,27 @@ use crate::value::{Language, Sampler};
 use std::any::Any;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// An error code from a driver.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{call} failed with {name}")]
+#[error("{call} failed with {name}{}", subject.as_ref().map_or(String::new(), |s| format!(" for {s}")))]
 pub struct ApiError {
     pub call: &'static str,
     pub name: String,
     pub kind: ErrorKind,
+    /// The argument or the query that the call was about.
+    pub subject: Option<String>,
+}
+
+impl ApiError {
+    fn new(call: &'static str, name: impl Into<String>, kind: ErrorKind) -> ApiError {
+        ApiError { call, name: name.into(), kind, subject: None }
+    }
+
+    fn about(self, subject: String) -> ApiError {
+        ApiError { subject: Some(subject), ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,14 +57,24 @@ pub struct Recipe {
     pub include_folder: Option<Box<Path>>,
     /// Whether the kernels' parameters will be looked at.
     pub wants_signatures: bool,
+    /// Whether the code is known to have no variables that outlive a launch.
+    pub is_stateless: bool,
     /// C++ names of kernels that exist only if asked for, such as `scale<float>`.
     pub instances: Vec<String>,
+}
+
+/// A build may change the process's working folder for a while. No other thread's build does
+/// while this guard lives, so a relative path means what it should.
+pub fn hold_working_folder() -> MutexGuard<'static, ()> {
+    static WORKING_FOLDER: Mutex<()> = Mutex::new(());
+    WORKING_FOLDER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Recipe {
     /// Runs `build` with the options. Drivers disagree on how to quote a path in `-I`, so the
     /// compiler runs in the folder of the code.
     fn in_folder<T>(&self, build: impl FnOnce(&str) -> T) -> T {
+        let _held = hold_working_folder();
         let previous = std::env::current_dir();
         let enter = |folder: &Path| std::env::set_current_dir(folder).is_ok();
         let entered = self.include_folder.as_deref().is_some_and(enter);
@@ -79,9 +102,7 @@ pub trait Program: Any + Send + Sync {
     fn describe(&self, kernel: &str) -> Result<KernelInfo>;
     /// The program with its program-scope variables as they were after the build, or `None` if it has
     /// none that a kernel could change. Its kernels have the same names.
-    fn renewed(&self) -> Result<Option<Box<dyn Program>>> {
-        Ok(None)
-    }
+    fn renewed(&self) -> Result<Option<Box<dyn Program>>>;
 }
 
 /// A buffer or an image of one queue.
@@ -157,23 +178,34 @@ pub trait Queue: Send {
     fn fetch(&mut self, buffer: Buffer, length: usize) -> Result<()>;
     fn contents(&self, buffer: Buffer) -> &[u8];
     /// Whether something has written between the rows or slices of an image that has a pitch.
-    fn padding_changed(&mut self, _image: Buffer) -> Result<bool> {
-        Ok(false)
+    fn padding_changed(&mut self, image: Buffer) -> Result<bool>;
+}
+
+/// The devices that can be used, and why any driver or device cannot.
+#[derive(Default)]
+pub struct Found {
+    pub devices: Vec<DeviceInfo>,
+    pub troubles: Vec<String>,
+}
+
+impl Found {
+    fn trouble(trouble: impl ToString) -> Found {
+        Found { devices: Vec::new(), troubles: vec![trouble.to_string()] }
     }
 }
 
-/// Every device of every driver, and what went wrong with the backends that gave none.
-pub fn enumerate() -> (Vec<DeviceInfo>, Vec<String>) {
-    let (mut devices, mut troubles) = (Vec::new(), Vec::new());
-    for backend in [opencl::enumerate, cuda::enumerate] {
-        match backend() {
-            Ok(found) => devices.extend(found),
-            Err(trouble) => troubles.push(trouble),
-        }
+/// The devices of every driver.
+pub fn enumerate() -> Found {
+    let mut all = Found::default();
+    for found in [opencl::enumerate(), cuda::enumerate()] {
+        all.devices.extend(found.devices);
+        all.troubles.extend(found.troubles);
     }
-    devices.extend(cuda::compiler_alone(&devices));
-    devices.iter_mut().enumerate().for_each(|(index, device)| device.index = index);
-    (devices, troubles)
+    all.devices.extend(cuda::compiler_alone(&all.devices));
+    for (index, device) in all.devices.iter_mut().enumerate() {
+        device.index = index;
+    }
+    all
 }
 
 pub fn open(info: &DeviceInfo) -> Result<Box<dyn Device>> {

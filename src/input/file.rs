@@ -1,7 +1,9 @@
 //! Reads a buffer's elements from a `.npy`, PNG or raw file.
 
+use crate::device::hold_working_folder;
 use crate::spec::has_extension;
-use crate::value::{Element, Number, Rounding, Scalar};
+use crate::value::{Element, Encoding, Number, Rounding, Scalar, TexelFormat};
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -9,16 +11,70 @@ fn invalid<T>(message: String) -> io::Result<T> {
     Err(io::Error::other(message))
 }
 
-/// The bytes of `elements` values of `element`. A raw file holds them just as the device does.
+/// Whether two shapes of equal size lay their numbers out alike: one is the other with some
+/// neighbouring axes joined. So a flat shape suits any, but 4 rows of 6 are not 6 rows of 4.
+fn are_alike(one: &[usize], other: &[usize]) -> bool {
+    let strides = |shape: &[usize]| -> BTreeSet<usize> {
+        (0..=shape.len()).map(|axis| shape[axis..].iter().product()).collect()
+    };
+    strides(one).is_subset(&strides(other)) || strides(other).is_subset(&strides(one))
+}
+
+/// Such as `float4[6][4]`.
+fn declared(element: &Element, shape: &[usize]) -> String {
+    let extents: String = shape.iter().map(|extent| format!("[{extent}]")).collect();
+    format!("{element}{extents}")
+}
+
+/// Refuses a PNG for a normalized image whose codes have another full scale than its samples.
+pub fn check_depth(path: &Path, format: TexelFormat) -> Result<(), String> {
+    let is_normalized = matches!(format.encoding(), Encoding::Unorm | Encoding::Snorm);
+    if !is_normalized || !has_extension(path, "png") {
+        return Ok(());
+    }
+    let check = || {
+        let reader = png_reader(io::BufReader::new(std::fs::File::open(path)?))?;
+        let bits = reader.output_color_type().1 as u32;
+        let mut channels = (0..4).filter_map(|lane| format.channel(lane));
+        match channels.find(|channel| channel.greatest != (1 << bits) - 1) {
+            Some(channel) => invalid(format!(
+                "it has {bits}-bit channels, in which {} is full scale, but in {format} that is {}",
+                (1 << bits) - 1,
+                channel.greatest
+            )),
+            None => Ok(()),
+        }
+    };
+    check().map_err(|cause| format!("cannot use {}: {cause}", path.display()))
+}
+
+fn png_reader(
+    file: io::BufReader<std::fs::File>,
+) -> io::Result<png::Reader<io::BufReader<std::fs::File>>> {
+    let mut decoder = png::Decoder::new(file);
+    decoder.set_transformations(png::Transformations::EXPAND);
+    Ok(decoder.read_info()?)
+}
+
+/// The bytes of a buffer of this `shape`. A raw file holds them just as the device does.
 pub fn read_elements(path: &Path, element: &Element, shape: &[usize]) -> Result<Vec<u8>, String> {
     let elements: usize = shape.iter().product();
     let read = || {
+        let _held = hold_working_folder();
         let file = std::fs::File::open(path)?;
         if has_extension(path, "npy") {
-            return from_npy(io::BufReader::new(file), element, elements);
+            return from_npy(io::BufReader::new(file), element, shape);
         }
         if has_extension(path, "png") {
-            return from_png(io::BufReader::new(file), element, elements);
+            return from_png(io::BufReader::new(file), element, shape);
+        }
+        if has_extension(path, "npz") {
+            return invalid("it is an archive of arrays; save one with `numpy.save`".into());
+        }
+        // A kernel that parses text may well take such a file as its bytes.
+        let is_bytes = element.size() == 1 && file.metadata()?.len() == elements as u64;
+        if (has_extension(path, "csv") || has_extension(path, "tsv")) && !is_bytes {
+            return invalid("it is text; save its numbers as `.npy` or as raw bytes".into());
         }
         match (file.metadata()?.len(), elements * element.size()) {
             (found, wanted) if found != wanted as u64 => {
@@ -35,14 +91,17 @@ pub fn read_elements(path: &Path, element: &Element, shape: &[usize]) -> Result<
 fn from_png(
     file: io::BufReader<std::fs::File>,
     element: &Element,
-    elements: usize,
+    shape: &[usize],
 ) -> io::Result<Vec<u8>> {
-    let mut decoder = png::Decoder::new(file);
-    decoder.set_transformations(png::Transformations::EXPAND);
-    let mut reader = decoder.read_info()?;
+    let elements: usize = shape.iter().product();
+    let mut reader = png_reader(file)?;
     let (width, height) = reader.info().size();
     if u64::from(width) * u64::from(height) != elements as u64 {
         return invalid(format!("it has {width} by {height} pixels, but {elements} are wanted"));
+    }
+    if !are_alike(&[height as usize, width as usize], shape) {
+        let wanted = declared(element, shape);
+        return invalid(format!("its {height} rows of {width} pixels are not those of {wanted}"));
     }
     let mut pixels = vec![0; reader.output_buffer_size().unwrap_or(0)];
     let frame = reader.next_frame(&mut pixels)?;
@@ -75,9 +134,15 @@ fn from_png(
     Ok(bytes)
 }
 
-/// One number for each lane or field, in any shape, byte order and numeric type.
-fn from_npy(mut reader: impl Read, element: &Element, elements: usize) -> io::Result<Vec<u8>> {
-    let header = npyz::NpyHeader::from_reader(&mut reader)?;
+/// One number for each lane or field, in a like shape, and any byte order and numeric type.
+fn from_npy(mut reader: impl Read, element: &Element, shape: &[usize]) -> io::Result<Vec<u8>> {
+    let elements: usize = shape.iter().product();
+    let header = match npyz::NpyHeader::from_reader(&mut reader) {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+            return invalid("it is cut short, within its header".into());
+        }
+        header => header?,
+    };
     let npyz::DType::Plain(dtype) = header.dtype() else {
         return invalid("it holds records; save it as a raw file".into());
     };
@@ -101,8 +166,21 @@ fn from_npy(mut reader: impl Read, element: &Element, elements: usize) -> io::Re
     if found != wanted as u64 {
         return invalid(format!("it has {found} numbers, but {element}[{elements}] has {wanted}"));
     }
-    let mut data = vec![0; wanted * size];
-    reader.read_exact(&mut data)?;
+    let own_shape: Vec<usize> = header.shape().iter().map(|&extent| extent as usize).collect();
+    if !are_alike(&own_shape, &[shape, &[leaves.len()]].concat()) {
+        let extents: Vec<String> = own_shape.iter().map(usize::to_string).collect();
+        let wanted = declared(element, shape);
+        return invalid(format!("its shape ({}) is not that of {wanted}", extents.join(", ")));
+    }
+    let bytes = wanted * size;
+    let mut data = Vec::with_capacity(bytes);
+    reader.take(bytes as u64).read_to_end(&mut data)?;
+    if data.len() < bytes {
+        return invalid(format!(
+            "it is cut short: it has {} of its {bytes} bytes of data",
+            data.len()
+        ));
+    }
     if dtype.endianness() == npyz::Endianness::Big {
         data.chunks_mut(size).for_each(<[u8]>::reverse);
     }
@@ -142,4 +220,19 @@ fn from_npy(mut reader: impl Read, element: &Element, elements: usize) -> io::Re
         );
     }
     Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::are_alike;
+
+    #[test]
+    fn shapes_are_alike_if_one_joins_axes_of_the_other() {
+        assert!(are_alike(&[24], &[6, 4, 1]));
+        assert!(are_alike(&[2, 3, 4], &[6, 4]));
+        assert!(are_alike(&[1, 6, 4], &[6, 4, 1]));
+        assert!(are_alike(&[2, 12], &[2, 3, 4]));
+        assert!(!are_alike(&[4, 6], &[6, 4, 1]));
+        assert!(!are_alike(&[4, 2, 3], &[2, 3, 4]));
+    }
 }

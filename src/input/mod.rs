@@ -8,7 +8,7 @@ mod random;
 mod sieve;
 
 pub use buffer::initial_contents;
-pub use file::read_elements;
+pub use file::{check_depth, read_elements};
 pub use generator::{Amount, Generator, PAGE, Page};
 pub use random::{hash, seed_for};
 pub use sieve::{Sieve, Sifter};

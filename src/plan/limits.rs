@@ -1,13 +1,10 @@
 //! Why a device cannot run a case.
 
+use super::version::language_version;
 use crate::device::{DeviceInfo, KernelInfo};
 use crate::spec::Target;
 use crate::spec::model::{Bound, Form, Kernel, Launch, Space};
 use crate::value::Language;
-
-/// The features that OpenCL C has only from version 2.0, and so only with a `-cl-std` option.
-const NEEDS_NEWER_LANGUAGE: [&str; 5] =
-    ["non_uniform", "sub_groups", "work_group_collectives", "generic_address_space", "CL2.0"];
 
 fn is_non_uniform(launch: &Launch) -> bool {
     launch
@@ -38,8 +35,18 @@ pub fn foreign(language: Language, device: &DeviceInfo) -> Option<String> {
     if language != device.language {
         return Some(format!("the test is for {language}, and no {language} device is in use"));
     }
-    (language == Language::Cuda && !device.features.contains("nvrtc"))
-        .then(|| "NVRTC is not installed, or CUDA_PATH does not name its toolkit".into())
+    if device.compiles() {
+        return None;
+    }
+    Some(match language {
+        Language::OpenCl => "the device has no compiler".into(),
+        Language::Cuda if device.features.contains("nvrtc") => format!(
+            "{} cannot compile for sm_{}; set CUDA_PATH to a toolkit that can",
+            device.version,
+            device.compute_capability()
+        ),
+        Language::Cuda => "NVRTC is not installed, or CUDA_PATH does not name its toolkit".into(),
+    })
 }
 
 /// The local size of a launch that gives none: the kernel's own, or in CUDA, where the driver does
@@ -83,90 +90,92 @@ pub fn unsupported(bound: &mut Bound, device: &DeviceInfo) -> Option<String> {
     {
         return Some(format!("the device does not support {}", describe(missing)));
     }
-    let newer = |name: &str| {
-        NEEDS_NEWER_LANGUAGE.contains(&name)
-            || name.starts_with("__opencl_c_")
-            || name.starts_with("CL3")
-    };
-    let wanted: Vec<&str> = code
-        .features
-        .iter()
-        .flat_map(|either| either.split('|'))
-        .filter(|f| has(f) && newer(f))
-        .collect();
-    if !wanted.is_empty() && code.spirv.is_none() && !code.options.contains("-cl-std=") {
-        let named = wanted.iter().copied().find(|feature| feature.starts_with("CL"));
-        let version = named.or(["CL3.0", "CL2.0"].into_iter().find(|version| has(version)));
-        code.options.extend(version.map(|version| format!(" -cl-std={version}")));
+    if code.language == Language::OpenCl
+        && code.spirv.is_none()
+        && !code.options.contains("-cl-std=")
+        && let Some(version) = language_version(&code.features, &device.features)
+    {
+        code.options += &format!(" -cl-std={version}");
     }
     code.unmet.as_ref().map(|formula| format!("the device does not meet `{formula}`"))
 }
 
-/// The first size of a kernel test that the device, or the kernel of a launch, cannot have.
-pub fn beyond_limits(test: &Kernel, kernels: &[KernelInfo], target: &Target) -> Option<String> {
+/// A size that is more than can be had.
+pub struct Excess {
+    pub reason: String,
+    /// Whether it is of a work-group, which `--strict` does not excuse.
+    pub is_group_size: bool,
+}
+
+fn within(what: &str, wanted: u64, most: u64) -> Result<(), Excess> {
+    if wanted <= most {
+        return Ok(());
+    }
+    let reason = format!("{what} is {wanted}, but the limit is {most}");
+    Err(Excess { reason, is_group_size: false })
+}
+
+fn check_memory(test: &Kernel, target: &Target) -> Result<(), Excess> {
+    let mut total = 0u64;
+    for buffer in test.arguments.iter().filter(|argument| argument.is_buffer()) {
+        let what = format!("the size of `{}` in bytes", buffer.name);
+        within(&what, buffer.bytes() as u64, target.limit("device.max_mem_alloc_size")[0])?;
+        total = total.saturating_add(buffer.bytes() as u64);
+    }
+    within("the size of all buffers in bytes", total, target.limit("device.global_mem_size")[0])
+}
+
+fn check_group(local: &[usize], kernel: &KernelInfo, target: &Target) -> Result<(), Excess> {
+    let size = local.iter().product::<usize>() as u64;
+    within("the work-group size", size, kernel.max_work_group_size as u64)?;
+    let limits = target.limit("device.max_work_item_sizes");
+    for (dimension, (&size, &most)) in local.iter().zip(limits).enumerate() {
+        within(&format!("the work-group size in dimension {dimension}"), size as u64, most)?;
+    }
+    Ok(())
+}
+
+fn check_launch(
+    test: &Kernel,
+    launch: &Launch,
+    kernel: &KernelInfo,
+    target: &Target,
+) -> Result<(), Excess> {
     let limit = |name: &str| target.limit(name)[0];
-    let over = |what: String, wanted: u64, most: u64| {
-        (wanted > most).then(|| format!("{what} is {wanted}, but the limit is {most}"))
+    check_group(launch.local.as_deref().unwrap_or_default(), kernel, target)
+        .map_err(|excess| Excess { is_group_size: true, ..excess })?;
+
+    let arguments = || launch.arguments.iter().map(|&position| &test.arguments[position]);
+    let mut local_bytes = kernel.local_memory + launch.shared as u64;
+    for argument in arguments().filter(|argument| argument.space == Some(Space::Local)) {
+        local_bytes = local_bytes.saturating_add(argument.bytes() as u64);
+    }
+    within("the local memory in bytes", local_bytes, limit("device.local_mem_size"))?;
+
+    let last_address = u64::MAX >> (64 - limit("device.address_bits"));
+    for (dimension, &size) in launch.global.iter().enumerate() {
+        let offset = launch.offset.as_ref().map_or(0, |offset| offset[dimension]);
+        within("the end of the global range", (size + offset) as u64, last_address)?;
+    }
+    for (argument, parameter) in arguments().zip(kernel.parameters.iter().flatten()) {
+        if parameter.space == Space::Constant {
+            let what = format!("the size of constant `{}` in bytes", argument.name);
+            within(&what, argument.bytes() as u64, limit("device.max_constant_buffer_size"))?;
+        }
+    }
+    Ok(())
+}
+
+/// The first size of a kernel test that the device, or the kernel of a launch, cannot have.
+pub fn beyond_limits(test: &Kernel, kernels: &[KernelInfo], target: &Target) -> Option<Excess> {
+    let check_all = || {
+        check_memory(test, target)?;
+        if !test.expects_error() {
+            for (launch, kernel) in test.launches.iter().zip(kernels) {
+                check_launch(test, launch, kernel, target)?;
+            }
+        }
+        Ok(())
     };
-    let buffers = || test.arguments.iter().filter(|argument| argument.is_buffer());
-    let total = buffers().fold(0u64, |total, buffer| total.saturating_add(buffer.bytes() as u64));
-    let memory = buffers()
-        .find_map(|b| {
-            over(
-                format!("the size of `{}` in bytes", b.name),
-                b.bytes() as u64,
-                limit("device.max_mem_alloc_size"),
-            )
-        })
-        .or_else(|| {
-            over("the size of all buffers in bytes".into(), total, limit("device.global_mem_size"))
-        });
-    let of_launch = |(launch, kernel): (&Launch, &KernelInfo)| {
-        let local = launch.local.as_deref().unwrap_or_default();
-        let arguments = || launch.arguments.iter().map(|&position| &test.arguments[position]);
-        let in_local = arguments().filter(|argument| argument.space == Some(Space::Local));
-        let local_bytes = in_local
-            .fold(kernel.local_memory + launch.shared as u64, |total, argument| {
-                total.saturating_add(argument.bytes() as u64)
-            });
-        let spaces = kernel.parameters.iter().flatten().map(|parameter| parameter.space);
-        let mut constants = arguments().zip(spaces).filter(|(_, space)| *space == Space::Constant);
-        let offsets = launch.offset.iter().flatten().copied().chain(std::iter::repeat(0));
-        let farthest =
-            launch.global.iter().zip(offsets).map(|(&size, offset)| (size + offset) as u64).max();
-        let mut dimensions =
-            local.iter().zip(target.limit("device.max_work_item_sizes")).enumerate();
-        over(
-            "the work-group size".into(),
-            local.iter().product::<usize>() as u64,
-            kernel.max_work_group_size as u64,
-        )
-        .or_else(|| {
-            dimensions.find_map(|(d, (&size, &most))| {
-                over(format!("the work-group size in dimension {d}"), size as u64, most)
-            })
-        })
-        .or_else(|| {
-            over("the local memory in bytes".into(), local_bytes, limit("device.local_mem_size"))
-        })
-        .or_else(|| {
-            over(
-                "the end of the global range".into(),
-                farthest?,
-                u64::MAX >> (64 - limit("device.address_bits")),
-            )
-        })
-        .or_else(|| {
-            constants.find_map(|(b, _)| {
-                over(
-                    format!("the size of constant `{}` in bytes", b.name),
-                    b.bytes() as u64,
-                    limit("device.max_constant_buffer_size"),
-                )
-            })
-        })
-    };
-    memory.or_else(|| {
-        test.launches.iter().zip(kernels).filter(|_| !test.expects_error()).find_map(of_launch)
-    })
+    check_all().err()
 }

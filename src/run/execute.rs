@@ -1,19 +1,19 @@
 //! A worker's handling of one job: bind its cases, build their programs, and run each pipeline.
 
 use super::context::{Context, Link, Stop};
-use super::outcome::{Outcome, Status};
+use super::outcome::{Outcome, Status, Symptom};
 use super::prepared::Prepared;
 use super::process::end_own_process;
-use super::protocol::{Mode, Phase, Reply, Request};
+use super::protocol::{Mode, Phase, Reply, Request, Settings};
 use super::replay::Replay;
 use super::stream::{Member, Station, Stream};
 use crate::device::{self, BuildError, Device, DeviceInfo, DeviceKind, Program, Recipe};
 use crate::plan::{self, Entry, Planned};
-use crate::spec::model::{Argument, Bound, Form};
+use crate::spec::model::{Argument, Bound, Form, Kernel};
 use crate::spec::{Case, Spec, Target};
 use crate::verify::Location;
 use std::collections::HashMap;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 pub(super) struct Executor<'d> {
@@ -22,8 +22,37 @@ pub(super) struct Executor<'d> {
     pub link: &'d Link,
     pub specs: HashMap<usize, Spec>,
     pub stations: Vec<Station<'d>>,
-    /// The last program and its round, for further jobs of the same long cases or the same kernel.
-    pub kept: Option<(Recipe, u32, Box<dyn Program>)>,
+    /// The last program, for further jobs of the same long cases or the same kernel.
+    pub kept: Option<Compiled>,
+}
+
+/// A program that has been built.
+pub(super) struct Compiled {
+    recipe: Recipe,
+    round: u32,
+    program: Box<dyn Program>,
+    is_used: AtomicBool,
+}
+
+impl Compiled {
+    /// Calls `work` with a program whose variables no other case or thread has changed, or will.
+    fn with_fresh<T>(&self, work: impl FnOnce(&dyn Program) -> Result<T, Stop>) -> Result<T, Stop> {
+        let is_used = self.is_used.swap(true, Ordering::Relaxed);
+        let renewed = if is_used { self.program.renewed()? } else { None };
+        work(renewed.as_deref().unwrap_or(&*self.program))
+    }
+}
+
+/// A case and its place in a program.
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    case: Case,
+    bound: &'a Bound,
+    entry: &'a Entry,
+}
+
+fn cases_of(members: &[Placed]) -> Vec<Case> {
+    members.iter().map(|member| member.case).collect()
 }
 
 /// Runs `work` once for each station, at the same time.
@@ -108,32 +137,24 @@ impl<'d> Executor<'d> {
             request.settings.aim(self.info.kind == DeviceKind::Cpu),
         );
         for planned in &programs {
-            let members: Vec<_> = planned
-                .members
-                .iter()
-                .map(|(position, entry)| (cases[*position], &bounds[*position], entry))
-                .collect();
+            let mut members = Vec::new();
+            for (position, entry) in &planned.members {
+                members.push(Placed { case: cases[*position], bound: &bounds[*position], entry });
+            }
             let started = Instant::now();
-            self.link
-                .send(&Reply::Busy(Phase::Build, members.iter().map(|member| member.0).collect()));
-            let is_same = |(recipe, round, _): &(Recipe, u32, _)| {
-                *recipe == planned.recipe && *round == request.job.round
-            };
-            let program = match self.kept.take().filter(is_same).map(|(_, _, program)| program) {
-                Some(program) => Some(program),
+            self.link.send(&Reply::Busy(Phase::Build, cases_of(&members)));
+            let is_same =
+                |kept: &Compiled| kept.recipe == planned.recipe && kept.round == request.job.round;
+            let compiled = match self.kept.take().filter(is_same) {
+                Some(compiled) => Some(compiled),
                 None => self.build(request, planned, &members)?,
             };
-            let Some(program) = program else { continue };
+            let Some(compiled) = compiled else { continue };
+            let build_seconds = started.elapsed().as_secs_f64();
             let mut stations = std::mem::take(&mut self.stations);
-            let result = self.run(
-                request,
-                &*program,
-                &members,
-                started.elapsed().as_secs_f64(),
-                &mut stations,
-            );
-            (self.stations, self.kept) =
-                (stations, Some((planned.recipe.clone(), request.job.round, program)));
+            let result = self.run(request, &compiled, &members, build_seconds, &mut stations);
+            self.stations = stations;
+            self.kept = Some(compiled);
             result?;
         }
         Ok(())
@@ -154,10 +175,8 @@ impl<'d> Executor<'d> {
         &self,
         request: &Request,
         planned: &Planned,
-        members: &[(Case, &Bound, &Entry)],
-    ) -> device::Result<Option<Box<dyn Program>>> {
-        let cases: Vec<Case> = members.iter().map(|member| member.0).collect();
-
+        members: &[Placed],
+    ) -> device::Result<Option<Compiled>> {
         if request.settings.mode == Mode::Replay {
             let Recipe { text, options, instances, .. } = planned.recipe.clone();
             self.link.send(&Reply::Replay(Box::new(Replay {
@@ -168,71 +187,86 @@ impl<'d> Executor<'d> {
             })));
         }
         let log = match self.device.build(&planned.recipe) {
-            Ok(program) => return Ok(Some(program)),
+            Ok(program) => {
+                return Ok(Some(Compiled {
+                    recipe: planned.recipe.clone(),
+                    round: request.job.round,
+                    program,
+                    is_used: AtomicBool::new(false),
+                }));
+            }
             Err(BuildError::Api(error)) => return Err(error),
             Err(BuildError::Rejected(log)) => log,
         };
-        if members[0].1.code.features.iter().any(|feature| feature == "CLC++")
+        if members[0].bound.code.features.iter().any(|feature| feature == "CLC++")
             && !self.builds_cxx(&planned.recipe.options)
         {
             let reason = "the device does not support C++ for OpenCL";
-            cases
-                .into_iter()
-                .for_each(|case| self.report(case, Outcome::new(Status::Skip, reason)));
-            return Ok(None);
-        }
-        if members.len() > 1 && !members.iter().all(|member| matches!(member.2, Entry::AsWritten)) {
-            self.link.send(&Reply::Split(cases));
-            return Ok(None);
-        }
-        for &(case, bound, _) in members {
-            let outcome = match &bound.form {
-                Form::Kernel(test) if let Some((pattern, span)) = &test.build_error => {
-                    match pattern.is_match(&log) {
-                        true => Outcome { checked: 1, ..Outcome::default() },
-                        false => Outcome::new(
-                            Status::Fail,
-                            "the build failed, but its log does not match",
-                        )
-                        .at(Location::new(&self.specs[&case.spec].source, span))
-                        .with_log(&log),
-                    }
-                }
-                _ => Outcome::new(Status::BuildError, "the code does not build").with_log(&log),
-            };
-            self.report(case, outcome);
+            for member in members {
+                self.report(member.case, Outcome::new(Status::Skip, reason));
+            }
+        } else if members.len() > 1
+            && !members.iter().all(|member| matches!(member.entry, Entry::AsWritten))
+        {
+            self.link.send(&Reply::Split(cases_of(members)));
+        } else {
+            for member in members {
+                self.report(member.case, self.rejected(member, &planned.recipe, &log));
+            }
         }
         Ok(None)
+    }
+
+    /// The outcome of a case whose own code the compiler refused.
+    fn rejected(&self, member: &Placed, recipe: &Recipe, log: &str) -> Outcome {
+        let with_options = match recipe.options.trim() {
+            "" => String::new(),
+            options => format!(" with the options `{options}`"),
+        };
+        let Form::Kernel(Kernel { build_error: Some((pattern, span)), .. }) = &member.bound.form
+        else {
+            let message = format!("the code does not build{with_options}");
+            return Outcome::new(Status::BuildError, message).with_log(log);
+        };
+        if plan::log_matches(pattern, log, &recipe.text, &member.bound.code) {
+            return Outcome { checked: 1, ..Outcome::default() };
+        }
+        let mut message = format!("the build failed{with_options}, but its log does not match");
+        if pattern.is_match(log) {
+            message += " outside the source and the file names that it quotes";
+        }
+        Outcome::failure(Symptom::WrongResponse, message)
+            .at(Location::new(&self.specs[&member.case.spec].source, span))
+            .with_log(log)
+    }
+
+    /// Whether two cases are widths of one expression that have the same inputs and reference.
+    fn share_inputs(&self, a: &Placed, b: &Placed) -> bool {
+        let (Form::Expression(one), Form::Expression(other)) = (&a.bound.form, &b.bound.form)
+        else {
+            return false;
+        };
+        let family = |case: Case| {
+            (case.spec, case.test, self.specs[&case.spec].tests[case.test].family(case.point))
+        };
+        family(a.case) == family(b.case) && one.oracle == other.oracle
     }
 
     fn run(
         &self,
         request: &Request,
-        program: &dyn Program,
-        members: &[(Case, &Bound, &Entry)],
+        compiled: &Compiled,
+        members: &[Placed],
         build_seconds: f64,
         stations: &mut Vec<Station<'d>>,
     ) -> device::Result<()> {
-        let shares_inputs =
-            |a: &(Case, &Bound, &Entry), b: &(Case, &Bound, &Entry)| match (&a.1.form, &b.1.form) {
-                (Form::Expression(one), Form::Expression(other)) => {
-                    let family = |case: Case| {
-                        (
-                            case.spec,
-                            case.test,
-                            self.specs[&case.spec].tests[case.test].family(case.point),
-                        )
-                    };
-                    family(a.0) == family(b.0) && one.oracle == other.oracle
-                }
-                _ => false,
-            };
-        for group in members.chunk_by(shares_inputs) {
-            let (first, context) = (group[0], self.context(request, group[0].0));
-            self.link.send(&Reply::Busy(Phase::Run, group.iter().map(|member| member.0).collect()));
-            let result = match &first.1.form {
+        for group in members.chunk_by(|a, b| self.share_inputs(a, b)) {
+            let first = group[0];
+            let context = self.context(request, first.case);
+            self.link.send(&Reply::Busy(Phase::Run, cases_of(group)));
+            let result = match &first.bound.form {
                 Form::Kernel(test) if let Some((_, span)) = &test.build_error => {
-                    Err(Outcome::new(Status::Fail, "the build should have failed")
+                    Err(Outcome::failure(Symptom::WrongResponse, "the build should have failed")
                         .at(Location::new(&context.spec.source, span))
                         .into())
                 }
@@ -241,6 +275,7 @@ impl<'d> Executor<'d> {
                 }
                 Form::Kernel(test) if test.launches.is_empty() => {
                     if request.settings.mode == Mode::Describe {
+                        let program = &compiled.program;
                         let describe =
                             |(name, own): (String, String)| Ok((name, program.describe(&own)?));
                         let kernels = program.kernel_names().into_iter().map(describe);
@@ -248,26 +283,17 @@ impl<'d> Executor<'d> {
                     }
                     Ok(vec![Outcome { checked: 1, ..Outcome::default() }])
                 }
-                Form::Kernel(test) => Prepared::new(context, program, first.2, first.0, test)
-                    .and_then(|prepared| {
-                        let racers = self.stations(stations, request.settings.racers)?;
-                        let runs = on_each(racers, |station| {
-                            station.release()?;
-                            settled(
-                                prepared.run(&mut *station.queue).map(|outcome| vec![outcome]),
-                                1,
-                            )
-                        });
-                        Ok(vec![Outcome::of_repeats(
-                            runs.into_iter().collect::<device::Result<Vec<_>>>()?.concat(),
-                            "threads",
-                        )])
-                    }),
-                Form::Expression(_) => self.stream(request, context, program, group, stations),
+                Form::Kernel(test) => {
+                    Prepared::new(context, &*compiled.program, first.entry, first.case, test)
+                        .and_then(|prepared| {
+                            Ok(vec![self.kernel_test(&prepared, compiled, stations)?])
+                        })
+                }
+                Form::Expression(_) => self.stream(request, context, compiled, group, stations),
             };
             for (member, mut outcome) in group.iter().zip(settled(result, group.len())?) {
                 outcome.seconds.build = build_seconds / members.len() as f64;
-                self.report(member.0, outcome);
+                self.report(member.case, outcome);
             }
             if self.link.is_retired() {
                 self.link.send(&Reply::Retired);
@@ -275,6 +301,51 @@ impl<'d> Executor<'d> {
             }
         }
         Ok(())
+    }
+
+    fn kernel_test(
+        &self,
+        prepared: &Prepared,
+        compiled: &Compiled,
+        stations: &mut Vec<Station<'d>>,
+    ) -> device::Result<Outcome> {
+        let context = prepared.context;
+        if context.settings.racers == 1 || prepared.test.printf.is_none() {
+            return self.race(prepared, compiled, stations);
+        }
+        // What several threads print is mixed up, so the printing is judged in a run of its own.
+        let settings = &Settings { racers: 1, ..context.settings.clone() };
+        let on_one_thread =
+            Prepared { context: Context { settings, ..context }, ..prepared.clone() };
+        let alone = self.race(&on_one_thread, compiled, stations)?;
+        let raced = self.race(prepared, compiled, stations)?;
+        // Both runs judge the same elements, which must count once.
+        let (mut worse, other) =
+            if raced.status > alone.status { (raced, alone) } else { (alone, raced) };
+        worse.symptoms.extend(other.symptoms);
+        worse.seconds.add(other.seconds, 1.0);
+        Ok(worse)
+    }
+
+    /// Runs a kernel test on each thread of `--threads` at once.
+    fn race(
+        &self,
+        prepared: &Prepared,
+        compiled: &Compiled,
+        stations: &mut Vec<Station<'d>>,
+    ) -> device::Result<Outcome> {
+        let racers = self.stations(stations, prepared.context.settings.racers)?;
+        let runs = on_each(racers, |station| {
+            station.release()?;
+            let run = compiled.with_fresh(|program| {
+                // What a driver printed in a new build is not the kernel's.
+                prepared.context.link.take_printed();
+                Ok(vec![Prepared { program, ..prepared.clone() }.run(&mut *station.queue)?])
+            });
+            settled(run, 1)
+        });
+        let runs: Vec<Vec<Outcome>> = runs.into_iter().collect::<device::Result<_>>()?;
+        Ok(Outcome::of_repeats(runs.concat(), "threads"))
     }
 
     fn stations<'s>(
@@ -292,18 +363,19 @@ impl<'d> Executor<'d> {
         &self,
         request: &Request,
         context: Context,
-        program: &dyn Program,
-        group: &[(Case, &Bound, &Entry)],
+        compiled: &Compiled,
+        group: &[Placed],
         stations: &mut Vec<Station<'d>>,
     ) -> Result<Vec<Outcome>, Stop> {
-        let members = group.iter().filter_map(|&(case, bound, entry)| match (&bound.form, entry) {
-            (Form::Expression(test), Entry::Generated { kernel, selector }) => {
-                Some(Member { case, test, kernel, selector: *selector, work: bound.work })
-            }
-            _ => None,
-        });
+        let members =
+            group.iter().filter_map(|&Placed { case, bound, entry }| match (&bound.form, entry) {
+                (Form::Expression(test), Entry::Generated { kernel, selector }) => {
+                    Some(Member { case, test, kernel, selector: *selector, work: bound.work })
+                }
+                _ => None,
+            });
         let members: Vec<Member> = members.collect();
-        let stream = Stream::new(context, program, &members, request.job.part)?;
+        let stream = Stream::new(context, &*compiled.program, &members, request.job.part)?;
         let (racing, shared) = (request.settings.racers > 1, AtomicU64::new(0));
         let threads = if racing {
             request.settings.racers
@@ -312,7 +384,14 @@ impl<'d> Executor<'d> {
         };
         let runs = on_each(self.stations(stations, threads)?, |station| {
             let own = AtomicU64::new(0);
-            settled(stream.run(station, if racing { &own } else { &shared }), members.len())
+            let next_chunk = if racing { &own } else { &shared };
+            let run = compiled.with_fresh(|program| {
+                if std::ptr::addr_eq(program, &*compiled.program) {
+                    return stream.run(station, next_chunk);
+                }
+                Stream::new(context, program, &members, request.job.part)?.run(station, next_chunk)
+            });
+            settled(run, members.len())
         });
         let mut runs: Vec<_> =
             runs.into_iter().map(|run| run.map(Vec::into_iter)).collect::<device::Result<_>>()?;

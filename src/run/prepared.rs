@@ -1,20 +1,25 @@
 //! Fits a kernel test to its built program: finds the kernels, settles the sizes, and checks the signatures.
 
 use super::context::{Context, Stop};
-use super::outcome::{Outcome, Status};
+use super::outcome::{Outcome, Status, Symptom};
 use crate::device::{KernelInfo, Program};
 use crate::formula::{Problem, did_you_mean};
-use crate::plan::{Entry, beyond_limits, default_local, mismatch, unsupported};
-use crate::spec::Case;
-use crate::spec::model::{Bound, Contents, Form, Kernel, Launch, Space};
+use crate::input::check_depth;
+use crate::plan::{
+    Entry, Excess, Misplaced, beyond_limits, by_name, default_local, mismatch, unsupported,
+};
+use crate::spec::model::{Bound, Code, Contents, Form, Kernel, Launch, Space};
+use crate::spec::{Case, Declarations, keys, read_text};
 use crate::value::Language;
+use std::sync::Arc;
 
 /// A case whose kernels have been found and whose sizes are final.
+#[derive(Clone)]
 pub(super) struct Prepared<'a> {
     pub context: Context<'a>,
     pub program: &'a dyn Program,
     pub case: Case,
-    pub test: Kernel,
+    pub test: Arc<Kernel>,
     /// For each launch, the kernel's name in the program.
     pub kernels: Vec<String>,
     pub work: [Option<f64>; 2],
@@ -53,6 +58,67 @@ fn kernel_name(
     }
 }
 
+/// The names of a kernel's parameters: the driver's word, or else the source's.
+fn parameter_names(kernel: &str, info: &KernelInfo, code: &Code) -> Option<Vec<String>> {
+    if let Some(parameters) = &info.parameters
+        && parameters.iter().all(|parameter| !parameter.name.is_empty())
+    {
+        return Some(parameters.iter().map(|parameter| parameter.name.clone()).collect());
+    }
+    let mut text = code.source.as_ref()?.text.clone();
+    for (_, header) in code.included_files() {
+        text = format!("{text}\n{}", read_text(&header).unwrap_or_default());
+    }
+    Declarations::of(&text).parameter_names(kernel, info.parameter_count)
+}
+
+/// Whether a launch has `args` of its own, which say the order outright.
+fn has_own_order(keys: &keys::Test, launch: usize) -> bool {
+    keys.launch.as_ref().is_some_and(|list| list[launch % list.len()].args.is_some())
+}
+
+/// Gives each argument of one launch to the parameter that has its name.
+fn bind_by_name(test: &mut Kernel, launch: usize, parameters: &[String]) -> Result<(), Problem> {
+    let slots = &mut test.launches[launch].arguments;
+    let names: Vec<&str> = slots.iter().map(|&slot| test.arguments[slot].name.as_str()).collect();
+    // A wrong number of arguments has a message of its own.
+    if names.len() != parameters.len() {
+        return Ok(());
+    }
+    match by_name(&names, parameters) {
+        Ok(order) => {
+            *slots = order.into_iter().map(|position| slots[position]).collect();
+            Ok(())
+        }
+        Err(Misplaced { argument, parameter }) => {
+            let (name, other) = (names[argument], names[parameter]);
+            let message =
+                format!("the kernel has a parameter `{name}`, but `{other}` is in its place");
+            let help = format!(
+                "name the arguments as the kernel does ({}), or give their order in a `launch` with `args`",
+                parameters.join(", ")
+            );
+            Err(Problem::new(&test.arguments[slots[argument]].span, message).help(help))
+        }
+    }
+}
+
+/// Checks that the files of images have the depth of their formats.
+fn check_image_files(test: &Kernel) -> Result<(), Problem> {
+    for argument in &test.arguments {
+        let Some(image) = argument.image() else { continue };
+        let mut paths: Vec<_> = argument.expected_file.iter().map(|(path, _)| path).collect();
+        if let Contents::File(path) = &argument.contents {
+            paths.push(path);
+        }
+        for path in paths {
+            check_depth(path, image.texture.format)
+                .map_err(|message| Problem::new(&argument.span, message))?;
+        }
+    }
+    Ok(())
+}
+
 impl<'a> Prepared<'a> {
     /// Binds the case again, now that the limits of its kernels are known.
     pub fn new(
@@ -89,6 +155,15 @@ impl<'a> Prepared<'a> {
             return Err(Outcome::new(Status::Skip, reason).into());
         }
         let Form::Kernel(mut test) = bound.form else { unreachable!("a case keeps its form") };
+        check_image_files(&test).map_err(|problem| context.error(&problem))?;
+        for (launch, ((name, _), info)) in names.iter().zip(&infos).enumerate() {
+            if !has_own_order(&context.spec.tests[case.test].keys, launch)
+                && let Some(parameters) = parameter_names(name, info, &bound.code)
+            {
+                bind_by_name(&mut test, launch, &parameters)
+                    .map_err(|problem| context.error(&problem))?;
+            }
+        }
         // OpenCL judges a wrong launch by itself, but CUDA would read past an argument of the wrong size.
         let as_written = test.expects_error() && context.device.language == Language::OpenCl;
         for (launch, info) in test.launches.iter_mut().zip(&infos).filter(|_| !as_written) {
@@ -111,11 +186,11 @@ impl<'a> Prepared<'a> {
         {
             return Err(context.error(&problem).into());
         }
-        if let Some(reason) = beyond_limits(&test, &infos, &target) {
-            let strict = context.settings.strict && reason.contains("work-group size");
-            return Err(
-                Outcome::new(if strict { Status::Fail } else { Status::Skip }, reason).into()
-            );
+        if let Some(Excess { reason, is_group_size }) = beyond_limits(&test, &infos, &target) {
+            if context.settings.strict && is_group_size {
+                return Err(Outcome::failure(Symptom::WrongResponse, reason).into());
+            }
+            return Err(Outcome::new(Status::Skip, reason).into());
         }
         let note = (test.uses_adjusted_size && of_kernels < of_device).then(|| {
             format!(
@@ -123,6 +198,14 @@ impl<'a> Prepared<'a> {
             )
         });
         let kernels = names.into_iter().map(|(_, name)| name).collect();
-        Ok(Prepared { context, program, case, test, kernels, work: bound.work, note })
+        Ok(Prepared {
+            context,
+            program,
+            case,
+            test: Arc::new(test),
+            kernels,
+            work: bound.work,
+            note,
+        })
     }
 }

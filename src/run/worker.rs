@@ -39,7 +39,7 @@ fn serve() -> io::Result<()> {
             .try_for_each(|request| sender.send(request).ok());
         end_own_process();
     });
-    let (devices, troubles) = device::enumerate();
+    let device::Found { devices, troubles } = device::enumerate();
     link.send(&Reply::Devices(devices.clone(), troubles));
     let first = requests.recv().map_err(io::Error::other)?;
     let _ = rayon::ThreadPoolBuilder::new()
@@ -81,6 +81,8 @@ fn serve() -> io::Result<()> {
             .drain(..)
             .map(|(position, source)| (position, Spec::parse(source, &mut Vec::new())));
         executor.specs.extend(parsed);
+        // One thread may save its buffers while another's build has changed the working folder.
+        request.settings.dump = request.settings.dump.map(std::path::absolute).transpose()?;
         if let Err(error) = executor.execute(&request) {
             link.send(&Reply::Fault(error.to_string()));
             end_own_process();

@@ -1,6 +1,7 @@
 //! Binds a test's device code: its text, macros and options, and what they require of the device.
 
 use super::binder::Binder;
+use super::features::{FEATURES, is_feature, misspelling_of, registered};
 use super::keys::Formula;
 use super::load::{has_extension, is_file, read_bytes, read_text};
 use super::model::{Access, Alias, Code, Form, Listing};
@@ -8,25 +9,6 @@ use super::text::Text;
 use crate::formula::{Problem, Scope, Span};
 use crate::value::{Language, Number, Scalar, Vector};
 use std::path::PathBuf;
-
-/// What `requires` can name, besides extensions and `__opencl_c_` features.
-const FEATURES: [&str; 15] = [
-    "half",
-    "double",
-    "long",
-    "images",
-    "non_uniform",
-    "sub_groups",
-    "work_group_collectives",
-    "generic_address_space",
-    "correctly_rounded_divide_sqrt",
-    "spirv",
-    "CLC++",
-    "CL1.2",
-    "CL2.0",
-    "CL3.0",
-    "CL3.1",
-];
 
 /// C code with its comments and the insides of its strings blanked, each byte in its place.
 pub fn without_comments(code: &str) -> String {
@@ -61,12 +43,6 @@ pub fn without_comments(code: &str) -> String {
 /// The words of C code.
 pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
     code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-/// The file that a line includes, if it is `#include "..."`.
-pub fn included_name(line: &str) -> Option<&str> {
-    let directive = line.trim_start().strip_prefix('#')?.trim_start();
-    directive.strip_prefix("include")?.trim_start().strip_prefix('"')?.split('"').next()
 }
 
 pub(super) fn is_identifier(name: &str) -> bool {
@@ -198,12 +174,6 @@ impl Binder<'_> {
 
     fn requirement(&mut self, text: &Text, scope: &Scope, code: &mut Code) -> Option<()> {
         let text = self.splice(text, scope)?;
-        let known = |name: &str| {
-            FEATURES.contains(&name)
-                || name.starts_with("cl_")
-                || name.starts_with("cles_")
-                || name.starts_with("__opencl_c_")
-        };
         let of_name = ["device", "platform"].into_iter().find_map(|whose| {
             Some((whose, text.strip_prefix(whose)?.strip_prefix(" name:")?.trim()))
         });
@@ -212,10 +182,17 @@ impl Binder<'_> {
             if !self.regex(pattern, &text.span)?.is_match(name) {
                 code.unmet = Some(text.to_string());
             }
-        } else if text.split('|').all(|name| known(name.trim())) {
+        } else if text.split('|').all(|name| is_feature(name.trim())) {
+            for name in text.split('|').map(str::trim) {
+                if let Some(meant) = misspelling_of(name) {
+                    let problem = Problem::new(&text.span, format!("unknown feature `{name}`"));
+                    return self.report(problem.help(format!("did you mean `{meant}`?")));
+                }
+            }
             code.features.push(text.replace(' ', ""));
         } else if is_identifier(&text) && scope.get(&text).is_none() {
-            return self.report(Problem::unknown(&text.span, "feature", &text, FEATURES));
+            let known = FEATURES.into_iter().chain(registered());
+            return self.report(Problem::unknown(&text.span, "feature", &text, known));
         } else if !self.constant(&Formula { text: text.clone(), quoted: true }, scope)?.is_true() {
             code.unmet = Some(text.to_string());
         }
@@ -224,27 +201,6 @@ impl Binder<'_> {
 }
 
 impl Code {
-    /// The files that the code includes with `#include "..."`, as written and as found, and theirs.
-    pub fn included_files(&self) -> Vec<(String, PathBuf)> {
-        let mut found: Vec<(String, PathBuf)> = Vec::new();
-        let mut pending: Vec<_> =
-            self.source.iter().map(|source| (source.text.clone(), self.folder.clone())).collect();
-        while let Some((text, folder)) = pending.pop() {
-            for name in text.lines().filter_map(included_name) {
-                let path = [&folder, &self.folder]
-                    .iter()
-                    .find_map(|folder| folder.join(name).canonicalize().ok());
-                if let Some(path) = path.filter(|path| found.iter().all(|(_, known)| known != path))
-                {
-                    let text = read_text(&path).unwrap_or_default();
-                    pending.push((text, path.parent().unwrap_or(&path).into()));
-                    found.push((name.into(), path));
-                }
-            }
-        }
-        found
-    }
-
     /// Adds the features that the case's types need.
     pub(super) fn require_types(&mut self, form: &Form) {
         let code =

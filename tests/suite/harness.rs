@@ -43,7 +43,8 @@ pub struct Ran {
 }
 
 impl Lab {
-    /// `driver` is `pocl`, `intel`, `both`, `none`, or `system` for those of the machine, CUDA included.
+    /// `driver` is a folder of `target/drivers`, such as `pocl`, `intel` or `both`;
+    /// or `none`, or `system` for those of the machine, CUDA included.
     pub fn on(driver: &str) -> Lab {
         let (folder, vendors) =
             (tempfile::tempdir().unwrap(), root().join("target/drivers").join(driver));

@@ -174,6 +174,18 @@ fn files_with_no_tests_are_about_the_build() {
 }
 
 #[test]
+fn a_misspelt_truth_value_is_not_taken_for_false() {
+    let lab = tests();
+    lab.write("in/é a/all.cl", SAMPLE.replace("normalized_coords 0", "normalized_coords ture"));
+    let ran = lab.call("import piglit in --out out");
+    assert!(
+        ran.code == 1 && ran.stdout.contains("`normalized_coords` is `ture`"),
+        "{}",
+        ran.stdout
+    );
+}
+
+#[test]
 fn what_cannot_be_carried_over_is_named() {
     let lab = tests();
     let damaged = SAMPLE

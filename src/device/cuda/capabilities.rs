@@ -1,7 +1,7 @@
 //! Lists the CUDA devices and reads what each declares.
 
 use super::compiler;
-use crate::device::{DeviceInfo, DeviceKind, Result};
+use crate::device::{DeviceInfo, DeviceKind, Found, Result};
 use crate::value::{Arithmetic, Language};
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUresult};
 
@@ -14,36 +14,45 @@ pub(super) fn attribute(device: CUdevice, name: CUdevice_attribute) -> Result<u6
 }
 
 /// A machine with no NVIDIA driver, or no GPU, has no device and no trouble.
-pub fn enumerate() -> std::result::Result<Vec<DeviceInfo>, String> {
+pub fn enumerate() -> Found {
+    list().unwrap_or_else(Found::trouble)
+}
+
+fn list() -> Result<Found> {
     // SAFETY: loading the driver is this process's job, and `cuInit` comes before any other call.
-    unsafe {
+    let (version, count): (i32, i32) = unsafe {
         if !sys::is_culib_present() {
-            return Ok(Vec::new());
+            return Ok(Found::default());
         }
         match sys::cuInit(0) {
             CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY => {
-                return Ok(Vec::new());
+                return Ok(Found::default());
             }
-            result => super::checked("cuInit", result).map_err(|error| error.to_string())?,
+            result => super::checked("cuInit", result)?,
         }
-        let version: i32 = cu_get!(cuDriverGetVersion()).map_err(|error| error.to_string())?;
-        let driver = format!("{}.{}", version / 1000, version % 1000 / 10);
-        if version < OLDEST_DRIVER {
-            return Err(format!(
-                "the driver is for CUDA {driver}, and ocl-spec needs 12.8 or later"
-            ));
-        }
-        cu_get!(cuDeviceGetCount())
-            .and_then(|count: i32| (0..count).map(|ordinal| describe(ordinal, &driver)).collect())
-            .map_err(|error| error.to_string())
+        (cu_get!(cuDriverGetVersion())?, cu_get!(cuDeviceGetCount())?)
+    };
+    let driver = format!("{}.{}", version / 1000, version % 1000 / 10);
+    if version < OLDEST_DRIVER {
+        let trouble = format!("the driver is for CUDA {driver}, and ocl-spec needs 12.8 or later");
+        return Ok(Found::trouble(trouble));
     }
+    let mut found = Found::default();
+    for ordinal in 0..count {
+        match describe(ordinal, &driver) {
+            Ok(device) => found.devices.push(device),
+            Err(error) => found.troubles.push(format!("cannot use CUDA device {ordinal}: {error}")),
+        }
+    }
+    Ok(found)
 }
 
 /// What all CUDA devices have, with no limits yet.
 fn common(capability: u64) -> DeviceInfo {
     let compiler = compiler::version();
+    let architecture = compiler::architecture(capability);
     let features =
-        ["half", "double", "long", "images"].into_iter().chain(compiler.as_ref().map(|_| "nvrtc"));
+        ["half", "double", "long", "images"].into_iter().chain(compiler.map(|_| "nvrtc"));
     DeviceInfo {
         index: 0,
         language: Language::Cuda,
@@ -52,12 +61,14 @@ fn common(capability: u64) -> DeviceInfo {
         name: format!("sm_{capability}, for --build-only"),
         platform: "CUDA".into(),
         driver: "none".into(),
-        version: compiler.map_or("no NVRTC".into(), |version| format!("NVRTC {version}")),
+        version: compiler
+            .map_or("no NVRTC".into(), |[major, minor]| format!("NVRTC {major}.{minor}")),
         kind: DeviceKind::Other,
         features: features.map(String::from).collect(),
         arithmetic: Arithmetic::default(),
         limits: vec![("device.compute_capability".into(), vec![capability])],
         alignment: 256,
+        architecture,
     }
 }
 

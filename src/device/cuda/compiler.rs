@@ -76,8 +76,8 @@ pub fn toolkit_libraries() -> Vec<PathBuf> {
     names.into_iter().filter_map(find).collect()
 }
 
-/// Such as `13.0`, if NVRTC is installed.
-pub(super) fn version() -> Option<String> {
+/// The major and minor version of NVRTC, if it is installed.
+pub(super) fn version() -> Option<[i32; 2]> {
     // SAFETY: these are NVIDIA's libraries. Once loaded by path, the loader finds them by name.
     static PRESENT: LazyLock<bool> = LazyLock::new(|| unsafe {
         toolkit_libraries()
@@ -88,7 +88,33 @@ pub(super) fn version() -> Option<String> {
     let (mut major, mut minor) = (0, 0);
     // SAFETY: the library is there.
     let known = *PRESENT && unsafe { sys::nvrtcVersion(&mut major, &mut minor) }.result().is_ok();
-    known.then(|| format!("{major}.{minor}"))
+    known.then_some([major, minor])
+}
+
+/// The compute capabilities that the installed NVRTC compiles for, such as 90 for `sm_90`.
+fn supported_capabilities() -> Option<Vec<u64>> {
+    const FIRST_THAT_TELLS: [i32; 2] = [11, 2];
+    version().filter(|&version| version >= FIRST_THAT_TELLS)?;
+    let mut count = 0;
+    // SAFETY: the library is there, and the list has the length that it asked for.
+    unsafe {
+        sys::nvrtcGetNumSupportedArchs(&mut count).result().ok()?;
+        let mut list = vec![0; count as usize];
+        sys::nvrtcGetSupportedArchs(list.as_mut_ptr()).result().ok()?;
+        Some(list.into_iter().map(|capability| capability as u64).collect())
+    }
+}
+
+/// Machine code if the compiler knows the GPU. Else PTX for the newest older one, which the driver compiles.
+fn best_architecture(capability: u64, supported: &[u64]) -> Option<String> {
+    let nearest = supported.iter().copied().filter(|&known| known <= capability).max()?;
+    let kind = if nearest == capability { "sm" } else { "compute" };
+    Some(format!("{kind}_{nearest}"))
+}
+
+/// The value of `-arch` for a GPU; `None` if there is no NVRTC, or it has dropped GPUs so old.
+pub(super) fn architecture(capability: u64) -> Option<String> {
+    best_architecture(capability, &supported_capabilities()?)
 }
 
 pub(super) struct Compiled {
@@ -109,7 +135,7 @@ impl Drop for Unit {
 }
 
 fn checked(call: &'static str, result: nvrtcResult) -> Result<(), BuildError> {
-    let error = |_| ApiError { call, name: format!("{result:?}"), kind: ErrorKind::Fatal };
+    let error = |_| ApiError::new(call, format!("{result:?}"), ErrorKind::Fatal);
     result.result().map_err(error).map_err(BuildError::Api)
 }
 
@@ -170,11 +196,11 @@ impl Unit {
 }
 
 /// The user's options, and the device's architecture unless they name one.
-pub fn nvrtc_options(own: &str, capability: u64) -> Option<Vec<String>> {
+pub fn nvrtc_options(own: &str, architecture: Option<&str>) -> Option<Vec<String>> {
     let mut options = shlex::split(own)?;
     if !options.iter().any(|option| option.starts_with("-arch") || option.starts_with("--gpu-arch"))
     {
-        options.push(format!("-arch=sm_{capability}"));
+        options.extend(architecture.map(|architecture| format!("-arch={architecture}")));
     }
     options.extend(
         ["include", "include/cccl"].map(|folder| format!("-I{}", toolkit().join(folder).display())),
@@ -182,7 +208,7 @@ pub fn nvrtc_options(own: &str, capability: u64) -> Option<Vec<String>> {
     Some(options)
 }
 
-pub(super) fn compile(recipe: &Recipe, capability: u64) -> Result<Compiled, BuildError> {
+pub(super) fn compile(recipe: &Recipe, architecture: Option<&str>) -> Result<Compiled, BuildError> {
     let (unit, text) = (Unit::new(&recipe.text)?, |bytes: Vec<u8>| {
         String::from_utf8_lossy(&bytes).trim_end_matches(['\0', '\n']).to_string()
     });
@@ -194,7 +220,7 @@ pub(super) fn compile(recipe: &Recipe, capability: u64) -> Result<Compiled, Buil
     }
     let result = recipe.in_folder(|options| {
         let options: Vec<_> =
-            nvrtc_options(options, capability)?.iter().map(|o| c_string(o)).collect();
+            nvrtc_options(options, architecture)?.iter().map(|o| c_string(o)).collect();
         // SAFETY: the list is of the length given.
         Some(unsafe {
             sys::nvrtcCompileProgram(unit.0, options.len() as i32, pointers(&options).as_ptr())
@@ -214,4 +240,18 @@ pub(super) fn compile(recipe: &Recipe, capability: u64) -> Result<Compiled, Buil
         cubin: unit.output(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)?,
         instances: instances.collect::<Result<_, _>>()?,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::best_architecture;
+
+    #[test]
+    fn the_architecture_is_one_that_the_compiler_has() {
+        let best = |capability| best_architecture(capability, &[75, 80, 90, 120]);
+        assert_eq!(best(90).as_deref(), Some("sm_90"));
+        assert_eq!(best(103).as_deref(), Some("compute_90"));
+        assert_eq!(best(130).as_deref(), Some("compute_120"));
+        assert_eq!(best(70), None);
+    }
 }

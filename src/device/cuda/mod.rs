@@ -40,7 +40,7 @@ fn checked(call: &'static str, result: CUresult) -> Result<()> {
         }
         _ => ErrorKind::Fatal,
     };
-    Err(ApiError { call, name: format!("{result:?}"), kind })
+    Err(ApiError::new(call, format!("{result:?}"), kind))
 }
 
 /// A device's primary context, which lasts as long as the process.
@@ -65,8 +65,8 @@ impl Context {
 pub struct Cuda {
     /// `None` for the compiler alone.
     context: Option<Context>,
-    /// Such as 90 for `sm_90`.
-    capability: u64,
+    /// Such as `sm_90`.
+    architecture: Option<String>,
 }
 
 impl Cuda {
@@ -76,21 +76,25 @@ impl Cuda {
             let device = cu_get!(cuDeviceGet(info.ordinal as i32))?;
             Ok(Context { device, handle: cu_get!(cuDevicePrimaryCtxRetain(device))? })
         });
-        Ok(Cuda { context: context.transpose()?, capability: info.compute_capability() })
+        Ok(Cuda { context: context.transpose()?, architecture: info.architecture.clone() })
     }
 }
 
 fn entered(context: Option<Context>) -> Result<Context> {
     let Some(context) = context else {
-        return Err(ApiError { call: "a launch", name: "no GPU".into(), kind: ErrorKind::Refused });
+        return Err(ApiError::new("a launch", "no GPU", ErrorKind::Refused));
     };
     context.enter().map(|()| context)
 }
 
 impl Device for Cuda {
     fn build(&self, recipe: &Recipe) -> std::result::Result<Box<dyn Program>, BuildError> {
-        let compiled = compiler::compile(recipe, self.capability)?;
-        Ok(Box::new(program::Module::load(self.context, compiled)?))
+        let compiled = compiler::compile(recipe, self.architecture.as_deref())?;
+        if self.context.is_some() {
+            entered(self.context).map_err(BuildError::Api)?;
+        }
+        let loaded = program::Module::load(self.context, compiled.into());
+        Ok(Box::new(loaded.map_err(|error| BuildError::Rejected(error.to_string()))?))
     }
 
     /// Every device has each format that is a case.

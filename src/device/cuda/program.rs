@@ -1,11 +1,12 @@
 //! A compiled module and its kernels.
 
 use super::compiler::Compiled;
-use super::symbols::{Entry, entries};
+use super::symbols::{Entry, entries, has_state};
 use super::{Context, entered};
-use crate::device::{ApiError, BuildError, ErrorKind, KernelInfo, Program, Result};
+use crate::device::{ApiError, ErrorKind, KernelInfo, Program, Result};
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute::*, CUmodule};
 use std::ffi::CString;
+use std::sync::Arc;
 
 /// A warp, on every device so far.
 const WARP: usize = 32;
@@ -15,7 +16,8 @@ pub(super) struct Module {
     /// Null with no context.
     handle: CUmodule,
     entries: Vec<Entry>,
-    instances: Vec<(String, String)>,
+    compiled: Arc<Compiled>,
+    has_state: bool,
 }
 
 // SAFETY: the driver's modules may be used from any thread.
@@ -24,21 +26,18 @@ unsafe impl Send for Module {}
 unsafe impl Sync for Module {}
 
 impl Module {
-    pub fn load(
-        context: Option<Context>,
-        compiled: Compiled,
-    ) -> std::result::Result<Module, BuildError> {
-        let Compiled { ptx, cubin, instances } = compiled;
-        let mut module =
-            Module { context, handle: std::ptr::null_mut(), entries: entries(&ptx), instances };
+    pub fn load(context: Option<Context>, compiled: Arc<Compiled>) -> Result<Module> {
+        let mut handle = std::ptr::null_mut();
         if context.is_some() {
-            entered(context).map_err(BuildError::Api)?;
-            let image = if cubin.is_empty() { (ptx + "\0").into_bytes() } else { cubin };
+            entered(context)?;
+            let Compiled { ptx, cubin, .. } = &*compiled;
+            let terminated = format!("{ptx}\0");
+            let image = if cubin.is_empty() { terminated.as_bytes() } else { cubin };
             // SAFETY: the image is NVRTC's own output.
-            let loaded = unsafe { cu_get!(cuModuleLoadData(image.as_ptr().cast())) };
-            module.handle = loaded.map_err(|error| BuildError::Rejected(error.to_string()))?;
+            handle = unsafe { cu_get!(cuModuleLoadData(image.as_ptr().cast())) }?;
         }
-        Ok(module)
+        let entries = entries(&compiled.ptx);
+        Ok(Module { context, handle, entries, has_state: has_state(&compiled.ptx), compiled })
     }
 
     pub fn function(&self, symbol: &str) -> Result<CUfunction> {
@@ -49,22 +48,26 @@ impl Module {
     }
 
     pub fn entry(&self, symbol: &str) -> Result<&Entry> {
-        let missing = || ApiError {
-            call: "finding a kernel",
-            name: "no PTX".into(),
-            kind: ErrorKind::Refused,
-        };
+        let missing = || ApiError::new("finding a kernel", "no PTX", ErrorKind::Refused);
         self.entries.iter().find(|entry| entry.symbol == symbol).ok_or_else(missing)
     }
 }
 
 impl Program for Module {
     fn kernel_names(&self) -> Vec<(String, String)> {
+        let instances = &self.compiled.instances;
         let asked_for =
-            |entry: &&Entry| self.instances.iter().any(|(_, symbol)| *symbol == entry.symbol);
+            |entry: &&Entry| instances.iter().any(|(_, symbol)| *symbol == entry.symbol);
         let others = self.entries.iter().filter(|entry| !asked_for(entry));
         let others = others.map(|entry| (entry.name.clone(), entry.symbol.clone()));
-        self.instances.iter().cloned().chain(others).collect()
+        instances.iter().cloned().chain(others).collect()
+    }
+
+    fn renewed(&self) -> Result<Option<Box<dyn Program>>> {
+        if !self.has_state {
+            return Ok(None);
+        }
+        Ok(Some(Box::new(Module::load(self.context, self.compiled.clone())?)))
     }
 
     fn describe(&self, symbol: &str) -> Result<KernelInfo> {

@@ -132,8 +132,7 @@ impl Queue for Stream {
         values: &[Value],
         geometry: Geometry,
     ) -> Result<()> {
-        let unsuited =
-            |name: &str| ApiError { call: "a launch", name: name.into(), kind: ErrorKind::Refused };
+        let unsuited = |name: &str| ApiError::new("a launch", name, ErrorKind::Refused);
         let module =
             (program as &dyn Any).downcast_ref::<Module>().ok_or(unsuited("a foreign program"))?;
         let (function, entry) = (module.function(symbol)?, module.entry(symbol)?);
@@ -187,6 +186,11 @@ impl Queue for Stream {
             cu_get!(cuEventElapsedTime_v2(before, after))
         };
         Ok(f64::from(timed.iter().map(milliseconds).sum::<Result<f32>>()?) * 1e-3)
+    }
+
+    /// The driver lays out a texture, so there is no padding that a spec asked for.
+    fn padding_changed(&mut self, _: Buffer) -> Result<bool> {
+        Ok(false)
     }
 
     fn fetch(&mut self, buffer: Buffer, length: usize) -> Result<()> {

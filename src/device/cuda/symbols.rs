@@ -49,3 +49,31 @@ pub(super) fn entries(ptx: &str) -> Vec<Entry> {
     };
     ptx.split(".entry ").skip(1).filter_map(entry).collect()
 }
+
+/// Whether the module has a variable in global memory, as `__device__` and `static` ones are.
+pub(super) fn has_state(ptx: &str) -> bool {
+    ptx.lines().any(|line| {
+        let mut words = line.split_whitespace();
+        let is_variable =
+            words.find(|word| ![".visible", ".weak", ".common"].contains(word)) == Some(".global");
+        // String literals and the tables of the math library are there too, and never change.
+        let name = words.find(|word| !word.starts_with(|c: char| c == '.' || c.is_ascii_digit()));
+        is_variable
+            && name.is_some_and(|name| !name.starts_with("$str") && !name.starts_with("__cudart_"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_state;
+
+    #[test]
+    fn only_variables_in_global_memory_are_state() {
+        assert!(has_state(".global .align 4 .u32 calls;"));
+        assert!(has_state(".weak .global .align 4 .u32 _ZZ1kE5calls = 3;"));
+        assert!(!has_state(
+            ".global .align 1 .b8 $str[4] = {37, 100, 10};\n.const .align 4 .u32 table;\n\
+             .global .align 4 .b8 __cudart_i2opi_f[24] = {65};\n\tld.global.u32 %r1, [%rd1];"
+        ));
+    }
+}

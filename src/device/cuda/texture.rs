@@ -108,8 +108,8 @@ impl TextureObject {
                 .transpose()?
                 .is_some_and(|most| size as u64 > most)
             {
-                let name = "a size past the device's limit".into();
-                return Err(ApiError { call: "making a texture", name, kind: ErrorKind::TooLarge });
+                let name = "a size past the device's limit";
+                return Err(ApiError::new("making a texture", name, ErrorKind::TooLarge));
             }
         }
         let (format, channels) =

@@ -1,34 +1,71 @@
 //! Lists the OpenCL devices and reads what each declares.
+//!
+//! A query is asked only of a device whose version has it. Older drivers answer newer queries with
+//! errors, or with features that their compilers lack.
 
 use super::Called;
-use crate::device::{DeviceInfo, DeviceKind, Result};
+use super::version::Version;
+use crate::device::{ApiError, DeviceInfo, DeviceKind, Found, Result};
+use crate::spec::MANDATORY_IN_2_0;
 use crate::value::{Arithmetic, FloatRules, Language, Rounding};
 use opencl3::device::{self, Device};
 use opencl3::platform::{Platform, get_platforms};
 use std::collections::BTreeSet;
 
-pub(super) fn devices() -> Result<Vec<(Platform, Device)>> {
-    let of_platform = |platform: Platform| {
-        // A platform may have no device, or fail to start; the others still count.
-        let ids = platform.get_devices(device::CL_DEVICE_TYPE_ALL).unwrap_or_default();
-        ids.into_iter().map(move |id| (platform, Device::new(id)))
-    };
-    Ok(get_platforms().called("clGetPlatformIDs")?.into_iter().flat_map(of_platform).collect())
+/// Filling a buffer, making an image and listing a program's kernels came with this version.
+const OLDEST: Version = Version::V1_2;
+
+/// Why a device cannot be used.
+#[derive(Debug, thiserror::Error)]
+enum Unusable {
+    #[error(transparent)]
+    Query(#[from] ApiError),
+    #[error("its version is `{0}`, and ocl-spec needs OpenCL {OLDEST} or later")]
+    Version(String),
 }
 
-pub fn enumerate() -> std::result::Result<Vec<DeviceInfo>, String> {
-    if !cl3::is_opencl_runtime_available() {
-        return Err("the OpenCL loader is not installed".into());
+fn platform_name(platform: &Platform) -> String {
+    platform.name().map_or("a platform with no name".into(), |name| name.trim().into())
+}
+
+/// Every device in the loader's order. A platform that will not list its own is added to `troubles`.
+pub(super) fn devices(troubles: &mut Vec<String>) -> Result<Vec<(Platform, Device)>> {
+    let mut devices = Vec::new();
+    for platform in get_platforms().called("clGetPlatformIDs")? {
+        match platform.get_devices(device::CL_DEVICE_TYPE_ALL).called("clGetDeviceIDs") {
+            Ok(ids) => devices.extend(ids.into_iter().map(|id| (platform, Device::new(id)))),
+            Err(error) => {
+                troubles.push(format!("cannot use {}: {error}", platform_name(&platform)));
+            }
+        }
     }
-    let found = devices().map_err(|_| "the OpenCL loader found no driver")?;
-    let described = found
-        .iter()
-        .enumerate()
-        .map(|(index, (platform, device))| describe(index, platform, device));
-    described
-        .collect::<opencl3::Result<_>>()
-        .called("clGetDeviceInfo")
-        .map_err(|error| error.to_string())
+    Ok(devices)
+}
+
+pub fn enumerate() -> Found {
+    if !cl3::is_opencl_runtime_available() {
+        return Found::trouble("the OpenCL loader is not installed");
+    }
+    let mut found = Found::default();
+    let Ok(devices) = devices(&mut found.troubles) else {
+        return Found::trouble("the OpenCL loader found no driver");
+    };
+    for (ordinal, (platform, device)) in devices.iter().enumerate() {
+        match describe(ordinal, platform, device) {
+            Ok(info) => found.devices.push(info),
+            Err(why) => {
+                let name = device.name().unwrap_or("a device".into());
+                let platform = platform_name(platform);
+                found.troubles.push(format!("cannot use {} of {platform}: {why}", name.trim()));
+            }
+        }
+    }
+    found
+}
+
+/// The answer to a query of a device, or an error that names the query.
+fn asked<T>(answer: opencl3::Result<T>, query: &str) -> Result<T> {
+    answer.called("clGetDeviceInfo").map_err(|error| error.about(format!("CL_DEVICE_{query}")))
 }
 
 fn rules(config: u64) -> FloatRules {
@@ -44,97 +81,155 @@ fn rules(config: u64) -> FloatRules {
     }
 }
 
+/// The extensions of a device, and from OpenCL 3.0 the features and versions of its compiler.
+fn declared(platform: &Platform, device: &Device, version: Version) -> Result<BTreeSet<String>> {
+    // Every device of a platform has the platform's extensions.
+    let of_platform = platform.extensions().called("clGetPlatformInfo")?;
+    let extensions = [of_platform, asked(device.extensions(), "EXTENSIONS")?].join(" ");
+    let mut names: BTreeSet<String> = extensions.split_whitespace().map(String::from).collect();
+    if version >= Version::V3_0 {
+        for feature in asked(device.opencl_c_features(), "OPENCL_C_FEATURES")? {
+            let name = feature.name.split(|&byte| byte == 0).next().unwrap_or_default();
+            names.insert(String::from_utf8_lossy(name).into());
+        }
+        for language in asked(device.opencl_c_all_versions(), "OPENCL_C_ALL_VERSIONS")? {
+            names.insert(format!("CL{}", Version::unpacked(language.version)));
+        }
+    }
+    Ok(names)
+}
+
+/// Everything that `requires` can name.
 fn features(
     platform: &Platform,
     device: &Device,
+    version: Version,
     embedded: bool,
-) -> opencl3::Result<BTreeSet<String>> {
-    let name = |raw: &[u8]| {
-        String::from_utf8_lossy(raw).split('\0').next().unwrap_or_default().to_string()
-    };
-    // Every device of a platform has the platform's extensions.
-    let extensions = [platform.extensions()?, device.extensions()?].join(" ");
-    let mut features: BTreeSet<String> = extensions.split_whitespace().map(String::from).collect();
-    // These queries came with OpenCL 3.0; before it, the language version says it all.
-    features.extend(
-        device.opencl_c_features().unwrap_or_default().iter().map(|feature| name(&feature.name)),
-    );
-    let versions = device.opencl_c_all_versions().unwrap_or_default();
-    features.extend(
-        versions.iter().map(|v| format!("CL{}.{}", v.version >> 22, v.version >> 12 & 0x3ff)),
-    );
-    let language = device.opencl_c_version()?;
-    let language = language.split_whitespace().nth(2).unwrap_or("1.2");
+) -> Result<BTreeSet<String>> {
+    let mut features = declared(platform, device, version)?;
     let has = |name: &str| features.contains(name);
-    let is_2 = language.starts_with('2');
-    let generic = is_2 || has("__opencl_c_generic_address_space");
-    let implied = [
-        ("CL1.2", language >= "1.2"),
+    let compiles = asked(device.compiler_available(), "COMPILER_AVAILABLE")?;
+    let language = match compiles {
+        true => Version::parse(&asked(device.opencl_c_version(), "OPENCL_C_VERSION")?),
+        false => None,
+    };
+    let is_2 = language.is_some_and(|language| language.major == 2);
+    let images = asked(device.image_support(), "IMAGE_SUPPORT")?;
+    let double = has("cl_khr_fp64") || device.double_fp_config().is_ok_and(|config| config != 0);
+    let long = !embedded || has("cles_khr_int64") || has("__opencl_c_int64");
+    let non_uniform = if version >= Version::V3_0 {
+        asked(device.non_uniform_work_group_support(), "NON_UNIFORM_WORK_GROUP_SUPPORT")?
+    } else {
+        is_2
+    };
+    // Drivers with no intermediate language often refuse this query, where they should give no text.
+    let spirv = (version >= Version::V2_1 || has("cl_khr_il_program"))
+        && device.il_version().is_ok_and(|versions| versions.contains("SPIR-V"));
+    let single = asked(device.single_fp_config(), "SINGLE_FP_CONFIG")?;
+
+    let mut implied = vec![
+        ("compiler", compiles),
+        ("CL1.2", language >= Some(Version::V1_2)),
         ("CL2.0", is_2),
         ("half", has("cl_khr_fp16")),
-        ("double", has("cl_khr_fp64") || device.double_fp_config().is_ok_and(|config| config != 0)),
-        ("long", !embedded || has("cles_khr_int64") || has("__opencl_c_int64")),
-        ("images", device.image_support()?),
-        ("non_uniform", is_2 || device.non_uniform_work_group_support().unwrap_or(false)),
+        ("double", double),
+        ("long", long),
+        ("images", images),
+        ("non_uniform", non_uniform),
         ("sub_groups", has("cl_khr_subgroups") || has("__opencl_c_subgroups")),
         ("work_group_collectives", is_2 || has("__opencl_c_work_group_collective_functions")),
-        ("generic_address_space", generic),
-        ("spirv", device.il_version().is_ok_and(|versions| versions.contains("SPIR-V"))),
+        ("generic_address_space", is_2 || has("__opencl_c_generic_address_space")),
+        ("spirv", spirv),
         (
             "correctly_rounded_divide_sqrt",
-            device.single_fp_config()? & device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            single & device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         ),
         ("CLC++", has("cl_ext_cxx_for_opencl")),
     ];
-    features
-        .extend(implied.into_iter().filter(|(_, holds)| *holds).map(|(name, _)| name.to_string()));
+    // OpenCL C 2.0 has no names for these features, since it leaves no choice about them.
+    if is_2 && version < Version::V3_0 {
+        implied.extend(MANDATORY_IN_2_0.map(|name| (name, images || !name.contains("image"))));
+        implied.extend([
+            ("__opencl_c_fp64", double),
+            ("__opencl_c_int64", long),
+            ("__opencl_c_subgroups", has("cl_khr_subgroups")),
+            ("cl_khr_3d_image_writes", images && !embedded),
+            ("cl_khr_depth_images", images),
+        ]);
+    }
+    for (name, holds) in implied {
+        if holds {
+            features.insert(name.into());
+        }
+    }
     Ok(features)
 }
 
-fn describe(index: usize, platform: &Platform, device: &Device) -> opencl3::Result<DeviceInfo> {
-    let embedded = device.profile()?.contains("EMBEDDED");
+fn arithmetic(device: &Device, features: &BTreeSet<String>, embedded: bool) -> Result<Arithmetic> {
+    // Drivers that have halves often refuse to say how they behave, and then IEEE 754 is assumed.
     let optional = |config: opencl3::Result<u64>| {
         config.ok().filter(|&bits| bits != 0).map(rules).unwrap_or_default()
     };
+    let half = match features.contains("half") {
+        true => optional(device.half_fp_config()),
+        false => FloatRules::default(),
+    };
+    let float = rules(asked(device.single_fp_config(), "SINGLE_FP_CONFIG")?);
+    Ok(Arithmetic {
+        half,
+        float: FloatRules { zero_may_be_positive: embedded, ..float },
+        double: optional(device.double_fp_config()),
+        embedded,
+        relaxed: false,
+    })
+}
+
+fn limits(device: &Device) -> Result<Vec<(String, Vec<u64>)>> {
+    let group = asked(device.max_work_group_size(), "MAX_WORK_GROUP_SIZE")?;
+    let items = asked(device.max_work_item_sizes(), "MAX_WORK_ITEM_SIZES")?;
+    let constant = asked(device.max_constant_buffer_size(), "MAX_CONSTANT_BUFFER_SIZE")?;
     let limits = [
-        ("max_work_group_size", vec![device.max_work_group_size()? as u64]),
-        (
-            "max_work_item_sizes",
-            device.max_work_item_sizes()?.into_iter().take(3).map(|size| size as u64).collect(),
-        ),
-        ("compute_units", vec![device.max_compute_units()?.into()]),
-        ("local_mem_size", vec![device.local_mem_size()?]),
-        ("global_mem_size", vec![device.global_mem_size()?]),
-        ("max_mem_alloc_size", vec![device.max_mem_alloc_size()?]),
-        ("max_constant_buffer_size", vec![device.max_constant_buffer_size()?]),
-        ("address_bits", vec![device.address_bits()?.into()]),
+        ("max_work_group_size", vec![group as u64]),
+        ("max_work_item_sizes", items.into_iter().take(3).map(|size| size as u64).collect()),
+        ("compute_units", vec![asked(device.max_compute_units(), "MAX_COMPUTE_UNITS")?.into()]),
+        ("local_mem_size", vec![asked(device.local_mem_size(), "LOCAL_MEM_SIZE")?]),
+        ("global_mem_size", vec![asked(device.global_mem_size(), "GLOBAL_MEM_SIZE")?]),
+        ("max_mem_alloc_size", vec![asked(device.max_mem_alloc_size(), "MAX_MEM_ALLOC_SIZE")?]),
+        ("max_constant_buffer_size", vec![constant]),
+        ("address_bits", vec![asked(device.address_bits(), "ADDRESS_BITS")?.into()]),
     ];
+    Ok(limits.into_iter().map(|(name, value)| (format!("device.{name}"), value)).collect())
+}
+
+fn describe(
+    ordinal: usize,
+    platform: &Platform,
+    device: &Device,
+) -> std::result::Result<DeviceInfo, Unusable> {
+    let version_text = asked(device.version(), "VERSION")?;
+    let Some(version) = Version::parse(&version_text).filter(|&version| version >= OLDEST) else {
+        return Err(Unusable::Version(version_text.trim().into()));
+    };
+    let embedded = asked(device.profile(), "PROFILE")?.contains("EMBEDDED");
+    let features = features(platform, device, version, embedded)?;
     Ok(DeviceInfo {
-        index,
+        index: ordinal,
         language: Language::OpenCl,
-        ordinal: index,
+        ordinal,
         launches: true,
-        name: device.name()?.trim().into(),
-        platform: platform.name()?.trim().into(),
-        driver: device.driver_version()?.trim().into(),
-        version: device.version()?.split_whitespace().take(2).collect::<Vec<_>>().join(" "),
-        kind: match device.dev_type()? {
+        name: asked(device.name(), "NAME")?.trim().into(),
+        platform: platform.name().called("clGetPlatformInfo")?.trim().into(),
+        driver: device.driver_version().called("clGetDeviceInfo")?.trim().into(),
+        version: format!("OpenCL {version}"),
+        kind: match asked(device.dev_type(), "TYPE")? {
             kind if kind & device::CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
             kind if kind & device::CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
             _ => DeviceKind::Other,
         },
-        features: features(platform, device, embedded)?,
-        arithmetic: Arithmetic {
-            half: optional(device.half_fp_config()),
-            float: FloatRules {
-                zero_may_be_positive: embedded,
-                ..rules(device.single_fp_config()?)
-            },
-            double: optional(device.double_fp_config()),
-            embedded,
-            relaxed: false,
-        },
-        limits: limits.into_iter().map(|(name, value)| (format!("device.{name}"), value)).collect(),
-        alignment: device.mem_base_addr_align()? as usize / 8,
+        arithmetic: arithmetic(device, &features, embedded)?,
+        features,
+        limits: limits(device)?,
+        alignment: asked(device.mem_base_addr_align(), "MEM_BASE_ADDR_ALIGN")? as usize / 8,
+        architecture: None,
     })
 }

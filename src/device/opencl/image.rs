@@ -8,13 +8,17 @@ use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::memory::{self, ClMem, cl_image_desc, cl_image_format};
 use opencl3::types::{CL_BLOCKING, cl_mem};
+use std::ops::Range;
 use std::ptr;
 
 /// An image, with the memory that it is made over, if any.
 pub(super) struct ImageObject {
     image: memory::Image,
     _buffer: Option<memory::Buffer<u8>>,
-    _pitched: Vec<u8>,
+    /// The host's memory that an image with a pitch is made over.
+    pitched: Vec<u8>,
+    /// The parts of it that no texel has.
+    padding: Vec<Range<usize>>,
     region: [usize; 3],
     bytes: usize,
 }
@@ -75,6 +79,32 @@ pub(super) fn sampler(context: &Context, sampler: &Sampler) -> Result<memory::Sa
         .called("clCreateSampler")
 }
 
+/// What padding holds at first. It varies, so that no one value can overwrite it unseen.
+fn padding_byte(offset: usize) -> u8 {
+    (offset % 251) as u8 ^ 0x3f
+}
+
+/// The bytes up to `size` that are in no row. `pitches` are those of the second and third axes.
+fn gaps(
+    row_bytes: usize,
+    region: [usize; 3],
+    pitches: [usize; 2],
+    size: usize,
+) -> Vec<Range<usize>> {
+    let mut gaps = Vec::new();
+    let mut end_of_last = 0;
+    for z in 0..region[2] {
+        for y in 0..region[1] {
+            let start = z * pitches[1] + y * pitches[0];
+            gaps.push(end_of_last..start);
+            end_of_last = start + row_bytes;
+        }
+    }
+    gaps.push(end_of_last..size);
+    gaps.retain(|gap| !gap.is_empty());
+    gaps
+}
+
 impl ImageObject {
     /// `shape` has the width last.
     pub fn new(context: &Context, image: &Image, shape: &[usize]) -> Result<ImageObject> {
@@ -92,7 +122,15 @@ impl ImageObject {
             .try_reserve_exact(size)
             .map_err(|_| opencl3::error_codes::CL_INVALID_IMAGE_SIZE)
             .called("clCreateImage")?;
-        pitched.resize(size, 0x3f);
+        pitched.extend((0..size).map(padding_byte));
+        let mut padding = Vec::new();
+        if row > 0 {
+            // The second axis of a 1D array is its layers, which lie a slice apart.
+            let is_1d_array = image.texture.axes == 1 && image.texture.layered;
+            let second = if is_1d_array { slice.max(row) } else { row };
+            let row_bytes = region[0] * image.texture.format.element().size();
+            padding = gaps(row_bytes, region, [second, slice.max(row * region[1])], size);
+        }
         let description = cl_image_desc {
             image_type: object_type(image),
             image_width: region[0],
@@ -123,10 +161,41 @@ impl ImageObject {
         Ok(ImageObject {
             image: created.called("clCreateImage")?,
             _buffer: buffer,
-            _pitched: pitched,
+            pitched,
+            padding,
             region,
             bytes,
         })
+    }
+
+    pub fn padding_changed(&self, queue: &CommandQueue) -> Result<bool> {
+        if self.padding.is_empty() {
+            return Ok(false);
+        }
+        // The host's memory is up to date, and may be read, only while the image is mapped.
+        let mut mapped: cl_mem = ptr::null_mut();
+        let (mut row, mut slice) = (0, 0);
+        // SAFETY: the call blocks, and the region is the image's own.
+        unsafe {
+            queue.enqueue_map_image(
+                &self.image,
+                CL_BLOCKING,
+                memory::CL_MAP_READ,
+                [0; 3].as_ptr(),
+                self.region.as_ptr(),
+                &mut row,
+                &mut slice,
+                &mut mapped,
+                &[],
+            )
+        }
+        .called("clEnqueueMapImage")?;
+        let mut offsets = self.padding.iter().cloned().flatten();
+        let changed = offsets.any(|offset| self.pitched[offset] != padding_byte(offset));
+        // SAFETY: `mapped` came from mapping this image.
+        unsafe { queue.enqueue_unmap_mem_object(self.handle(), mapped, &[]) }
+            .called("clEnqueueUnmapMemObject")?;
+        Ok(changed)
     }
 
     pub fn handle(&self) -> cl_mem {
@@ -169,5 +238,16 @@ impl ImageObject {
         }
         .called("clEnqueueReadImage")
         .map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::gaps;
+
+    #[test]
+    fn padding_is_between_rows_and_between_slices() {
+        assert_eq!(gaps(4, [1, 2, 2], [6, 16], 32), [4..6, 10..16, 20..22, 26..32]);
+        assert_eq!(gaps(4, [1, 2, 1], [4, 8], 8), []);
     }
 }

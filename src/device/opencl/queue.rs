@@ -15,6 +15,7 @@ use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_mem};
 use std::any::Any;
 use std::ops::Range;
 use std::ptr;
+use std::time::Instant;
 
 type Memory = memory::Buffer<u8>;
 
@@ -43,7 +44,9 @@ pub(super) struct CommandQueue<'a> {
     samplers: Vec<memory::Sampler>,
     /// The kernel last launched: its program's serial, its name, and itself.
     kernel: Option<(u64, String, Kernel)>,
+    /// The launches since the last wait, and when the first of them began.
     launches: Vec<Event>,
+    first_launch: Instant,
     queue: command_queue::CommandQueue,
 }
 
@@ -62,6 +65,7 @@ impl<'a> CommandQueue<'a> {
             samplers: Vec::new(),
             kernel: None,
             launches: Vec::new(),
+            first_launch: Instant::now(),
             queue,
         })
     }
@@ -117,10 +121,25 @@ impl<'a> CommandQueue<'a> {
             };
             // SAFETY: the pointer is null or has `size` bytes, which the driver copies.
             unsafe { cl3::kernel::set_kernel_arg(kernel.get(), position, size, pointer) }
-                .called("clSetKernelArg")?;
+                .called("clSetKernelArg")
+                .map_err(|error| error.about(parameter_words(kernel, position)))?;
         }
         Ok(())
     }
+}
+
+/// Such as "argument 2 (`count`)". OpenCL counts them from 0.
+fn parameter_words(kernel: &Kernel, position: u32) -> String {
+    match kernel.get_arg_name(position) {
+        Ok(name) if !name.is_empty() => format!("argument {position} (`{name}`)"),
+        _ => format!("argument {position}"),
+    }
+}
+
+/// How long a launch took by the device's clock, unless the driver's times make no sense.
+fn nanoseconds(launch: &Event) -> Option<u64> {
+    let start = launch.profiling_command_start().ok().filter(|&start| start > 0)?;
+    launch.profiling_command_end().ok()?.checked_sub(start)
 }
 
 impl Allocation {
@@ -237,6 +256,9 @@ impl Queue for CommandQueue<'_> {
         let Geometry { global, local, offset, .. } = geometry;
         let [local, offset] =
             [local, offset].map(|sizes| sizes.map_or(ptr::null(), <[usize]>::as_ptr));
+        if self.launches.is_empty() {
+            self.first_launch = Instant::now();
+        }
         // SAFETY: the three lists have the same length. What the kernel does is the user's to answer
         // for, which is why this runs in a process of its own.
         let event = unsafe {
@@ -256,16 +278,24 @@ impl Queue for CommandQueue<'_> {
 
     fn finish(&mut self) -> Result<f64> {
         self.queue.finish().called("clFinish")?;
-        let mut nanoseconds = 0;
+        let waited = self.first_launch.elapsed().as_secs_f64();
+        let mut seconds = 0.0;
         for event in self.launches.drain(..) {
             let status = event.command_execution_status().called("clGetEventInfo")?.0;
             if status < 0 {
                 return Err(status).called("a kernel, by clFinish,");
             }
-            let [start, end] = [event.profiling_command_start(), event.profiling_command_end()];
-            nanoseconds += end.unwrap_or(0).saturating_sub(start.unwrap_or(0));
+            seconds += nanoseconds(&event).map_or(waited, |time| time as f64 * 1e-9);
         }
-        Ok(nanoseconds as f64 * 1e-9)
+        // The kernels ran within the wait, which is also the best guess if their times are unknown.
+        Ok(seconds.min(waited))
+    }
+
+    fn padding_changed(&mut self, image: Buffer) -> Result<bool> {
+        match image {
+            Buffer::Image(index) => self.images[index].0.padding_changed(&self.queue),
+            Buffer::Plain(_) => Ok(false),
+        }
     }
 
     fn fetch(&mut self, buffer: Buffer, length: usize) -> Result<()> {

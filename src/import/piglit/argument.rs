@@ -95,7 +95,15 @@ impl Argument {
         };
         let (index, kind, type_name, length, values) = match *words {
             [index, "sampler"] => {
-                let normalized = matches!(property("normalized_coords")?, "1" | "true");
+                let normalized = match property("normalized_coords")?.to_lowercase().as_str() {
+                    "1" | "true" => true,
+                    "0" | "false" => false,
+                    other => {
+                        return Err(format!(
+                            "`normalized_coords` is `{other:.40}`, but must be 0, 1, false or true"
+                        ));
+                    }
+                };
                 let (address, filter) = (property("addressing_mode")?, property("filter_mode")?);
                 let state =
                     format!("{}normalized {address} {filter}", if normalized { "" } else { "un" });

@@ -5,7 +5,7 @@ mod config;
 mod translate;
 
 use super::key;
-use crate::spec::{Declarations, Source, Suite, has_extension, included_name, read_text};
+use crate::spec::{Declarations, Header, Source, Suite, has_extension, includes, read_text};
 use serde::Serialize;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -117,9 +117,9 @@ impl Imported {
             .collect();
         let mut next = 1;
         while let Some((_, text)) = self.files.get(next) {
-            for name in
-                text.lines().filter_map(included_name).map(PathBuf::from).collect::<Vec<_>>()
-            {
+            for (_, header) in includes(text) {
+                let Header::Quoted(name) = header else { continue };
+                let name = PathBuf::from(name);
                 let stays_inside =
                     name.components().all(|part| matches!(part, std::path::Component::Normal(_)));
                 match folders.iter().find_map(|folder| read_text(&folder.join(&name)).ok()) {

@@ -9,6 +9,16 @@ use std::fmt::Write;
 const TEMPLATES: [&str; 2] = [include_str!("opencl.c.in"), include_str!("cuda.c.in")];
 const GUARD: usize = 4096;
 
+const CREATE_EVERY_KERNEL: &str = r#"    static char names[1 << 20];
+    clGetProgramInfo(program, 0x1168 /* CL_PROGRAM_KERNEL_NAMES */, sizeof names, names, NULL);
+    for (char *name = strtok(names, ";"); name; name = strtok(NULL, ";")) {
+        handle kernel;
+        size_t size;
+        CHECK(kernel = clCreateKernel(program, name, &status));
+        CHECK(status = clGetKernelWorkGroupInfo(kernel, device, 0x11b0 /* CL_KERNEL_WORK_GROUP_SIZE */, sizeof size, &size, NULL));
+    }
+"#;
+
 /// A C string literal, which no text can end early.
 fn quoted(text: &str) -> String {
     let escaped = |byte: u8| match byte {
@@ -106,7 +116,8 @@ fn build_settings(replay: &Replay, device: &DeviceInfo) -> String {
         texts.extend(used.iter().map(|_| format!("header{position}")));
         names.extend(used.iter().map(|name| quoted(name)));
     }
-    let options = nvrtc_options(&replay.options, device.compute_capability()).unwrap_or_default();
+    let options =
+        nvrtc_options(&replay.options, device.architecture.as_deref()).unwrap_or_default();
     let [options, instances] =
         [&options, &replay.instances].map(|all| all.iter().map(|one| quoted(one)).collect());
     let lists = [
@@ -251,6 +262,10 @@ pub fn c_program(replay: &Replay, device: &DeviceInfo) -> String {
     body.extend(
         replay.launches.iter().map(|(kernel, each)| launch(kernel, each, &replay.arguments)),
     );
+    // The case may have failed before its first launch, as its kernels were created.
+    if replay.launches.is_empty() && device.language == Language::OpenCl {
+        body += CREATE_EVERY_KERNEL;
+    }
     body += "    FINISH();\n";
     body += &replay
         .witness

@@ -3,7 +3,7 @@
 use crate::plan::Dialect;
 use crate::run::Replay;
 use crate::spec::model::{Bound, Code, Expression, Space};
-use crate::spec::{Case, Spec, included_name, read_text};
+use crate::spec::{Case, IncludeSearch, Spec, includes, read_text};
 use crate::value::{Language, Number, Scalar};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
@@ -27,34 +27,30 @@ pub fn literal(scalar: Scalar, bits: u64) -> Value {
     }
 }
 
-/// The code with its `#include "..."` lines replaced by the files.
-fn inlined(text: &str, folders: [&Path; 2], open: &mut Vec<PathBuf>) -> String {
-    let expand = |line: &str| {
-        let path = included_name(line).and_then(|name| {
-            folders.iter().find_map(|folder| folder.join(name).canonicalize().ok())
-        });
-        let Some(path) = path else { return format!("{line}\n") };
+/// `text`, which is in `folder`, with the `#include` of each header that is found replaced by it.
+/// `open` has the headers that must not be included again.
+fn inlined(text: &str, folder: &Path, search: &IncludeSearch, open: &mut Vec<PathBuf>) -> String {
+    let mut lines: Vec<String> = text.lines().map(|line| format!("{line}\n")).collect();
+    for (number, header) in includes(text) {
+        let Some(path) = search.find(&header, folder) else { continue };
         if open.contains(&path) {
-            return String::from("\n");
+            lines[number] = "\n".into();
+            continue;
         }
         let included = read_text(&path).unwrap_or_default();
         open.push(path.clone());
-        let text = inlined(
-            &included.replace("#pragma once", ""),
-            [path.parent().unwrap_or(folders[1]), folders[1]],
-            open,
-        );
-        open.retain(|other| *other != path || included.contains("#pragma once"));
-        text
-    };
-    text.lines().map(expand).collect()
+        let its_folder = path.parent().unwrap_or(folder);
+        lines[number] = inlined(&included.replace("#pragma once", ""), its_folder, search, open);
+        if !included.contains("#pragma once") {
+            open.retain(|other| *other != path);
+        }
+    }
+    lines.concat()
 }
 
 fn own_source(code: &Code) -> String {
-    code.source
-        .as_ref()
-        .map(|source| inlined(&source.text, [&code.folder; 2], &mut Vec::new()))
-        .unwrap_or_default()
+    let Some(source) = &code.source else { return String::new() };
+    inlined(&source.text, &code.folder, &IncludeSearch::of(code), &mut Vec::new())
 }
 
 /// The document without its other tests, and the test's table with its defaults, pinned to one case.

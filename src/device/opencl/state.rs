@@ -1,0 +1,152 @@
+//! Tells from a program's code whether it has variables that outlive a launch.
+
+use crate::spec::{identifiers, without_comments};
+
+/// Whether one declaration, up to its `=` or `;`, is of a variable that a kernel could change.
+fn declares_variable(declaration: &str) -> bool {
+    // What follows the last `*` qualifies the variable, and what precedes it is only pointed at.
+    let own = declaration.rsplit('*').next().unwrap_or(declaration);
+    let is_fixed = |word| matches!(word, "constant" | "__constant" | "const" | "sampler_t");
+    let is_function = declaration.contains('(')
+        && !declaration.contains("__attribute__")
+        && !declaration.contains("(*");
+    let words: Vec<&str> = identifiers(declaration).collect();
+    let is_type = words.contains(&"typedef")
+        || matches!(words[..], ["struct" | "union" | "enum"] | ["struct" | "union" | "enum", _]);
+    words.len() > 1 && !is_function && !is_type && !identifiers(own).any(is_fixed)
+}
+
+/// Whether OpenCL C, as written, declares a variable at program scope or a `static` one in a function.
+pub(super) fn source_has_state(text: &str) -> bool {
+    let blanked = without_comments(text);
+    let mut code = String::new();
+    let mut in_directive = false;
+    for line in blanked.lines() {
+        in_directive |= line.trim_start().starts_with('#');
+        if !in_directive {
+            code += line;
+            code.push('\n');
+        }
+        in_directive &= line.trim_end().ends_with('\\');
+    }
+
+    let mut depth = 0usize;
+    // The declaration so far at program scope, and the statement so far within braces.
+    let mut outer = String::new();
+    let mut inner = String::new();
+    for character in code.chars() {
+        match character {
+            '{' => {
+                let opens_function = outer.trim_end().ends_with(')') && !outer.contains("struct");
+                if depth == 0 && opens_function {
+                    outer.clear();
+                }
+                depth += 1;
+                inner.clear();
+            }
+            '}' => {
+                depth = depth.saturating_sub(1);
+                inner.clear();
+            }
+            ';' => {
+                let statement = std::mem::take(if depth == 0 { &mut outer } else { &mut inner });
+                let declaration = statement.split('=').next().unwrap_or_default();
+                let lasts = depth == 0 || identifiers(declaration).any(|word| word == "static");
+                if lasts && declares_variable(declaration) {
+                    return true;
+                }
+            }
+            _ if depth == 0 => outer.push(character),
+            _ => inner.push(character),
+        }
+    }
+    false
+}
+
+/// Whether the preprocessor could make a declaration that `source_has_state` does not see.
+pub(super) fn may_hide_state(text: &str, options: &str) -> bool {
+    let is_harmless = |line: &str| {
+        let Some(directive) = line.trim_start().strip_prefix('#') else { return true };
+        match directive.split_whitespace().collect::<Vec<_>>()[..] {
+            ["line" | "pragma" | "undef" | "ifdef" | "endif", ..] => true,
+            // A name for a type or a number, as a test's own macros are.
+            ["define", name, body] => {
+                !name.contains('(')
+                    && body != "static"
+                    && !body.contains([';', '=', '{', '}', '\\'])
+            }
+            _ => false,
+        }
+    };
+    options.contains("-D")
+        || options.contains("-include")
+        || !without_comments(text).lines().all(is_harmless)
+}
+
+/// Whether a SPIR-V module has a variable in global memory.
+pub(super) fn spirv_has_state(module: &[u8]) -> bool {
+    const MAGIC: u32 = 0x0723_0203;
+    const HEADER_WORDS: usize = 5;
+    const OP_VARIABLE: u32 = 59;
+    const CROSS_WORKGROUP: u32 = 5;
+    let is_little_endian = module.starts_with(&MAGIC.to_le_bytes());
+    let read = if is_little_endian { u32::from_le_bytes } else { u32::from_be_bytes };
+    let words: Vec<u32> = module.as_chunks().0.iter().map(|&bytes| read(bytes)).collect();
+    let mut at = HEADER_WORDS;
+    // An instruction's first word has its length and its opcode. A variable's fourth is its storage class.
+    while let Some(first) = words.get(at) {
+        if first & 0xffff == OP_VARIABLE && words.get(at + 3) == Some(&CROSS_WORKGROUP) {
+            return true;
+        }
+        at += (*first as usize >> 16).max(1);
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_that_last_are_state() {
+        for text in [
+            "global int calls = 0;",
+            "kernel void k() { }\nint calls;",
+            "int table[2] = { 1, 2 };",
+            "struct S { int n; } one;",
+            "constant int *cursor;",
+            "int calls __attribute__((aligned(8)));",
+            "kernel void k() { if (1) { } static global int calls; }",
+        ] {
+            assert!(source_has_state(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn other_declarations_are_not() {
+        let text = "#define A \\\n int a;\n\
+            constant int table[2] = { 1, 2 }; const sampler_t s = 0; typedef struct { int n; } S;\n\
+            struct P { int n; }; enum { B }; int f(int); static int g(int x) { int y = x; return y; }\n\
+            kernel void k(global int *o) { static constant int c = 1; global int *p = o; };";
+        assert!(!source_has_state(text));
+    }
+
+    #[test]
+    fn only_plain_macros_hide_nothing() {
+        assert!(!may_hide_state("#define T float\n#line 3 \"t\"\nT f();\n#undef T", "-w"));
+        for text in ["#include \"a.h\"", "#define D(n) n", "#define D int n", "#define S static"] {
+            assert!(may_hide_state(text, ""), "{text}");
+        }
+        assert!(may_hide_state("S int n;", "-DS=static"));
+    }
+
+    #[test]
+    fn only_a_global_variable_of_spirv_is_state() {
+        let module = |class: u32| -> Vec<u8> {
+            let words = [0x0723_0203, 0, 0, 9, 0, 2 << 16 | 17, 59, 4 << 16 | 59, 1, 2, class];
+            words.iter().flat_map(|word: &u32| word.to_le_bytes()).collect()
+        };
+        assert!(spirv_has_state(&module(5)));
+        assert!(!spirv_has_state(&module(0)));
+    }
+}
