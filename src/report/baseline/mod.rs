@@ -58,7 +58,7 @@ struct File {
     _version: i64,
     /// The `--seed` of the run that the counts are from.
     seed: Option<i64>,
-    /// Its `--count`, where that is not the default.
+    /// Its `--count`.
     count: Option<u64>,
     #[serde(default)]
     exhaustive: bool,

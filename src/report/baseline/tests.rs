@@ -129,6 +129,21 @@ fn saving_from_other_inputs_keeps_the_counts() {
 }
 
 #[test]
+fn another_status_from_other_inputs_loses_no_count_and_no_reason() {
+    let crashed = saved(KNOWN, &Report { seed: 2, ..run([ended("t/a", Status::Crash)]) }, &[]);
+    assert!(crashed.contains("[1, 100]"), "{crashed}");
+    let short = Report { count: 5, ..run([judged("t/a", 0, 5)]) };
+    assert_eq!(Baseline::parse(&crashed).unwrap().updated(&short, &[]), crashed);
+}
+
+#[test]
+fn a_file_with_no_counts_is_for_the_run_that_saves_it() {
+    let by_hand = KNOWN.replace("[1, 100]", "[]");
+    let text = saved(&by_hand, &Report { count: 5, ..run([judged("t/a", 0, 5)]) }, &[]);
+    assert!(text.contains("count = 5") && !text.contains("t/a"), "{text}");
+}
+
+#[test]
 fn saving_from_the_usual_inputs_replaces_the_counts() {
     let resized = saved(KNOWN, &run([judged("t/a", 7, 200)]), &[]);
     assert_eq!(resized, KNOWN.replace("[1, 100]", "[7, 200]"));

@@ -30,9 +30,7 @@ impl Baseline {
     /// The file's text after `run`. `all_ids` has every case of the run's specs, selected or
     /// not; where those are not known it is empty, and no glob is removed.
     pub fn updated(mut self, run: &Report, all_ids: &[String]) -> String {
-        if self.file.seed.is_none() {
-            self.adopt_inputs(run);
-        }
+        self.adopt_inputs(run);
         let spent = self.spent_globs(run, all_ids);
         let mut editor = Editor::new(&self);
         for case in &run.cases {
@@ -63,16 +61,23 @@ impl Baseline {
         self.document.to_string()
     }
 
-    /// Makes the inputs of `run` those that the file's counts are for.
+    /// Where the file does not say what inputs it is for, they become those of `run`. A file that
+    /// has a seed and counts, but no `count`, is taken to be for the default.
     fn adopt_inputs(&mut self, run: &Report) {
-        self.file.seed = Some(run.seed.cast_signed());
-        self.document["seed"] = value(run.seed.cast_signed());
+        let has_counts = self.exact.values().any(|&place| !self.entry(place).counts.is_empty());
+        let has_seed = self.file.seed.is_some();
+        if !has_seed {
+            self.file.seed = Some(run.seed.cast_signed());
+            self.document["seed"] = value(run.seed.cast_signed());
+        }
+        if self.file.count.is_some() || (has_seed && has_counts) {
+            return;
+        }
+        self.file.count = Some(run.count);
+        self.document["count"] = value(run.count.cast_signed());
         if run.exhaustive {
             self.file.exhaustive = true;
             self.document["exhaustive"] = value(true);
-        } else if run.count != Settings::DEFAULT_COUNT {
-            self.file.count = Some(run.count);
-            self.document["count"] = value(run.count.cast_signed());
         }
     }
 
@@ -111,13 +116,20 @@ impl Baseline {
         }
         match (known, status) {
             (Status::Fail, Status::Pass | Status::Fail) => self.edit_failure(entry, case, run),
+            // These inputs may lack the one that brings it about.
+            (Status::Error | Status::Timeout | Status::Crash, Status::Pass)
+                if !self.had_usual_inputs(entry, case, run) =>
+            {
+                Edit::Keep
+            }
             (_, Status::Pass) => Edit::Remove,
             _ if known == status && !self.is_other_kind(entry, case, run) => Edit::Keep,
             _ => self.fresh_entry(Some(entry), case, run),
         }
     }
 
-    /// An entry from this run alone. A failure keeps the reason of an `earlier` failure.
+    /// An entry of this run's kind. A failure keeps the reason of an `earlier` failure, and its
+    /// counts if they are of other inputs.
     fn fresh_entry(&self, earlier: Option<Entry>, case: &CaseReport, run: &Report) -> Edit {
         let outcome = &case.outcome;
         let reason = match (earlier, &outcome.message) {
@@ -125,8 +137,14 @@ impl Baseline {
             (Some(entry), _) if entry.group.status.is_failure() => &entry.group.reason,
             _ => NO_REASON,
         };
-        let mut counts = Vec::new();
+        let mut counts = match earlier {
+            Some(entry) if !self.had_usual_inputs(entry, case, run) => entry.counts.to_vec(),
+            _ => Vec::new(),
+        };
         if outcome.status == Status::Fail {
+            counts.retain(|old| {
+                (old.checked, old.seed) != (outcome.checked, self.count_of(case, run).seed)
+            });
             counts.push(self.count_of(case, run));
         }
         Edit::Write(Heading { kind: Kind::of(outcome), reason: reason.into() }, counts)
