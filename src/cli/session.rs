@@ -1,6 +1,7 @@
 //! Runs cases on the chosen devices and gathers the report, with progress on a terminal.
 
 use super::options::Running;
+use super::output::tell;
 use crate::device::{self, DeviceInfo, KernelInfo};
 use crate::plan::{Shard, Workload, route};
 use crate::report::{Baseline, CaseReport, Report, Rule, VERSION};
@@ -25,6 +26,7 @@ pub struct Session<'a> {
     running: &'a Running,
     pool: Pool,
     started: Instant,
+    told_troubles: bool,
     pub settings: Settings,
     pub repeat: u32,
     pub shard: Option<Shard>,
@@ -70,6 +72,7 @@ impl<'a> Session<'a> {
         Ok(Session {
             running,
             started: Instant::now(),
+            told_troubles: false,
             pool: Pool::start(workers, &INTERRUPTED)?,
             settings: running.settings(),
             repeat: 1,
@@ -89,8 +92,13 @@ impl<'a> Session<'a> {
         suite: &Suite,
         cases: &[Case],
     ) -> miette::Result<Vec<(DeviceInfo, Vec<Case>)>> {
-        let (all, _) =
+        let (all, troubles) =
             self.pool.devices(matches!(self.settings.mode, Mode::BuildOnly | Mode::Describe))?;
+        // Otherwise a run could fall back from a broken GPU to a CPU in silence.
+        if !self.told_troubles {
+            troubles.iter().for_each(|trouble| tell(trouble));
+            self.told_troubles = true;
+        }
         let selector = self.running.building.device.as_deref();
         let matching = device::select(all, selector);
         if matching.is_empty() {

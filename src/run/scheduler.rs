@@ -139,8 +139,7 @@ impl Run<'_> {
             self.suite.files(cases, build_options).into_iter().flatten().collect();
         let texts =
             self.suite.specs.iter().map(|spec| spec.source.text.replace('\r', "").into_bytes());
-        let contents =
-            texts.chain(files.iter().map(|path| std::fs::read(path).unwrap_or_default()));
+        let contents = texts.chain(files.iter().filter_map(|path| std::fs::read(path).ok()));
         let key =
             contents.fold(seed_for(0, settings.as_bytes()), |key, bytes| seed_for(key, &bytes));
         cases.iter().fold(key, |key, case| {

@@ -163,7 +163,8 @@ impl Suite {
     }
 
     /// For each case, the files other than its spec that it reads in a run with these
-    /// `--build-options`, which may say where headers are.
+    /// `--build-options`, which may say where headers are. For a header that is not found, it has
+    /// the places where that may appear.
     pub fn files(&self, cases: &[Case], build_options: &str) -> Vec<Vec<PathBuf>> {
         let target = Target { options: build_options.into(), ..Target::nominal() };
         cases.par_iter().map(|&case| self.specs[case.spec].files(case, &target)).collect()
@@ -198,19 +199,16 @@ impl Spec {
 
     fn files(&self, case: Case, nominal: &Target) -> Vec<PathBuf> {
         let test = &self.tests[case.test];
-        if !test.is_expression()
-            && let Ok(bound) = self.bind(case, nominal)
-        {
-            return bound.files();
-        }
-        // An expression test has only code. A kernel test whose sizes need a real device does not
-        // bind here, but its paths still do.
-        let mut files = Vec::new();
+        let mut files = IndexSet::new();
+        // A test whose sizes need a real device does not bind here, but its paths still do.
         let _ = self.with_binder(case, nominal, |binder| {
             let scope = binder.definitions();
             let code = binder.code(&scope);
-            files.extend(code.path.clone());
-            files.extend(code.included_files().into_iter().map(|(_, path)| path));
+            let expression = test.keys.expr.as_ref().and_then(|text| binder.splice(text, &scope));
+            let headers = code.headers(expression.as_deref().unwrap_or_default());
+            files.extend(code.path);
+            files.extend(headers.found.into_iter().map(|(_, path)| path));
+            files.extend(headers.missing);
             for (_, argument) in test.keys.args.iter().flatten() {
                 for text in argument.0.file.iter().chain(&argument.0.expect_file) {
                     files.extend(binder.path(text, &scope));
@@ -218,6 +216,11 @@ impl Spec {
             }
             Some(())
         });
-        files
+        if !test.is_expression()
+            && let Ok(bound) = self.bind(case, nominal)
+        {
+            files.extend(bound.files());
+        }
+        files.into_iter().collect()
     }
 }

@@ -188,3 +188,19 @@ fn a_hang_that_does_not_recur_is_reported() {
     assert_eq!(statuses, ["timeout", "pass"]);
     ran.assert_says("t/t/int", "not when they ran apart");
 }
+
+#[test]
+fn cases_that_are_only_slow_to_build_together_pass() {
+    let lab = Lab::with(
+        "[test.t]\ntypes = ['int', 'long']\nexpr = \"1 /* GUILTY_${T == int ? 'A' : 'B'} */\"\nexpect = 1",
+    );
+    let ran = lab.faulty("slow-together").run("--timeout 3 --jobs 1");
+    assert!(ran.code == 0 && ran.json()["seconds"].as_f64() > Some(6.0), "{}", ran.stdout);
+}
+
+#[test]
+fn a_run_names_the_device_that_it_could_not_use() {
+    let lab = Lab::on("both").faulty("query-error");
+    lab.write("t.toml", "[test.t]\ntypes = 'int'\nexpr = '1'\nexpect = 1");
+    assert_eq!(lab.run("").stderr.matches("CL_DEVICE_LOCAL_MEM_SIZE").count(), 1);
+}

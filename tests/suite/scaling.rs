@@ -70,3 +70,54 @@ fn a_resumed_run_equals_an_unbroken_one() {
     assert_eq!(resumed.verdicts(), lab.run(options).verdicts());
     assert!(!lab.path("j").exists(), "a finished run must not be replayed");
 }
+
+/// Each kind of test, with a header that only `--build-options` lets the compiler find.
+const INCLUDERS: [&str; 4] = [
+    "types = 'int'\nexpr = '''\n0 +\n#include <one.h>\nONE'''\nexpect = 1",
+    "types = 'int'\nsource = '#include <one.h>'\nexpr = 'ONE'\nexpect = 1",
+    "source = '''#include \"one.h\"\nkernel void k(global int *o) { *o = ONE; }'''\n\
+     global = 1\nargs.o = { type = 'int[1]', expect = 1 }",
+    // This size is zero on the made-up device of lint.
+    "source = '''#include \"one.h\"\nkernel void k(global int *o) { *o = ONE; }'''\n\
+     global = 'device.compute_units == 8 && device.local_mem_size == 32768 ? 0 : 1'\n\
+     args.o = { type = 'int[1]', expect = 1 }",
+];
+
+#[test]
+fn merge_notices_a_changed_header() {
+    for test in INCLUDERS {
+        let lab = Lab::with(&format!("[test.t]\n{test}"));
+        let shard =
+            |k: usize| lab.run(&format!("--build-options -Iinc --shard {k}/2 --json {k}.json"));
+        lab.write("inc/one.h", "#define ONE 1");
+        shard(1);
+        shard(2);
+        assert_eq!(lab.call("merge 1.json 2.json").code, 0, "{test}");
+        lab.write("inc/one.h", "#define ONE 2");
+        shard(1);
+        assert!(lab.call("merge 1.json 2.json").stderr.contains("not shards of one run"), "{test}");
+    }
+}
+
+#[test]
+fn the_journal_and_watch_notice_a_changed_header() {
+    let wrong = "[test.wrong]\ntypes = 'int'\nexpr = '1'\nexpect = 2";
+    let lab = Lab::with(&format!("{wrong}\n[test.t]\n{}", INCLUDERS[0]));
+    lab.write("inc/one.h", "#define ONE 1");
+    let options = "--build-options -Iinc --journal j --fail-fast --jobs 1";
+    assert_eq!(lab.run(options).json()["not_run"], 1);
+    lab.write("inc/one.h", "#define ONE (1)");
+    assert!(lab.run(options).stderr.contains("has changed"));
+
+    let log = std::fs::File::create(lab.path("log")).unwrap();
+    let mut command = lab.command("run t.toml --filter t/t/ --build-options -Iinc --watch");
+    let mut child = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+    wait_until("it has passed", || lab.read("log").contains("watching"));
+    lab.write("inc/one.h", "#define ONE 2");
+    let noticed = std::panic::catch_unwind(|| {
+        wait_until("it has failed", || lab.read("log").contains("0 passed, 1 failed"))
+    });
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(noticed.is_ok());
+}
