@@ -36,7 +36,8 @@ pub const MANDATORY_IN_2_0: [&str; 12] = [
     "__opencl_c_read_write_images",
 ];
 
-/// The extensions and feature macros in Khronos's registry. Drivers have others too.
+/// The extensions and feature macros in Khronos's registry, and PoCL's `cl_khr_int64`. Drivers
+/// have others too.
 pub(super) fn registered() -> impl Iterator<Item = &'static str> {
     include_str!("extensions.txt").split_whitespace()
 }
@@ -66,7 +67,9 @@ pub(super) fn misspelling_of(name: &str) -> Option<&'static str> {
         _ => false,
     };
     let of_like_length = registered().filter(|known| known.len().abs_diff(name.len()) <= 4);
-    of_like_length.filter(is_slip).min_by_key(|known| distance(known))
+    // Of two that are as near, one with the same characters in another order is the likelier.
+    let new_characters = |known: &str| known.chars().filter(|&c| !name.contains(c)).count();
+    of_like_length.filter(is_slip).min_by_key(|known| (distance(known), new_characters(known)))
 }
 
 #[cfg(test)]
@@ -97,7 +100,6 @@ mod tests {
             "cl_nv_d3d10_sharing",
             "cl_nv_pragma_unroll",
             "cl_pocl_content_size",
-            "cl_khr_int64",
             "__opencl_c_fp16",
         ];
         for name in registered().chain(unregistered).chain(MANDATORY_IN_2_0) {
