@@ -20,6 +20,7 @@ mod run;
 mod schema;
 mod session;
 mod show;
+mod slow;
 mod watch;
 
 pub(crate) use output::explained;

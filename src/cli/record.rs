@@ -3,6 +3,7 @@
 use super::Outcome;
 use super::options::{Paths, Running, Select, linted};
 use super::output::{print, refuse_existing, save};
+use super::overwrite::{self, Output, Precious};
 use super::session::Session;
 use super::show::bound;
 use crate::report::Human;
@@ -90,6 +91,9 @@ impl Record {
             ));
         }
         refuse_existing(wanted.keys(), self.force)?;
+        let outputs: Vec<Output> =
+            wanted.keys().map(|path| Output::new("record", path, Some(Precious::Data))).collect();
+        overwrite::check(&outputs, || suite.all_files(&self.running.building.build_options))?;
         let mut cases: Vec<Case> = wanted.values().map(|(case, _)| *case).collect();
         cases.sort();
         cases.dedup();

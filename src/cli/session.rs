@@ -2,9 +2,10 @@
 
 use super::options::Running;
 use super::output::tell;
+use super::slow::SlowReferences;
 use crate::device::{self, DeviceInfo, KernelInfo};
 use crate::plan::{Shard, Workload, route};
-use crate::report::{Baseline, CaseReport, Report, Rule, VERSION};
+use crate::report::{Baseline, CaseReport, Report, Rule, VERSION, printable};
 use crate::run::{Event, Finished, Journal, Mode, Pool, Replay, Run, RunError, Settings};
 use crate::spec::{Case, Suite};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -206,9 +207,17 @@ impl<'a> Session<'a> {
                 workloads.iter().enumerate().map(|(place, w)| (w.case, place)).collect();
             bar.suspend(|| show(News::Device(&report.devices[position])));
             let (mut waiting, mut next) = (BTreeMap::new(), 0);
+            let mut slow_references = SlowReferences::default();
             let mut emit = |event: Event| {
                 match event {
                     Event::Progress(elements) => bar.inc(elements),
+                    Event::Judging { case, done, of } => {
+                        if let Some(news) = slow_references.news(case, done, of, Instant::now()) {
+                            bar.suspend(|| {
+                                tell(&format!("{}: {news}", printable(&suite.id(case))))
+                            });
+                        }
+                    }
                     Event::Replay(replay) => self.replays.push(*replay),
                     Event::Kernels(kernels) => self.kernels = kernels,
                     Event::Finished(finished) => {

@@ -7,7 +7,7 @@ use super::intrinsic::INTRINSICS;
 use super::parse::{Expr, parse};
 use super::problem::{Problem, Span};
 use super::scope::Binding;
-use crate::reference::{self, Body, Function, Kind};
+use crate::reference::{self, Body, Function, Kind, Role};
 use crate::value::{Integer, Number, Scalar};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -233,13 +233,17 @@ impl Checker<'_> {
         let storage = body.storage;
         let total = self.zip(&[from?, to?, body], &expr.head, |graph, ids| {
             let body = if real { graph.to_real(ids[2]) } else { ids[2] };
-            graph.add(Node::Reduce {
-                combine,
-                identity,
-                variable: level,
-                range: [ids[0], ids[1]],
-                body,
-            })
+            let range = [ids[0], ids[1]];
+            if !matches!(combine.role(), Role::Least | Role::Greatest) {
+                return graph.add(Node::Reduce { combine, identity, variable: level, range, body });
+            }
+            // `fmax` passes over NaN, so starting from one gives NaN only if every term is.
+            let nan = Number::real(f64::NAN);
+            let extreme =
+                graph.add(Node::Reduce { combine, identity: nan, variable: level, range, body });
+            let has_terms = graph.call("<", &range);
+            let empty = graph.constant(identity);
+            graph.select(has_terms, extreme, empty)
         })?;
         Some(Value::Term(Term { storage, truth: logical, ..total }))
     }

@@ -1,6 +1,6 @@
 //! Type-checks a formula, lane by lane, into the graph.
 
-use super::graph::{Graph, Id, Node};
+use super::graph::{Graph, Id, MAX_GRAPH_DEPTH, Node};
 use super::parse::{Expr, Form, MAX_DEPTH};
 use super::place::Place;
 use super::problem::{Problem, Span};
@@ -11,7 +11,6 @@ use std::collections::HashMap;
 /// Sub-formulas expand where they are used, so a short text can mean a great deal of work.
 const MAX_STEPS: usize = 200_000;
 const MAX_NODES: usize = 500_000;
-const MAX_GRAPH_DEPTH: u32 = 2000;
 const MAX_ALTERNATIVES: usize = 32;
 
 /// A number or a vector of them.

@@ -1,7 +1,8 @@
 //! The checked form of formulas: a graph of scalar operations in which equal nodes are one node.
 
-use crate::reference::{self, Function, Kind};
-use crate::value::{Number, Rounding, Scalar};
+use super::exact::{Exact, Inputs};
+use crate::reference::{self, Enclosed, Enclosure, Function, Kind, Precision, Real, Unsettled};
+use crate::value::{Number, Rounding, Scalar, Wide};
 use indexmap::IndexSet;
 use std::sync::Arc;
 
@@ -11,6 +12,12 @@ pub type Id = usize;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Constant(Number),
+    /// A constant that had to be rounded: `from` computes it, and `value` is within `radius` of that.
+    Folded {
+        value: Wide,
+        radius: Wide,
+        from: Id,
+    },
     /// An input of the current row, with its bits taken as `scalar`.
     Column {
         column: usize,
@@ -65,6 +72,9 @@ impl Node {
         }
     }
 }
+
+/// The exact path recurses this deep.
+pub(super) const MAX_GRAPH_DEPTH: u32 = 2000;
 
 /// What a node's value depends on: a bit for each reduction variable, and these two.
 pub const ON_ROW: u32 = 1 << 31;
@@ -123,7 +133,11 @@ impl Graph {
     }
 
     pub fn as_constant(&self, id: Id) -> Option<Number> {
-        if let Node::Constant(number) = self[id] { Some(number) } else { None }
+        match self[id] {
+            Node::Constant(number) => Some(number),
+            Node::Folded { value, .. } => Some(Number::Real(value)),
+            _ => None,
+        }
     }
 
     /// The nodes that `roots` need, in order.
@@ -140,6 +154,22 @@ impl Graph {
 
     pub fn needed_by(&self, roots: &[Id]) -> impl Iterator<Item = &Node> {
         self.reachable(roots, |id| self[id].operands()).into_iter().map(|id| &self[id])
+    }
+
+    /// The reductions among them that have one value in each row, not one for each term of another.
+    pub fn outer_reductions(&self, roots: &[Id]) -> Vec<Id> {
+        let mut ids = self.reachable(roots, |id| self[id].operands());
+        ids.retain(|&id| {
+            matches!(self[id], Node::Reduce { .. }) && self.depends(id) & !(ON_ROW | ON_MEMORY) == 0
+        });
+        ids
+    }
+
+    /// The memory slots that `roots` read.
+    pub fn slots_read(&self, roots: &[Id]) -> Vec<usize> {
+        let slot =
+            |node: &Node| if let Node::Load { slot, .. } = node { Some(*slot) } else { None };
+        self.needed_by(roots).filter_map(slot).collect()
     }
 
     pub fn constant(&mut self, number: Number) -> Id {
@@ -173,17 +203,17 @@ impl Graph {
     }
 
     /// `name(x, constant)`.
-    pub(super) fn with_real(&mut self, name: &str, x: Id, constant: f64) -> Id {
+    pub fn with_real(&mut self, name: &str, x: Id, constant: f64) -> Id {
         let constant = self.real(constant);
         self.call(name, &[x, constant])
     }
 
-    pub(super) fn with_int(&mut self, name: &str, x: Id, constant: impl Into<i128>) -> Id {
+    pub fn with_int(&mut self, name: &str, x: Id, constant: impl Into<i128>) -> Id {
         let constant = self.int(constant);
         self.call(name, &[x, constant])
     }
 
-    pub(super) fn integral(&mut self, x: Id, mode: Rounding) -> Id {
+    pub fn integral(&mut self, x: Id, mode: Rounding) -> Id {
         if self.is_real(x) { self.with_int("#integer", x, mode as u8) } else { x }
     }
 
@@ -195,6 +225,11 @@ impl Graph {
     pub(super) fn rounded(&mut self, x: Id, to: Scalar, mode: Rounding) -> Id {
         let operands = [x, self.int(to as u8), self.int(mode as u8)];
         self.call("#round", &operands)
+    }
+
+    /// The ULP of `x` in a floating type.
+    pub fn spacing(&mut self, x: Id, scalar: Scalar) -> Id {
+        self.with_int("#spacing", x, scalar as u8)
     }
 
     pub(super) fn apply(&mut self, function: &'static Function, operands: &[Id]) -> Id {
@@ -211,6 +246,42 @@ impl Graph {
         self.add(Node::Select([condition, then, otherwise]))
     }
 
+    /// A function of constants, as a constant, unless it has no value or too little is known of it.
+    fn folded(&mut self, function: &'static Function, operands: &[Id]) -> Option<Id> {
+        let enclosed = |&id: &Id| match self[id] {
+            Node::Folded { value, radius, .. } => {
+                Some(Enclosed::Real(Enclosure::around(value, Some(radius))))
+            }
+            _ => Some(Enclosed::constant(self.as_constant(id)?, Precision::FIRST)),
+        };
+        let values: Vec<_> = operands.iter().map(enclosed).collect::<Option<_>>()?;
+        let first = match Wide::apply(function, &values, Precision::FIRST) {
+            Err(Unsettled::Fault(_)) => return None,
+            Ok(exact) if exact.as_real().is_none_or(Enclosure::is_exact_constant) => {
+                return Some(self.constant(exact.number()));
+            }
+            other => other.ok(),
+        };
+        let from = self.insert(Node::Apply(function, operands.to_vec()));
+        if self.depth(from) > MAX_GRAPH_DEPTH {
+            return None;
+        }
+        let is_enough = |real: &Enclosure<Wide>| real.is_good_to(80) && !real.is_beyond();
+        let found = match first {
+            Some(found) if found.as_real().is_some_and(is_enough) => found,
+            _ => Exact::new(self, 0)
+                .settle(from, Inputs::default(), |real, _| is_enough(real))
+                .ok()?,
+        };
+        Some(match found {
+            Enclosed::Real(real) if !real.is_exact_constant() => {
+                let radius = real.radius().copied().unwrap_or(real.mid.abs().scale(-126));
+                self.insert(Node::Folded { value: real.mid, radius, from })
+            }
+            exact => self.constant(exact.number()),
+        })
+    }
+
     /// The same value in fewer steps, where that is plain.
     fn simplified(&mut self, node: &Node) -> Option<Id> {
         match node {
@@ -225,8 +296,7 @@ impl Graph {
                     ("+", [left, _]) if *left == zero => return Some(operands[1]),
                     _ => {}
                 }
-                let values = constants.into_iter().collect::<Option<Vec<_>>>()?;
-                Some(self.constant(function.evaluate(&values).ok()?))
+                constants.iter().all(Option::is_some).then(|| self.folded(function, operands))?
             }
             Node::Select([_, then, otherwise]) if then == otherwise => Some(*then),
             Node::Select([condition, then, otherwise]) => {
@@ -245,13 +315,18 @@ impl Graph {
     }
 
     pub fn add(&mut self, node: Node) -> Id {
-        if let Some(id) = self.simplified(&node).or_else(|| self.nodes.get_index_of(&node)) {
+        self.simplified(&node).unwrap_or_else(|| self.insert(node))
+    }
+
+    fn insert(&mut self, node: Node) -> Id {
+        if let Some(id) = self.nodes.get_index_of(&node) {
             return id;
         }
         let operands = node.operands();
         let inherited = operands.iter().fold(0, |all, &id| all | self.depends(id));
         let (real, depends) = match &node {
             Node::Constant(number) => (number.is_real(), 0),
+            Node::Folded { .. } => (true, 0),
             Node::Column { scalar, .. } => (scalar.is_float(), ON_ROW | ON_MEMORY),
             Node::Row { .. } => (false, ON_ROW),
             Node::Variable(level) => (false, 1 << level),
@@ -265,7 +340,10 @@ impl Graph {
                 (self.is_real(*body), outside | self.depends(*from) | self.depends(*to))
             }
         };
-        let depth = 1 + operands.iter().map(|&id| self.depth(id)).max().unwrap_or(0);
+        let depth = match node {
+            Node::Folded { from, .. } => self.depth(from),
+            _ => 1 + operands.iter().map(|&id| self.depth(id)).max().unwrap_or(0),
+        };
         self.facts.push(Facts { real, depends, depth });
         self.nodes.insert_full(node).0
     }

@@ -119,7 +119,14 @@ fn gather(from: Strided, index: &Block, count: usize, out: &mut Block) {
 impl<'a> Machine<'a> {
     pub fn new(tape: &'a Tape) -> Machine<'a> {
         let mut registers = vec![Block::default(); tape.registers];
-        tape.constants.iter().for_each(|&(register, number)| registers[register].splat(number));
+        for constant in &tape.constants {
+            let block = &mut registers[constant.register];
+            block.splat(constant.value);
+            if constant.radius > 0.0 {
+                block.radius = [block.radius[0] + constant.radius; LANES];
+                block.exact = false;
+            }
+        }
         let bodies = tape.steps.iter().filter_map(|step| step.body.as_ref());
         Machine { tape, registers, reducers: bodies.map(Reducer::new).collect(), totals: None }
     }
@@ -194,6 +201,6 @@ fn execute(step: &Step, call: &Call, inputs: Inputs, first_row: usize, out: &mut
             (0..count).for_each(|lane| out.set(lane, table[args[0].int[lane] as usize]));
             out.inherit_doubts(args[0]);
         }
-        Node::Constant(_) | Node::Variable(_) | Node::Reduce { .. } => {}
+        Node::Constant(_) | Node::Folded { .. } | Node::Variable(_) | Node::Reduce { .. } => {}
     }
 }

@@ -46,6 +46,19 @@ impl Expr {
         (self, subscripts)
     }
 
+    /// Where the operator or function `name` is first used.
+    pub fn find_call(&self, name: &str) -> Option<&Span> {
+        match &self.form {
+            Form::Call(called) if called == name => Some(&self.head),
+            _ => self.operands.iter().find_map(|operand| operand.find_call(name)),
+        }
+    }
+
+    /// Whether the formula is a call of a function that only moves bits.
+    pub fn moves_bits(&self) -> bool {
+        matches!(&self.form, Form::Call(name) if name.starts_with("as_") || crate::reference::moves_bits(name))
+    }
+
     fn relocate(&mut self, locate: &impl Fn(&Span) -> Span) {
         (self.span, self.head) = (locate(&self.span), locate(&self.head));
         self.operands.iter_mut().for_each(|operand| operand.relocate(locate));
@@ -105,6 +118,11 @@ struct Parser<'a> {
 }
 
 type Parsed = Result<Expr, Problem>;
+
+pub fn not_a_power(span: &Span) -> Problem {
+    Problem::new(span, "`^` is exclusive or, not a power")
+        .help("write a power of two as `1 << 20`, and another as `pow(10, 6)`; for exclusive or with 2, write `0x2 ^ x`")
+}
 
 fn too_deep(span: &Span) -> Problem {
     Problem::new(span, format!("this formula is more than {MAX_DEPTH} levels deep"))
@@ -172,6 +190,12 @@ impl<'a> Parser<'a> {
             && let Some(level) = precedence(symbol).filter(|&level| level >= least)
         {
             let head = self.span();
+            let is_base = matches!(self.tokens[self.next - 1].0, Token::Number("2" | "10"));
+            let follows_operator = self.next >= 2
+                && matches!(self.tokens[self.next - 2].0, Token::Symbol("<<" | ">>" | "&"));
+            if symbol == "^" && is_base && !follows_operator {
+                return Err(not_a_power(&head));
+            }
             self.next += 1;
             let right = self.binary(level + 1)?;
             left = self.node(Form::Call(symbol.into()), head, vec![left, right])?;

@@ -1,7 +1,7 @@
 //! A fused loop for `sum(k in .., a[..] * b[..])` over floats: the heart of GEMM and convolution.
 //!
 //! The product of two floats is exact in an `f64`, so the sum's error is bounded by the sum of the
-//! magnitudes. A derived tolerance needs that second sum too, and gets it from the same pass.
+//! magnitudes. A derived tolerance needs that sum and the sum of the squares, and gets both from the same pass.
 
 use super::exact::Inputs;
 use super::graph::{Graph, Id, Node};
@@ -26,19 +26,33 @@ pub(super) struct Products {
     pub indices: Tape,
     /// The range and the product, which identify the sums.
     identity: [Id; 3],
-    of_magnitudes: bool,
+    summed: Summed,
 }
 
-/// The two sums last computed for the current block of rows.
+/// What a reduction adds up of each product.
+#[derive(Clone, Copy, PartialEq)]
+enum Summed {
+    Itself,
+    Magnitude,
+    Square,
+}
+
+/// The sums last computed for the current block of rows.
 pub(super) struct Totals {
     identity: Option<[Id; 3]>,
     signed: [f64; LANES],
     magnitudes: [f64; LANES],
+    squares: [f64; LANES],
 }
 
 impl Default for Totals {
     fn default() -> Totals {
-        Totals { identity: None, signed: [0.0; LANES], magnitudes: [0.0; LANES] }
+        Totals {
+            identity: None,
+            signed: [0.0; LANES],
+            magnitudes: [0.0; LANES],
+            squares: [0.0; LANES],
+        }
     }
 }
 
@@ -100,7 +114,13 @@ impl Products {
             Node::Apply(function, operands) if function.name == name => Some(operands),
             _ => None,
         };
-        let product = applied(body, "fabs").map_or(body, |operands| operands[0]);
+        let squared = applied(body, "*")
+            .filter(|operands| operands[0] == operands[1] && applied(operands[0], "*").is_some());
+        let (product, summed) = match (applied(body, "fabs"), squared) {
+            (Some(operands), _) => (operands[0], Summed::Magnitude),
+            (_, Some(operands)) => (operands[0], Summed::Square),
+            _ => (body, Summed::Itself),
+        };
         let factor = |id: Id| match graph[id] {
             Node::Load { slot, scalar: Scalar::Float, index, stride: FLOAT, offset }
                 if graph.depends(index) >> variable & 1 == 1
@@ -114,12 +134,7 @@ impl Products {
         let factors = [factor(operands[0])?, factor(operands[1])?];
         let indices =
             Tape::compile(graph, &factors.map(|f| f.index), Some(variable), parameters, false);
-        Some(Products {
-            factors,
-            indices,
-            identity: [range[0], range[1], product],
-            of_magnitudes: product != body,
-        })
+        Some(Products { factors, indices, identity: [range[0], range[1], product], summed })
     }
 
     /// False if the rows have different ranges or an index is in doubt.
@@ -143,12 +158,16 @@ impl Products {
             *totals = Totals { identity: Some(self.identity), ..Totals::default() };
             add_up(&walks, count, rounds, totals);
         }
-        let (sums, error) =
-            (if self.of_magnitudes { &totals.magnitudes } else { &totals.signed }, rounds as f64);
+        let (sums, sizes) = match self.summed {
+            Summed::Itself => (&totals.signed, &totals.magnitudes),
+            Summed::Magnitude => (&totals.magnitudes, &totals.magnitudes),
+            Summed::Square => (&totals.squares, &totals.squares),
+        };
+        let error = rounds as f64;
         out.fill_balls(
             #[inline(always)]
             |lane| {
-                let radius = totals.magnitudes[lane] * error * f64::EPSILON;
+                let radius = sizes[lane] * error * f64::EPSILON;
                 // Finite floats cannot overflow here, so an infinity or NaN is the true sum.
                 Ball::around(sums[lane], if radius.is_finite() { radius } else { 0.0 })
             },
@@ -194,17 +213,9 @@ fn add_up([a, b]: &[Walk; 2], count: usize, rounds: usize, totals: &mut Totals) 
         let (length, fixed, moving) =
             if run(a, b) >= run(b, a) { (run(a, b), a, b) } else { (run(b, a), b, a) };
         if length > 1 {
-            let lanes = lane..lane + length;
-            scaled_rows(
-                fixed,
-                moving,
-                lane,
-                rounds,
-                &mut totals.signed[lanes.clone()],
-                &mut totals.magnitudes[lanes],
-            );
+            scaled_rows(fixed, moving, lane..lane + length, rounds, totals);
         } else {
-            (totals.signed[lane], totals.magnitudes[lane]) = one_lane(a, b, lane, rounds);
+            one_lane(a, b, lane, rounds, totals);
         }
         lane += length;
     }
@@ -214,13 +225,15 @@ fn add_up([a, b]: &[Walk; 2], count: usize, rounds: usize, totals: &mut Totals) 
 fn scaled_rows(
     fixed: &Walk,
     moving: &Walk,
-    lane: usize,
+    lanes: std::ops::Range<usize>,
     rounds: usize,
-    signed: &mut [f64],
-    magnitudes: &mut [f64],
+    totals: &mut Totals,
 ) {
     const UNROLL: usize = 4;
-    let length = signed.len();
+    let (lane, length) = (lanes.start, lanes.len());
+    let signed = &mut totals.signed[lanes.clone()];
+    let magnitudes = &mut totals.magnitudes[lanes.clone()];
+    let squares = &mut totals.squares[lanes];
     for start in (0..rounds).step_by(UNROLL) {
         // Past the end, a row of zeros adds nothing.
         let [(s0, r0), (s1, r1), (s2, r2), (s3, r3)] =
@@ -235,22 +248,22 @@ fn scaled_rows(
             #[inline(always)]
             || {
                 let rows = r0.iter().zip(r1).zip(r2).zip(r3);
-                for ((sum, magnitude), (((x0, x1), x2), x3)) in
-                    signed.iter_mut().zip(magnitudes.iter_mut()).zip(rows)
-                {
+                let sums = signed.iter_mut().zip(magnitudes.iter_mut()).zip(squares.iter_mut());
+                for (((sum, magnitude), square), (((x0, x1), x2), x3)) in sums.zip(rows) {
                     let [p0, p1, p2, p3] =
                         [s0 * widen(*x0), s1 * widen(*x1), s2 * widen(*x2), s3 * widen(*x3)];
                     *sum += (p0 + p1) + (p2 + p3);
                     *magnitude += (p0.abs() + p1.abs()) + (p2.abs() + p3.abs());
+                    *square += p0.mul_add(p0, p1 * p1) + p2.mul_add(p2, p3 * p3);
                 }
             },
         );
     }
 }
 
-fn one_lane(a: &Walk, b: &Walk, lane: usize, rounds: usize) -> (f64, f64) {
+fn one_lane(a: &Walk, b: &Walk, lane: usize, rounds: usize, totals: &mut Totals) {
     const PARTS: usize = 16;
-    let (mut signed, mut magnitudes) = ([0.0; PARTS], [0.0; PARTS]);
+    let [mut signed, mut magnitudes, mut squares] = [[0.0; PARTS]; 3];
     let dense = if (a.step[lane], b.step[lane]) == (1, 1) { rounds - rounds % PARTS } else { 0 };
     let [xs, ys] =
         [a, b].map(|walk| walk.floats[walk.at(lane, 0)..][..dense].as_chunks::<PARTS>().0);
@@ -262,6 +275,7 @@ fn one_lane(a: &Walk, b: &Walk, lane: usize, rounds: usize) -> (f64, f64) {
                     let product = widen(x[part]) * widen(y[part]);
                     signed[part] += product;
                     magnitudes[part] += product.abs();
+                    squares[part] += product * product;
                 }
             }
         },
@@ -270,6 +284,9 @@ fn one_lane(a: &Walk, b: &Walk, lane: usize, rounds: usize) -> (f64, f64) {
         let product = widen(a.floats[a.at(lane, round)]) * widen(b.floats[b.at(lane, round)]);
         signed[round % PARTS] += product;
         magnitudes[round % PARTS] += product.abs();
+        squares[round % PARTS] += product * product;
     }
-    (signed.iter().sum(), magnitudes.iter().sum())
+    totals.signed[lane] = signed.iter().sum();
+    totals.magnitudes[lane] = magnitudes.iter().sum();
+    totals.squares[lane] = squares.iter().sum();
 }

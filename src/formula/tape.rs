@@ -2,7 +2,7 @@
 
 use super::graph::{Graph, Id, Node};
 use super::products::Products;
-use crate::value::Number;
+use crate::value::{Format, Number, Rounding};
 use std::collections::HashMap;
 
 pub(super) struct Step {
@@ -12,6 +12,13 @@ pub(super) struct Step {
     pub out: usize,
     pub real: bool,
     pub body: Option<Body>,
+}
+
+pub(super) struct Constant {
+    pub register: usize,
+    pub value: Number,
+    /// How far the true value may be from it.
+    pub radius: f64,
 }
 
 /// What a reduction repeats.
@@ -27,7 +34,7 @@ pub(super) struct Body {
 pub struct Tape {
     pub(super) steps: Vec<Step>,
     pub(super) registers: usize,
-    pub(super) constants: Vec<(usize, Number)>,
+    pub(super) constants: Vec<Constant>,
     /// Roots with their registers, sorted.
     outputs: Vec<(Id, usize)>,
     pub(super) first_output: usize,
@@ -91,9 +98,14 @@ impl Tape {
         for (id, operands) in order.into_iter().filter(|(id, _)| !parameters.contains(id)) {
             let out = match graph[id] {
                 Node::Variable(_) => 0,
-                Node::Constant(number) => {
-                    constants.push((fresh(), number));
-                    constants[constants.len() - 1].0
+                ref node if let Some(value) = graph.as_constant(id) => {
+                    let radius = match node {
+                        Node::Folded { radius, .. } => radius.round(Format::DOUBLE, Rounding::Up),
+                        _ => 0.0,
+                    };
+                    let register = fresh();
+                    constants.push(Constant { register, value, radius });
+                    register
                 }
                 ref node => {
                     let out = free.pop().unwrap_or_else(&mut fresh);
@@ -109,7 +121,7 @@ impl Tape {
                     out
                 }
             };
-            if matches!(graph[id], Node::Variable(_) | Node::Constant(_)) {
+            if matches!(graph[id], Node::Variable(_) | Node::Constant(_) | Node::Folded { .. }) {
                 last_use.remove(&id);
             }
             homes.insert(id, out);

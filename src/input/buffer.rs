@@ -13,8 +13,11 @@ use rayon::prelude::*;
 const BATCH: usize = 16 * PAGE;
 /// The most arguments whose hard values are combined with each other.
 const COMBINED: usize = 4;
-/// In a buffer with a range, about one value in this many is an end of it or one of its `hard` values.
+/// In a buffer with a range, about one value in this many is one of its `hard` values.
 const SPRINKLE: u64 = 64;
+/// How often each end of a range is planted in a buffer, if that has [`SPRINKLE`] elements for each.
+/// More would give every row the same maximum, and hide a kernel that looks at only half of a row.
+const ENDS: u64 = 2;
 
 /// The domain of an argument of vectors or scalars that has the default inputs.
 fn default_column(argument: &Argument) -> Option<Column> {
@@ -112,7 +115,9 @@ enum Drawn<'a> {
     /// Evenly, since a sum over values of every size would hide all but the largest.
     Ranged {
         source: Source,
-        special: Vec<u64>,
+        hard: Vec<u64>,
+        /// The places that get an end of the range, each with that end.
+        ends: Vec<(usize, u64)>,
         key: u64,
     },
     Hard(Generator),
@@ -127,9 +132,16 @@ impl<'a> Drawn<'a> {
                 let inside = |bits: &u64| {
                     (scalar.rank(ends[0])..=scalar.rank(ends[1])).contains(&scalar.rank(*bits))
                 };
-                let special =
-                    ends.into_iter().chain(domain.hard.iter().copied().filter(inside)).collect();
-                Drawn::Ranged { source: Source::without_hard_values(scalar, domain), special, key }
+                let hard = domain.hard.iter().copied().filter(inside).collect();
+                let planted = 2 * ENDS.min(elements as u64 / SPRINKLE);
+                let place = |n: u64| {
+                    (
+                        (hash(key.rotate_left(32), n) % elements as u64) as usize,
+                        ends[n as usize % 2],
+                    )
+                };
+                let source = Source::without_hard_values(scalar, domain);
+                Drawn::Ranged { source, hard, ends: (0..planted).map(place).collect(), key }
             }
             None => {
                 let column = Column { scalar, domain: domain.clone(), per_vector: false };
@@ -153,12 +165,18 @@ impl<'a> Drawn<'a> {
                     page[0][..count].copy_from_slice(&listed[first..first + count])
                 }
                 Drawn::Hard(generator) => generator.fill(first as u64, count, &mut page),
-                Drawn::Ranged { source, special, key } => {
+                Drawn::Ranged { source, hard, ends, key } => {
                     let key = hash(*key, first as u64);
                     source.evenly(key, &mut page[0][..count]);
-                    for n in 0..count as u64 / SPRINKLE {
-                        page[0][hash(!key, n) as usize % count] =
-                            special[(first + n as usize) % special.len()];
+                    for (n, value) in (0..count as u64 / SPRINKLE)
+                        .zip(hard.iter().cycle().skip(first % hard.len().max(1)))
+                    {
+                        page[0][hash(!key, n) as usize % count] = *value;
+                    }
+                    for &(place, end) in ends {
+                        if (first..first + count).contains(&place) {
+                            page[0][place - first] = end;
+                        }
                     }
                 }
             }
@@ -228,8 +246,9 @@ fn computed(
         };
         for lane in (0..count).filter(|&lane| any_doubt && doubt[lane]) {
             exact.seek(first + lane, &[]);
-            let number = exact.value(root, inputs).map_err(|fault| (first + lane, fault))?;
-            bits[lane] = number.to_bits(scalar, Rounding::NearestEven);
+            bits[lane] = exact
+                .stored(root, inputs, scalar, Rounding::NearestEven)
+                .map_err(|fault| (first + lane, fault))?;
         }
         batch.store(start, &bits[..count]);
     }

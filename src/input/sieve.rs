@@ -4,7 +4,7 @@ use super::generator::{Amount, Generator, PAGE, Page, VECTOR_ROWS};
 use super::random::hash;
 use crate::formula::{Exact, Id, Inputs, Machine, Node, Tape};
 use crate::spec::model::{Column, Oracle};
-use crate::value::{LANES, Rounding, Strided};
+use crate::value::{LANES, Number, Rounding, Strided};
 use std::sync::OnceLock;
 
 const FRESH_ROUNDS: u64 = 10;
@@ -37,8 +37,10 @@ impl<'a> Sieve<'a> {
         // The constants of a condition are where it changes, and may be all that it accepts.
         let constants = |column: &Column| {
             let nodes = oracle.graph.needed_by(condition.as_slice());
-            let numbers = nodes.filter_map(|node| {
-                if let Node::Constant(number) = node { Some(*number) } else { None }
+            let numbers = nodes.filter_map(|node| match *node {
+                Node::Constant(number) => Some(number),
+                Node::Folded { value, .. } => Some(Number::Real(value)),
+                _ => None,
             });
             numbers.map(|number| number.to_bits(column.scalar, Rounding::NearestEven)).collect()
         };

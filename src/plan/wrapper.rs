@@ -48,6 +48,25 @@ impl Layout {
         [0].into_iter().chain(ends).map(|start| start..start + GUARD)
     }
 
+    /// The spare memory of one width: room for every column at twice its size, which a 3-vector needs.
+    pub fn spare_bytes(&self) -> usize {
+        2 * self.bytes()
+    }
+
+    /// Where in that the second outputs are that are global, and whose lanes the results do not keep together.
+    pub fn spare_areas(&self, test: &Expression) -> Vec<std::ops::Range<usize>> {
+        let items =
+            if test.oracle.row_per_item { self.rows } else { self.rows / usize::from(test.width) };
+        let is_spare = |output: &&Operand| {
+            output.space == Space::Global && is_scattered(output.vector, test.oracle.row_per_item)
+        };
+        let area = |output: &Operand| {
+            let start = 2 * self.column(output.column).start;
+            start..start + items * output.vector.size()
+        };
+        test.outputs.iter().filter(is_spare).map(area).collect()
+    }
+
     /// A C pointer to a column, as `element`.
     fn pointer(&self, buffer: &str, column: usize, element: Vector) -> String {
         let (guards, row_bytes) = (GUARD * (column + 1), self.row_bytes(column));
@@ -68,6 +87,11 @@ impl Layout {
             _ => vec![format!("{}[ocl_spec_item]", pointer(0, vector))],
         }
     }
+}
+
+/// Whether the lanes of an operand each have a place of their own.
+fn is_scattered(vector: Vector, row_per_item: bool) -> bool {
+    vector.width == 3 || (row_per_item && vector.width > 1)
 }
 
 pub(super) fn uses_local(test: &Expression) -> bool {
@@ -110,10 +134,13 @@ fn case(dialect: &Dialect, test: &Expression, code: Option<&Code>) -> String {
         }
         // A second output starts with what its buffer holds, so that it shows if nothing writes it.
         let home = match space {
-            Space::Global if places.len() == 1 => places[0].clone(),
+            Space::Global if !is_scattered(*vector, row_per_item) => places[0].clone(),
             Space::Global => {
-                let start =
-                    format!("ocl_spec_spare + ocl_spec_rows * {}", 2 * results.row_bytes(*column));
+                let start = format!(
+                    "ocl_spec_spare + 2 * (ocl_spec_start + {} + ocl_spec_rows * {})",
+                    GUARD * (column + 1),
+                    results.row_bytes(*column)
+                );
                 format!("(({global}{spelled} *)({start}))[ocl_spec_item]")
             }
             Space::Local => {

@@ -36,3 +36,59 @@ pub fn standard_ulp(function: &str, scalar: Scalar, embedded: bool) -> Option<f6
     };
     LIMITS.iter().find(|(names, _)| names.contains(&function)).map(|(_, limits)| limits[column])
 }
+
+/// How an absolute error grows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Growth {
+    None,
+    /// With 1 + x², where the usual derivation cancels for large arguments.
+    WithArgument,
+    /// With (1 + |result|)², for a quotient of two values that each have an absolute error.
+    WithResult,
+}
+
+/// What a float function may be off by under `-cl-unsafe-math-optimizations`: the sum of these parts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Relaxed {
+    pub ulp: f64,
+    /// Further ulps for each unit of the last argument.
+    pub ulp_per_argument: f64,
+    pub abs: f64,
+    pub growth: Growth,
+    /// The standard sets no limit for arguments larger than this.
+    pub domain: Option<f64>,
+}
+
+/// From the table "ULP Values for Single-Precision Built-in Math Functions With Unsafe Math
+/// Optimizations". Where that lets a function be derived from others, `abs` is what the derivation
+/// can lose. `None` if the function keeps its usual limit.
+pub fn relaxed_limit(function: &str) -> Option<Relaxed> {
+    use crate::value::power_of_two;
+    use std::f64::consts::PI;
+    let ulps = |ulp: f64| Relaxed {
+        ulp,
+        ulp_per_argument: 0.0,
+        abs: 0.0,
+        growth: Growth::None,
+        domain: None,
+    };
+    let with_abs = |ulp: f64, exponent: i32| Relaxed { abs: power_of_two(exponent), ..ulps(ulp) };
+    let tangent = Relaxed { growth: Growth::WithResult, ..with_abs(8192.0, -10) };
+    Some(match function {
+        "acos" | "asin" | "atan" => ulps(4096.0),
+        "acospi" | "asinpi" | "atanpi" | "atan2" | "atan2pi" => ulps(8192.0),
+        "cbrt" | "root" | "cosh" | "exp10" => ulps(8192.0),
+        "sin" | "cos" => Relaxed { domain: Some(PI), ..with_abs(0.0, -11) },
+        "sinpi" | "cospi" => Relaxed { domain: Some(1.0), ..with_abs(0.0, -11) },
+        "tan" => Relaxed { domain: Some(PI), ..tangent },
+        "tanpi" => Relaxed { domain: Some(1.0), ..tangent },
+        // The embedded profile's figures, which are one ulp more than the full profile's.
+        "exp" | "exp2" => Relaxed { ulp_per_argument: 2.0, ..ulps(4.0) },
+        "log" | "log2" | "log10" => with_abs(4.0, -21),
+        "log1p" | "expm1" | "sinh" | "tanh" | "atanh" => with_abs(8192.0, -20),
+        "asinh" => Relaxed { growth: Growth::WithArgument, ..with_abs(8192.0, -19) },
+        "acosh" => with_abs(8192.0, -10),
+        "pow" => Relaxed { ulp_per_argument: 4.0, ..ulps(8192.0) },
+        _ => return None,
+    })
+}

@@ -51,6 +51,11 @@ fn oscillating(order: u8, x: Wide) -> [Wide; 2] {
     [(p * along - q * across) / scale, (p * across + q * along) / scale]
 }
 
+/// What J and Y may be off by. They cancel only where they oscillate, with a height of about 1 / sqrt(x).
+pub(super) fn absolute_error(x: Wide) -> Wide {
+    if x.abs().less(Wide::HALF) { Wide::ZERO } else { ONE.scale(-80) / x.abs().sqrt() }
+}
+
 fn with_parity(order: u8, x: Wide, of_magnitude: Wide) -> Wide {
     if order == 1 && x.is_negative() { -of_magnitude } else { of_magnitude }
 }

@@ -26,6 +26,54 @@ pub enum Shape {
     Unknown,
 }
 
+/// What a primitive on reals is, for the passes that treat some of them in a way of their own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Negate,
+    /// `fabs`.
+    Magnitude,
+    /// `fmin`.
+    Least,
+    /// `fmax`.
+    Greatest,
+    Compare,
+    /// An integer as a real.
+    ToReal,
+    /// `ldexp`.
+    Scale,
+    /// Whether a real is finite, infinite or NaN.
+    Classify,
+    /// A function such as `floor`, which is constant between steps at short numbers.
+    Step,
+    Other,
+}
+
+impl Role {
+    fn of(name: &str) -> Role {
+        match name {
+            "+" => Role::Add,
+            "-" => Role::Subtract,
+            "*" => Role::Multiply,
+            "/" => Role::Divide,
+            "#negate" => Role::Negate,
+            "fabs" => Role::Magnitude,
+            "fmin" => Role::Least,
+            "fmax" => Role::Greatest,
+            "<" | "<=" | "==" | "!=" => Role::Compare,
+            "#real" => Role::ToReal,
+            "ldexp" => Role::Scale,
+            "isnan" | "isinf" | "isfinite" => Role::Classify,
+            "floor" | "ceil" | "trunc" | "rint" | "round" | "logb" | "signbit" => Role::Step,
+            "#round" | "#integer" | "#to_bits" | "#spacing" => Role::Step,
+            _ => Role::Other,
+        }
+    }
+}
+
 /// The operands of a fast form.
 pub struct Call<'a> {
     pub args: &'a [&'a Block],
@@ -43,8 +91,11 @@ pub struct Primitive {
     pub exact: Box<Exact>,
     /// Never sees integers beyond 64 bits.
     pub fast: Option<Box<Fast>>,
-    pub shape: Shape,
+    shape: Shape,
+    role: Role,
     pub(super) transcendental: bool,
+    /// For an exact form that cancels near the function's zeros: its absolute error at an argument.
+    error_near_zeros: Option<fn(Wide) -> Wide>,
 }
 
 pub enum Body {
@@ -95,7 +146,9 @@ impl Function {
             exact: Box::new(exact),
             fast: None,
             shape: Shape::Unknown,
+            role: Role::of(declarator(signature.split('(').next().unwrap_or(signature)).1),
             transcendental: false,
+            error_near_zeros: None,
         };
         Self::declare(signature, doc, Body::Primitive(primitive))
     }
@@ -132,11 +185,30 @@ impl Function {
         self
     }
 
-    pub(super) fn shape(mut self, shape: Shape) -> Function {
+    pub(super) fn shaped(mut self, shape: Shape) -> Function {
         if let Body::Primitive(primitive) = &mut self.body {
             primitive.shape = shape;
         }
         self
+    }
+
+    pub(super) fn cancelling(mut self, error: fn(Wide) -> Wide) -> Function {
+        if let Body::Primitive(primitive) = &mut self.body {
+            primitive.error_near_zeros = Some(error);
+        }
+        self
+    }
+
+    pub(super) fn error_near_zeros(&self, argument: Wide) -> Option<Wide> {
+        Some(self.as_primitive()?.error_near_zeros?(argument))
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.as_primitive().map_or(Shape::Unknown, |primitive| primitive.shape)
+    }
+
+    pub fn role(&self) -> Role {
+        self.as_primitive().map_or(Role::Other, |primitive| primitive.role)
     }
 
     /// Whether the fast form is no more precise than an `f64`.

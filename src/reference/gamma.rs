@@ -95,6 +95,11 @@ static STIRLING: LazyLock<Vec<Wide>> = LazyLock::new(|| {
     (1..).zip(bernoulli).map(coefficient).collect()
 });
 
+/// `lgamma` is a difference of terms near 150 that are good to 110 bits, whatever is left of them.
+pub(super) fn lgamma_error(_: Wide) -> Wide {
+    ONE.scale(-102)
+}
+
 pub(super) fn lgamma(x: Wide) -> Wide {
     match x {
         _ if !x.is_finite() => return x.abs(),

@@ -43,7 +43,7 @@ macro_rules! test {
 
 macro_rules! integral {
     ($signature:expr, $doc:expr, $exact:expr, $fast:expr) => {
-        Function::real($signature, $doc, |x, _| $exact(x)).shape(Shape::Monotonic).fast(
+        Function::real($signature, $doc, |x, _| $exact(x)).shaped(Shape::Monotonic).fast(
             |call, out| {
                 integral_block(call.args[0], out, $fast);
                 true
@@ -87,23 +87,23 @@ fn primitives() -> Vec<Function> {
     use Rounding::{Down, NearestEven, Up, Zero};
     vec![
         Function::real("real fabs(real x)", "Absolute value.", |x, _| x.abs())
-            .shape(Shape::Lipschitz(1.0))
+            .shaped(Shape::Lipschitz(1.0))
             .fast(balls!(|x, _| x.abs())),
         Function::real("real fmin(real x, real y)", "y if y < x or x is NaN, else x.", |x, y| {
             if y.less(x) || x.is_nan() { y } else { x }
         })
-        .shape(Shape::Lipschitz(1.0))
+        .shaped(Shape::Lipschitz(1.0))
         .fast(balls!(|x, y| x.extreme(y, y.compare(x).0 | x.mid.is_nan()))),
         Function::real("real fmax(real x, real y)", "y if x < y or x is NaN, else x.", |x, y| {
             if x.less(y) || x.is_nan() { y } else { x }
         })
-        .shape(Shape::Lipschitz(1.0))
+        .shaped(Shape::Lipschitz(1.0))
         .fast(balls!(|x, y| x.extreme(y, x.compare(y).0 | x.mid.is_nan()))),
         Function::real("real sqrt(real x)", "Square root.", |x, _| x.sqrt())
-            .shape(Shape::Monotonic)
+            .shaped(Shape::Monotonic)
             .fast(balls!(|x, _| x.sqrt())),
         Function::real("real rsqrt(real x)", "1 / sqrt(x).", |x, _| Wide::ONE / x.sqrt())
-            .shape(Shape::Monotonic)
+            .shaped(Shape::Monotonic)
             .fast(balls!(|x, _| Ball::exact(1.0).over(x.sqrt()))),
         integral!("real floor(real x)", "Rounds down.", |x: Wide| x.to_integral(Down), f64::floor),
         integral!("real ceil(real x)", "Rounds up.", |x: Wide| x.to_integral(Up), f64::ceil),
@@ -138,6 +138,7 @@ fn primitives() -> Vec<Function> {
             let power = x[1].to_integer().clamp(Integer::from(i32::MIN), Integer::from(i32::MAX));
             Ok(Number::Real(x[0].to_wide().scale(power.as_i64())))
         })
+        .shaped(Shape::Monotonic)
         .fast(ldexp_block),
         Function::real("real fmod(real x, real y)", "x - y trunc(x / y).", series::fmod)
             .fast(|call, out| exact_lanes(call, out, |x, y| x % y)),
@@ -183,8 +184,9 @@ fn remainder(x: f64, y: f64) -> f64 {
 #[rustfmt::skip]
 const FORMULAS: &[(&str, &str, &str)] = &[
     ("real fma(real a, real b, real c)", "a b + c, rounded once when stored.", "a * b + c"),
-    ("real mad(real a, real b, real c)", "a b + c, with or without rounding the product.",
-        "either(a * b, convert(a, a * b)) + c"),
+    ("real mad(real a, real b, real c)", "a b + c, with or without rounding or flushing the product.",
+        "either(a * b, convert(a, a * b),
+        smallest_of(a) == min_normal_of(a) && fabs(a * b) < min_normal_of(a) ? 0.0 : a * b) + c"),
     ("real copysign(real x, real y)", "x with the sign of y.", "signbit(y) ? -fabs(x) : fabs(x)"),
     ("real fdim(real x, real y)", "x - y if x > y, else +0.", "x <= y ? 0.0 : x - y"),
     ("real maxmag(real x, real y)", "The one of greater magnitude, else fmax.",

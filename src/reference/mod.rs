@@ -7,20 +7,26 @@ mod accuracy;
 mod approximation;
 mod bessel;
 mod common;
+mod enclosure;
 mod fine;
+mod first_attempt;
 mod function;
 mod gamma;
 mod integer;
+mod later_attempts;
+mod long;
 mod math;
 mod operators;
 mod primes;
 mod quick;
 mod reduction;
+mod roundoff;
 mod series;
 mod transcendental;
 
-pub use accuracy::standard_ulp;
-pub use function::{Body, Call, Fault, Function, Kind, Primitive, Shape};
+pub use accuracy::{Growth, Relaxed, relaxed_limit, standard_ulp};
+pub use enclosure::{Attempted, Enclosed, Enclosure, Precision, Real, Unsettled};
+pub use function::{Body, Call, Fault, Function, Kind, Primitive, Role, Shape};
 
 use indexmap::IndexMap;
 use std::sync::LazyLock;
@@ -34,6 +40,7 @@ static FUNCTIONS: LazyLock<IndexMap<&'static str, Vec<Function>, foldhash::fast:
             common::all,
             integer::all,
             primes::all,
+            roundoff::all,
         ];
         let mut by_name = IndexMap::<_, Vec<_>, _>::default();
         for function in families.into_iter().flat_map(|family| family()) {
@@ -50,4 +57,14 @@ pub fn overloads(name: &str) -> &'static [Function] {
 /// The functions that formulas can name, without the operators.
 pub fn documented() -> impl Iterator<Item = &'static Function> {
     FUNCTIONS.values().flatten().filter(|function| !function.doc.is_empty())
+}
+
+/// The difference of two reals.
+fn subtraction() -> &'static Function {
+    overloads("-").last().expect("the operators are registered")
+}
+
+/// Whether a function only moves the bits of its operands, so that a NaN comes through as it is.
+pub fn moves_bits(name: &str) -> bool {
+    ["bitselect", "select", "shuffle", "shuffle2", "copysign"].contains(&name)
 }

@@ -42,7 +42,7 @@ macro_rules! declare {
             shape: $shape,
         };
         Function::real($signature, $doc, |$x, $y| $exact)
-            .shape($shape)
+            .shaped($shape)
             .fast(move |call, out| approximation.evaluate(call, out))
     }};
 }
@@ -74,7 +74,7 @@ macro_rules! circular {
             shape: $shape,
         };
         Function::real($signature, $doc, |x, _| $exact(x))
-            .shape($shape)
+            .shaped($shape)
             .fast(move |call, out| approximation.evaluate(call, out))
     }};
 }
@@ -158,14 +158,14 @@ fn primitives() -> Vec<Function> {
         declare!(@ 2.0, "real erfcx(real x)", "exp(x x) erfc(x).", Monotonic, |x, _y| gamma::erfcx(x), library_erfcx(x)),
         declare!(@ 1.0, "real erfinv(real x)", "Inverse of erf.", Monotonic, |x, _y| gamma::erfinv(x), f_erfinv(x)),
         declare!(@ 1.0, "real erfcinv(real x)", "Inverse of erfc.", Monotonic, |x, _y| gamma::erfcinv(x), f_erfcinv(x)),
-        declare!(@ 1.0, "real j0(real x)", "Bessel function of the first kind of order 0.", Unknown, |x, _y| bessel::first_kind(0, x), f_j0(x)),
-        declare!(@ 1.0, "real j1(real x)", "Bessel function of the first kind of order 1.", Unknown, |x, _y| bessel::first_kind(1, x), f_j1(x)),
-        declare!(@ 1.0, "real y0(real x)", "Bessel function of the second kind of order 0.", Unknown, |x, _y| bessel::second_kind(0, x), f_y0(x)),
-        declare!(@ 1.0, "real y1(real x)", "Bessel function of the second kind of order 1.", Unknown, |x, _y| bessel::second_kind(1, x), f_y1(x)),
+        declare!(@ 1.0, "real j0(real x)", "Bessel function of the first kind of order 0.", Unknown, |x, _y| bessel::first_kind(0, x), f_j0(x)).cancelling(bessel::absolute_error),
+        declare!(@ 1.0, "real j1(real x)", "Bessel function of the first kind of order 1.", Unknown, |x, _y| bessel::first_kind(1, x), f_j1(x)).cancelling(bessel::absolute_error),
+        declare!(@ 1.0, "real y0(real x)", "Bessel function of the second kind of order 0.", Unknown, |x, _y| bessel::second_kind(0, x), f_y0(x)).cancelling(bessel::absolute_error),
+        declare!(@ 1.0, "real y1(real x)", "Bessel function of the second kind of order 1.", Unknown, |x, _y| bessel::second_kind(1, x), f_y1(x)).cancelling(bessel::absolute_error),
         declare!(@ 1.0, "real cyl_bessel_i0(real x)", "Modified Bessel function of the first kind of order 0.", Unknown, |x, _y| bessel::modified(0, x), f_i0(x)),
         declare!(@ 1.0, "real cyl_bessel_i1(real x)", "Modified Bessel function of the first kind of order 1.", Unknown, |x, _y| bessel::modified(1, x), f_i1(x)),
         declare!(@ 4.0, "real tgamma(real x)", "Gamma function.", Unknown, |x, _y| gamma::tgamma(x), f_tgamma(x)),
-        declare!(@ 4.0, "real lgamma(real x)", "log(fabs(tgamma(x))).", Unknown, |x, _y| gamma::lgamma(x), f_lgamma(x)),
+        declare!(@ 4.0, "real lgamma(real x)", "log(fabs(tgamma(x))).", Unknown, |x, _y| gamma::lgamma(x), f_lgamma(x)).cancelling(gamma::lgamma_error),
     ]
 }
 

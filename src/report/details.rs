@@ -1,7 +1,7 @@
 //! The words for a case's outcome, which the terminal, JUnit and HTML share.
 
-use super::{CaseReport, Change};
-use crate::run::Status;
+use super::{CaseReport, Change, Kind};
+use crate::run::{Status, share_text};
 use crate::verify::{Cell, Location, Measure, Sample, Tally};
 use std::fmt::Write;
 
@@ -40,14 +40,33 @@ fn worst(tallies: &[Tally]) -> Option<String> {
         .filter(|tally| tally.worst.is_some())
         .max_by(|a, b| a.worst_error().total_cmp(&b.worst_error()))?;
     let sample = tally.worst.as_ref()?;
-    let inputs: Vec<Cell> =
-        sample.inputs.iter().filter(|cell| cell.name != "lane").cloned().collect();
-    let place = if inputs.is_empty() {
-        format!("{}[{}]", tally.name, sample.index)
-    } else {
-        assignments(&inputs)
+    let inputs: Vec<Cell> = sample
+        .inputs
+        .iter()
+        .filter(|cell| cell.name != "lane" && cell.name != "at")
+        .cloned()
+        .collect();
+    let at = sample.inputs.iter().find(|cell| cell.name == "at");
+    let place = match at {
+        Some(at) if inputs.is_empty() => format!("{}{}", tally.name, at.value),
+        Some(at) => format!("{}{}, {}", tally.name, at.value, assignments(&inputs)),
+        None if inputs.is_empty() => format!("{}[{}]", tally.name, sample.index),
+        None => assignments(&inputs),
     };
     Some(format!("worst {} at {place}", error_text(tally.worst_error(), tally.measure)))
+}
+
+/// How near the results of a pass were, and how near they had to be.
+fn closeness(tallies: &[Tally]) -> String {
+    let mut text = worst(tallies).unwrap_or("all exact".into());
+    if let Some(widest) = tallies.iter().filter_map(|tally| tally.limit).reduce(f64::max) {
+        let _ = write!(text, "; the limit is about {} of a value", share_text(widest));
+    }
+    let unbounded: u64 = tallies.iter().map(|tally| tally.unbounded).sum();
+    if unbounded > 0 {
+        let _ = write!(text, "; {unbounded} more had no finite limit and were not checked");
+    }
+    text
 }
 
 impl CaseReport {
@@ -58,10 +77,7 @@ impl CaseReport {
             format!("{} element{}", outcome.checked, if outcome.checked == 1 { "" } else { "s" });
         let counted = match outcome.status {
             Status::Pass if outcome.outputs.is_empty() => Some("as expected".into()),
-            Status::Pass => Some(format!(
-                "{elements}, {}",
-                worst(&outcome.outputs).unwrap_or("all exact".into())
-            )),
+            Status::Pass => Some(format!("{elements}, {}", closeness(&outcome.outputs))),
             _ => (outcome.mismatches > 0)
                 .then(|| format!("{} of {elements} wrong", outcome.mismatches)),
         };
@@ -71,7 +87,12 @@ impl CaseReport {
                 (Change::Known, reason) => reason.clone(),
                 (Change::NewFailure, _) => Some("not in the baseline".into()),
                 (Change::NewSkip, _) => Some("the baseline has no such skip".into()),
-                (Change::Worse, _) => Some("worse than in the baseline".into()),
+                (Change::Worse, _) => Some(match &comparison.was {
+                    Some(was) => {
+                        format!("the baseline has {was}, and this is {}", Kind::of(outcome))
+                    }
+                    None => "worse than in the baseline".into(),
+                }),
                 (Change::UnexpectedPass, _) => {
                     Some("an unexpected pass: update the baseline".into())
                 }
@@ -120,6 +141,7 @@ impl CaseReport {
                     .map(|more| format!("│ … {} more lines\n", more + 1)),
             );
         }
+        text.extend(self.rule.as_ref().map(|rule| format!("{rule}\n")));
         text.extend(self.rerun.as_ref().map(|command| format!("rerun: {command}\n")));
         printable(&text)
     }

@@ -68,10 +68,7 @@ pub fn merge(mut reports: Vec<(String, Report)>) -> Result<Report, String> {
             }
         }
     }
-    let completed = |case: CaseReport| CaseReport {
-        outcome: case.outcome.or_nothing_checked(),
-        partial: false,
-        ..case
-    };
+    let completed =
+        |case: CaseReport| CaseReport { outcome: case.outcome.concluded(), partial: false, ..case };
     Ok(Report { cases: cases.into_values().map(completed).collect(), ..whole })
 }

@@ -1,98 +1,92 @@
-//! The pipeline of a kernel test: fill guarded buffers, launch, read back, and hand over to inspection.
+//! The pipeline of a kernel test: fill guarded buffers, run, and hand over to inspection.
+//!
+//! A test runs once on each [`Backdrop`], and every run must pass. A run whose results are those of
+//! the first, as they nearly always are, costs a comparison and no second judging.
 
 use super::context::Stop;
+use super::guarded::{Guarded, StrayWrite, column, guard_bytes};
 use super::inspect::Inspection;
+use super::launcher::{Launcher, Setting};
 use super::outcome::{Outcome, Seconds, Status, Symptom};
 use super::prepared::Prepared;
 use super::protocol::{Mode, Reply};
-use super::{dump, replay, timing};
-use crate::device::{self, ApiError, Buffer, ErrorKind, Queue, Value};
+use super::{dump, recorded, replay, timing};
+use crate::device::{self, ApiError, ErrorKind, Queue};
 use crate::formula::{Problem, Span};
-use crate::input::{hash, initial_contents, read_elements};
-use crate::spec::model::{Argument, Contents, Fill, Kernel, Opaque, Space};
-use crate::value::Strided;
-use crate::verify::{Location, POISON, fill_guard, first_difference, has_poison};
-use std::ops::Range;
+use crate::input::{initial_contents, read_elements};
+use crate::spec::model::{self, Argument, Contents};
+use crate::verify::{Backdrop, Location, has_poison};
+use rayon::prelude::*;
 use std::time::Instant;
 
-/// The least bytes of guard on each side of a buffer.
-const GUARD: usize = 4096;
+/// A test whose buffers hold more bytes than this goes without the last backdrop, which shows the least.
+const LARGE: usize = 16 << 20;
+/// Elements that one task compares.
+const STRETCH: usize = 1 << 16;
 
-/// An argument's bytes before the launch, with its guard zones.
-pub(super) struct Guarded {
-    pub bytes: Vec<u8>,
-    pub window: Range<usize>,
+/// One case on its way through its runs.
+struct Trial<'a> {
+    prepared: &'a Prepared<'a>,
+    launcher: Launcher<'a>,
+    /// The expected values of each argument that has them from a file.
+    files: Vec<Vec<u8>>,
+    /// What each buffer held after the first run; `None` if it is as it was.
+    first: Vec<Option<Vec<u8>>>,
+    /// Whatever has gone wrong other than in the values of the buffers.
+    mishaps: Outcome,
+    /// The first stray write, and the backdrop on which it showed.
+    stray: Option<(StrayWrite, Backdrop)>,
+    /// What the first run printed.
+    printed: Option<String>,
+}
+
+/// Which run's results to judge.
+#[derive(Clone, Copy, PartialEq)]
+enum Judging {
+    /// The first, while the second is the latest and tells which elements were never written.
+    First,
+    Latest,
+}
+
+/// Whether a run is the one that dumps, pictures and reproducers show.
+#[derive(Clone, Copy, PartialEq)]
+enum Saving {
+    Always,
+    IfWrong,
+    Never,
 }
 
 impl Prepared<'_> {
-    fn guarded(&self) -> Result<Vec<Guarded>, Stop> {
-        let (arguments, key) = (&self.test.arguments, self.context.key(self.case));
-        let mut guarded: Vec<Guarded> =
-            arguments.iter().map(|_| Guarded { bytes: Vec::new(), window: 0..0 }).collect();
+    fn filled(&self) -> Result<Vec<Guarded>, Stop> {
+        let _hosting = self.context.link.hosting();
+        let arguments = &self.test.arguments;
+        let guarded = arguments.iter().map(|argument| Guarded::new(argument, &self.context));
+        let mut guarded: Vec<Guarded> = guarded.collect::<Result<_, _>>()?;
+        // The input of a buffer may be a formula of the arguments that are passed by value.
         let mut order: Vec<usize> = (0..arguments.len())
             .filter(|&slot| arguments[slot].contents != Contents::Nothing)
             .collect();
         order.sort_by_key(|&slot| arguments[slot].is_buffer());
+        let key = self.context.key(self.case);
         for slot in order {
-            let argument = &arguments[slot];
-            let guard = GUARD
-                .max(argument.element.size())
-                .next_multiple_of(self.context.device.alignment.max(1));
-            let guard = if argument.is_buffer() && argument.opaque.is_none() { guard } else { 0 };
-            let (window, mut bytes) = (guard..guard + argument.bytes(), Vec::new());
-            if bytes.try_reserve_exact(window.end + guard).is_err() {
-                return Err(Outcome::new(
-                    Status::Skip,
-                    format!("`{}` is too large for the host's memory", argument.name),
-                )
-                .into());
-            }
-            // Zeroed pages come from the system untouched, which is faster than filling the reserved ones.
-            bytes = vec![0; window.end + guard];
-            fill_guard(&mut bytes[..guard], hash(1, slot as u64));
-            fill_guard(&mut bytes[window.end..], hash(2, slot as u64));
+            let mut own = std::mem::take(&mut guarded[slot]);
             let memory: Vec<&[u8]> = guarded.iter().map(Guarded::contents).collect();
-            initial_contents(&self.test, slot, key, &memory, &mut bytes[window.clone()])
-                .map_err(|p| self.context.error(&p))?;
-            guarded[slot] = Guarded { bytes, window };
-            self.context.link.progress(0);
+            initial_contents(&self.test, slot, key, &memory, &mut own.bytes[own.window.clone()])
+                .map_err(|problem| self.context.error(&problem))?;
+            guarded[slot] = own;
         }
         Ok(guarded)
     }
 
-    /// Uploads every buffer, does every launch, and gives the seconds spent in kernels.
-    fn launch(
-        &self,
-        queue: &mut dyn Queue,
-        buffers: &[Option<Buffer>],
-        guarded: &[Guarded],
-    ) -> device::Result<f64> {
-        for (buffer, zone) in buffers.iter().zip(guarded) {
-            buffer.map_or(Ok(()), |buffer| queue.write(buffer, &zone.bytes))?;
-        }
-        let mut seconds = 0.0;
-        for (launch, kernel) in self.test.launches.iter().zip(&self.kernels) {
-            let value = |&slot: &usize| match (&self.test.arguments[slot], buffers[slot]) {
-                (_, Some(buffer)) => Value::Buffer(buffer),
-                (Argument { opaque: Some(Opaque::Sampler(sampler, _)), .. }, _) => {
-                    Value::Sampler(sampler)
-                }
-                (argument, _) if argument.space == Some(Space::Local) => {
-                    Value::Local(argument.bytes())
-                }
-                (argument, _) if argument.contents == Contents::Nothing => Value::Null,
-                _ => Value::Bytes(&guarded[slot].bytes),
-            };
-            let values: Vec<Value> = launch.arguments.iter().map(value).collect();
-            for round in 1..=launch.repeat {
-                queue.launch(self.program, kernel, &values, launch.into())?;
-                if round % 16 == 0 || round == launch.repeat {
-                    seconds += queue.finish()?;
-                    self.context.link.progress(0);
-                }
-            }
-        }
-        Ok(seconds)
+    fn expected_files(&self) -> Result<Vec<Vec<u8>>, Stop> {
+        let _hosting = self.context.link.hosting();
+        let read = |argument: &Argument| {
+            let Some((path, element)) = &argument.expected_file else { return Ok(Vec::new()) };
+            read_elements(path, element, &argument.shape).map_err(|message| {
+                self.context.error(&Problem::new(&argument.span, message)).into()
+            })
+        };
+        self.test.arguments.iter().map(read).collect()
     }
 
     fn failure(&self, symptom: Symptom, span: &Span, message: String) -> Outcome {
@@ -106,28 +100,22 @@ impl Prepared<'_> {
         span: &Span,
         launched: device::Result<f64>,
     ) -> Result<Outcome, Stop> {
-        match launched {
+        let instead = match launched {
             Err(ApiError { name, kind, .. }) if name == wanted => {
                 if kind == ErrorKind::Fatal {
                     self.context.link.retire();
                 }
-                Ok(Outcome { checked: 1, ..Outcome::default() })
+                return Ok(Outcome { checked: 1, ..Outcome::default() });
             }
-            Err(error) if error.kind == ErrorKind::Fatal => Err(error.into()),
-            Err(error) => Ok(self.failure(
-                Symptom::WrongResponse,
-                span,
-                format!("expected {wanted}, but {error}"),
-            )),
-            Ok(_) => Ok(self.failure(
-                Symptom::WrongResponse,
-                span,
-                format!("expected {wanted}, but the launch succeeded"),
-            )),
-        }
+            Err(error) if error.kind == ErrorKind::Fatal => return Err(error.into()),
+            Err(error) => error.to_string(),
+            Ok(_) => "the launch succeeded".into(),
+        };
+        Ok(self.failure(Symptom::WrongResponse, span, format!("expected {wanted}, but {instead}")))
     }
 
-    fn printed(&self, printed: &str) -> Outcome {
+    /// Threads share one output, so a case that they race also runs alone.
+    fn judge_printed(&self, printed: &str) -> Outcome {
         let Some((wanted, span)) =
             self.test.printf.as_ref().filter(|_| self.context.settings.racers == 1)
         else {
@@ -145,220 +133,294 @@ impl Prepared<'_> {
             .with_log(if printed.is_empty() { "(nothing)" } else { printed })
     }
 
-    fn stray_write(&self, guarded: &[Guarded], after: &[&[u8]]) -> Option<(Outcome, usize, usize)> {
-        let each = self.test.arguments.iter().zip(guarded).zip(after).enumerate();
-        each.filter(|(_, ((argument, _), _))| argument.is_buffer()).find_map(
-            |(slot, ((argument, Guarded { bytes, window }), after))| {
-                let (name, size) = (&argument.name, argument.element.size());
-                let past = first_difference(&bytes[window.end..], &after[window.end..]).map(|at| {
-                    (
-                        format!(
-                            "past the end of `{name}`, at index {}",
-                            argument.elements() + at / size
-                        ),
-                        window.end + at,
-                    )
-                });
-                let (place, offset) = past.or_else(|| {
-                    let at = first_difference(&bytes[..window.start], &after[..window.start])?;
-                    Some((
-                        format!(
-                            "before the start of `{name}`, at index -{}",
-                            (window.start - at).div_ceil(size)
-                        ),
-                        at,
-                    ))
-                })?;
-                Some((
-                    self.failure(
-                        Symptom::StrayWrite,
-                        &argument.span,
-                        format!("the kernel wrote {place}"),
-                    ),
-                    slot,
-                    offset,
-                ))
-            },
-        )
+    /// Says so if a buffer is so near the device's limit that it has no room for its guards.
+    fn note_on_guards(&self) -> Option<String> {
+        self.test.arguments.iter().find_map(|argument| {
+            let [wanted, room] = guard_bytes(argument, &self.context);
+            (room < wanted).then(|| {
+                format!("`{}` is near the device's largest allocation, so its guards have only {room} bytes", argument.name)
+            })
+        })
     }
 
     pub fn run(&self, queue: &mut dyn Queue) -> Result<Outcome, Stop> {
-        let (context, test, started) = (self.context, &self.test, Instant::now());
-        let mut guarded = self.guarded()?;
-        let files = test.arguments.iter().map(|argument| {
-            let read = |(path, element): &(std::path::PathBuf, _)| {
-                read_elements(path, element, &argument.shape)
-            };
-            argument
-                .expected_file
-                .as_ref()
-                .map_or(Ok(Vec::new()), read)
-                .map_err(|message| Problem::new(&argument.span, message))
-        });
-        let files: Vec<Vec<u8>> =
-            files.collect::<Result<_, _>>().map_err(|problem| context.error(&problem))?;
-        poison(test, &mut guarded, POISON[0]);
-        let mut replay =
-            (context.settings.mode == Mode::Replay).then(|| replay::of_launches(self, &guarded));
-        replay
-            .iter()
-            .for_each(|replay| context.link.send(&Reply::Replay(Box::new(replay.clone()))));
-
-        let launching = Instant::now();
-        let allocate = |(argument, zone): (&Argument, &Guarded)| {
-            let allocated = argument.is_buffer().then(|| match argument.image() {
-                Some(image) => queue.allocate_image(image, &argument.shape),
-                None => queue.allocate(zone.bytes.len(), zone.window.clone(), false),
-            });
-            allocated.transpose().map_err(|error| match error.kind {
-                ErrorKind::TooLarge => Outcome::new(
-                    Status::Skip,
-                    format!("`{}` is larger than the device's images", argument.name),
-                )
-                .into(),
-                _ => Stop::from(error),
-            })
-        };
-        let buffers: Vec<Option<Buffer>> =
-            test.arguments.iter().zip(&guarded).map(allocate).collect::<Result<_, _>>()?;
-        let launched = self.launch(queue, &buffers, &guarded);
-        if let Some((wanted, span)) =
-            test.api_error.as_ref().filter(|_| launched.is_err() || !test.expects_success())
+        let started = Instant::now();
+        let context = self.context;
+        let mut launcher = Launcher::new(self, queue, self.filled()?);
+        let files = self.expected_files()?;
+        launcher.set(Backdrop::ALL[0].into());
+        if context.settings.mode == Mode::Replay {
+            // The driver may not survive the launch.
+            context
+                .link
+                .send(&Reply::Replay(Box::new(replay::of_launches(self, &launcher.guarded))));
+        }
+        launcher.allocate()?;
+        let launched = launcher.run();
+        if let Some((wanted, span)) = &self.test.api_error
+            && (launched.is_err() || !self.test.expects_success())
         {
             return self.refusal(wanted, span, launched);
         }
-        let in_kernels = match launched {
+        match launched {
             Err(error) if error.kind == ErrorKind::Refused => {
-                return Err(context
-                    .error(&Problem::new(&test.launches[0].span, error.to_string()))
-                    .into());
+                let problem = Problem::new(&self.test.launches[0].span, error.to_string());
+                return Err(context.error(&problem).into());
             }
             other => other?,
         };
-        let mut outcome = self.printed(&context.link.take_printed());
-        let fetch = |queue: &mut dyn Queue| {
-            buffers.iter().flatten().try_for_each(|&buffer| queue.fetch(buffer, usize::MAX))
+        let mut trial = Trial {
+            prepared: self,
+            launcher,
+            files,
+            first: Vec::new(),
+            mishaps: Outcome::default(),
+            stray: None,
+            printed: None,
         };
-        fetch(queue)?;
-        let waited = launching.elapsed().as_secs_f64();
-
-        let suspicious = |(slot, argument): (usize, &Argument)| {
-            let after = buffers[slot]
-                .map_or(&[][..], |buffer| &queue.contents(buffer)[guarded[slot].window.clone()]);
-            unwritten_leaves(argument).any(|leaf| {
-                has_poison(column(argument, leaf, after), argument.elements(), POISON[0])
-            })
-        };
-        let mut first_results = None;
-        if test.arguments.iter().enumerate().any(suspicious) {
-            let copy = |buffer: &Option<Buffer>| {
-                buffer.map(|buffer| queue.contents(buffer).to_vec()).unwrap_or_default()
-            };
-            first_results = Some(buffers.iter().map(copy).collect::<Vec<_>>());
-            poison(test, &mut guarded, POISON[1]);
-            self.launch(queue, &buffers, &guarded)?;
-            fetch(queue)?;
-        }
-        let latest: Vec<&[u8]> = buffers
-            .iter()
-            .map(|buffer| buffer.map_or(&[][..], |buffer| queue.contents(buffer)))
-            .collect();
-        let after: Vec<&[u8]> = first_results
-            .as_ref()
-            .map_or(latest.clone(), |copies| copies.iter().map(Vec::as_slice).collect());
-        let inside = |all: &[&'_ [u8]]| -> Vec<Range<usize>> {
-            all.iter()
-                .zip(&guarded)
-                .map(|(bytes, zone)| if bytes.is_empty() { 0..0 } else { zone.window.clone() })
-                .collect()
-        };
-        let results: Vec<&[u8]> =
-            after.iter().zip(inside(&after)).map(|(bytes, window)| &bytes[window]).collect();
-        let repeated: Vec<&[u8]> =
-            latest.iter().zip(inside(&latest)).map(|(bytes, window)| &bytes[window]).collect();
-        let memory: Vec<&[u8]> = guarded
-            .iter()
-            .map(Guarded::contents)
-            .chain(results)
-            .chain(files.iter().map(Vec::as_slice))
-            .collect();
-        let inspection = Inspection {
-            context,
-            test,
-            memory: &memory,
-            repeated: first_results.is_some().then_some(&repeated),
-        };
-
-        let stray = self.stray_write(&guarded, &after);
-        outcome.checked += u64::from(test.expects_success());
-        outcome.merge(inspection.outcome()?);
-        if let Some(replay) = &mut replay {
-            replay.witness = replay::witness(
-                &inspection,
-                &outcome,
-                stray.as_ref().map(|(_, slot, at)| (*slot, *at)),
-                &guarded,
-            );
-            context.link.send(&Reply::Replay(Box::new(replay.clone())));
-        }
-        outcome.merge(stray.map(|(outcome, ..)| outcome).unwrap_or_default());
-        if context.settings.dump.is_some() || (context.settings.plots && outcome.mismatches > 0) {
-            let folder = context
-                .settings
-                .dump
-                .as_ref()
-                .map(|folder| dump::new_case_folder(folder, &context.spec.id(self.case)))
-                .transpose()?;
-            match folder.as_deref() {
-                Some(folder) if context.spec.source.recording => {
-                    dump::recorded(folder, &inspection)?
-                }
-                folder => outcome.pictures = dump::arguments(folder, &inspection)?,
-            }
-        }
-        let host = started.elapsed().as_secs_f64() - waited;
+        let mut outcome = trial.outcome()?;
+        outcome.checked += u64::from(self.test.expects_success());
+        outcome.note = self.note.clone().or_else(|| self.note_on_guards());
+        let Launcher { in_kernels, waited, .. } = trial.launcher;
         outcome.seconds = Seconds {
             build: 0.0,
             device: in_kernels,
             transfer: (waited - in_kernels).max(0.0),
-            host,
+            host: started.elapsed().as_secs_f64() - waited,
         };
-        outcome.note = self.note.clone();
         if context.settings.mode == Mode::Bench && outcome.status == Status::Pass {
-            outcome.timing = Some(timing::measure(self.work, context.link, || {
-                self.launch(queue, &buffers, &guarded)
-            })?);
+            outcome.timing =
+                Some(timing::measure(self.work, context.link, || trial.launcher.run())?);
         }
         Ok(outcome)
     }
 }
 
-impl Guarded {
-    pub fn contents(&self) -> &[u8] {
-        &self.bytes[self.window.clone()]
+impl Trial<'_> {
+    /// Takes over after the first run, and does the others.
+    fn outcome(&mut self) -> Result<Outcome, Stop> {
+        let test = &self.prepared.test;
+        let bytes: usize = self.launcher.guarded.iter().map(|zone| zone.window.len()).sum();
+        let backdrops = &Backdrop::ALL[..Backdrop::ALL.len() - usize::from(bytes > LARGE)];
+        self.look_around(backdrops[0])?;
+        self.keep_first();
+        let mut outcome = Outcome::default();
+        for (position, &backdrop) in backdrops.iter().enumerate().skip(1) {
+            self.launcher.set(backdrop.into());
+            self.launcher.run()?;
+            self.look_around(backdrop)?;
+            if position == 1 {
+                outcome = self.judge(Judging::First, backdrops[0].into(), Saving::Always)?;
+            }
+            if outcome.status == Status::Pass && self.differs_from_first(backdrop) {
+                let found = self.judge(Judging::Latest, backdrop.into(), Saving::IfWrong)?;
+                if found.status != Status::Pass {
+                    outcome = self.cause(backdrop)?;
+                    outcome.merge(found);
+                }
+            }
+        }
+        if outcome.status == Status::Fail
+            && let Some(problem) = recorded::other_inputs(test, &self.launcher.guarded)
+        {
+            outcome = self.prepared.context.error(&problem);
+        }
+        if let Some((stray, backdrop)) = self.stray.take() {
+            let span = &test.arguments[stray.slot].span;
+            let message = format!("the kernel wrote {}", stray.place);
+            let mut with_stray = self.prepared.failure(Symptom::StrayWrite, span, message);
+            with_stray.merge(outcome);
+            outcome = with_stray;
+            if self.prepared.context.settings.mode == Mode::Replay {
+                self.launcher.set(backdrop.into());
+                let mut replay = replay::of_launches(self.prepared, &self.launcher.guarded);
+                replay.needs_guards = true;
+                replay.witness =
+                    Some(replay::Witness::Stray { slot: stray.slot, offset: stray.offset });
+                self.prepared.context.link.send(&Reply::Replay(Box::new(replay)));
+            }
+        }
+        outcome.merge(std::mem::take(&mut self.mishaps));
+        match self.printed.take() {
+            Some(printed) if outcome.status == Status::Fail && outcome.log.is_none() => {
+                Ok(outcome.with_log(&printed))
+            }
+            _ => Ok(outcome),
+        }
+    }
+
+    /// Fetches the results of a run, and checks all but their values.
+    fn look_around(&mut self, backdrop: Backdrop) -> Result<(), Stop> {
+        let prepared = self.prepared;
+        let printed = prepared.context.link.take_printed();
+        let of_printed = prepared.judge_printed(&printed);
+        let is_first = self.printed.is_none();
+        self.mishaps.merge(Outcome {
+            checked: if is_first { of_printed.checked } else { 0 },
+            ..of_printed
+        });
+        self.printed.get_or_insert(printed);
+        if let Some(slot) = self.launcher.fetch()? {
+            let argument = &prepared.test.arguments[slot];
+            let message = format!(
+                "the driver or the kernel wrote into the padding between the rows of `{}`",
+                argument.name
+            );
+            self.mishaps.merge(prepared.failure(Symptom::StrayWrite, &argument.span, message));
+        }
+        if self.stray.is_none() {
+            self.stray = self.launcher.stray_write().map(|stray| (stray, backdrop));
+        }
+        Ok(())
+    }
+
+    fn keep_first(&mut self) {
+        let _hosting = self.prepared.context.link.hosting();
+        let arguments = &self.prepared.test.arguments;
+        for ((argument, zone), after) in
+            arguments.iter().zip(&self.launcher.guarded).zip(self.launcher.after())
+        {
+            // The host's copy of an output is about to get another poison.
+            let is_as_it_was = !argument.starts_unwritten() && are_equal(zone.contents(), after);
+            self.first.push((!is_as_it_was).then(|| after.to_vec()));
+        }
+        for (slot, argument) in arguments.iter().enumerate() {
+            if argument.record_to.is_some() {
+                self.files[slot] = self.first_results()[slot].to_vec();
+            }
+        }
+    }
+
+    fn first_results(&self) -> Vec<&[u8]> {
+        let kept = self.first.iter().zip(&self.launcher.guarded);
+        kept.map(|(first, zone)| first.as_deref().unwrap_or(zone.contents())).collect()
+    }
+
+    /// Whether the latest run, on `backdrop`, may be judged otherwise than the first.
+    fn differs_from_first(&self, backdrop: Backdrop) -> bool {
+        let _hosting = self.prepared.context.link.hosting();
+        let test = &self.prepared.test;
+        let (first, latest) = (self.first_results(), self.launcher.after());
+        (0..test.arguments.len()).any(|slot| {
+            let argument = &test.arguments[slot];
+            if !argument.is_buffer() || are_equal(first[slot], latest[slot]) {
+                return false;
+            }
+            if test.reads_result(slot) {
+                return true;
+            }
+            // Padding, scratch memory, and elements that no run wrote, all follow the poison.
+            let is_judged =
+                |leaf: &usize| !matches!(argument.outcomes[*leaf], model::Outcome::Anything);
+            (0..argument.leaves.len()).filter(is_judged).any(|leaf| {
+                let poisons = [Backdrop::ALL[0], backdrop]
+                    .map(|backdrop| backdrop.bits(argument.leaves[leaf].scalar, 0));
+                let [first, latest] =
+                    [first[slot], latest[slot]].map(|bytes| column(argument, leaf, bytes));
+                (0..argument.elements()).into_par_iter().with_min_len(STRETCH).any(|row| {
+                    let found = [first.get(row), latest.get(row)];
+                    found[0] != found[1] && !(found == poisons && argument.starts_unwritten())
+                })
+            })
+        })
+    }
+
+    /// Judges the buffers of a run that had `setting`.
+    fn judge(&mut self, run: Judging, setting: Setting, saving: Saving) -> Result<Outcome, Stop> {
+        let Prepared { context, test, case, .. } = self.prepared;
+        let _hosting = context.link.hosting();
+        let latest = self.launcher.after();
+        let results = if run == Judging::First { self.first_results() } else { latest.clone() };
+        let has_poison = |(slot, argument): (usize, &Argument)| {
+            argument.starts_unwritten()
+                && argument.leaves.iter().enumerate().any(|(position, leaf)| {
+                    let poison = setting.poison.bits(leaf.scalar, 0);
+                    has_poison(
+                        column(argument, position, results[slot]),
+                        argument.elements(),
+                        poison,
+                    )
+                })
+        };
+        let needs_second =
+            run == Judging::First && test.arguments.iter().enumerate().any(has_poison);
+        let before = self.launcher.guarded.iter().map(Guarded::contents);
+        let memory: Vec<&[u8]> = before
+            .chain(results.iter().copied())
+            .chain(self.files.iter().map(Vec::as_slice))
+            .collect();
+        let inspection = Inspection {
+            context: *context,
+            case: *case,
+            test,
+            memory: &memory,
+            second: needs_second.then_some(&latest[..]),
+        };
+        let mut outcome = inspection.outcome()?;
+        if saving == Saving::Never || (saving == Saving::IfWrong && outcome.status == Status::Pass)
+        {
+            return Ok(outcome);
+        }
+        let folder = context
+            .settings
+            .dump
+            .as_ref()
+            .map(|root| dump::new_case_folder(root, &context.spec.id(*case)))
+            .transpose()?;
+        match folder.as_deref() {
+            Some(folder) if context.spec.source.recording => {
+                dump::recorded(
+                    folder,
+                    &inspection,
+                    &recorded::trailer(test, &self.launcher.guarded),
+                )?;
+            }
+            None if !context.settings.plots || outcome.mismatches == 0 => {}
+            folder => outcome.pictures = dump::arguments(folder, &inspection)?,
+        }
+        if context.settings.mode == Mode::Replay {
+            let witness = replay::witness(&inspection, &outcome);
+            let needs_guards = run == Judging::Latest || self.differs_from_first(Backdrop::ALL[1]);
+            self.launcher.set(setting);
+            let replay = replay::Replay {
+                witness,
+                needs_guards,
+                ..replay::of_launches(self.prepared, &self.launcher.guarded)
+            };
+            context.link.send(&Reply::Replay(Box::new(replay)));
+        }
+        Ok(outcome)
+    }
+
+    /// Why a case that passed on the first backdrop failed on this one.
+    fn cause(&mut self, backdrop: Backdrop) -> Result<Outcome, Stop> {
+        let first = Backdrop::ALL[0];
+        let mut fails = |setting: Setting| -> Result<bool, Stop> {
+            self.launcher.set(setting);
+            self.launcher.run()?;
+            self.launcher.fetch()?;
+            Ok(self.judge(Judging::Latest, setting, Saving::Never)?.status != Status::Pass)
+        };
+        let words = backdrop.words();
+        let message = if fails(first.into())? || !fails(backdrop.into())? {
+            return Ok(Outcome::failure(
+                Symptom::Flaky,
+                "flaky: the same launch was right once and wrong once",
+            ));
+        } else if fails(Setting { guards: first, poison: backdrop })? {
+            format!(
+                "the results depend on what an output held before the launch: they are wrong if that is {words}"
+            )
+        } else {
+            format!(
+                "the results depend on memory outside the buffers: they are wrong if that holds {words}"
+            )
+        };
+        Ok(Outcome::failure(Symptom::StrayRead, message))
     }
 }
 
-/// One scalar of each element of a buffer.
-pub(super) fn column<'a>(argument: &Argument, leaf: usize, bytes: &'a [u8]) -> Strided<'a> {
-    let leaf = &argument.leaves[leaf];
-    Strided { scalar: leaf.scalar, bytes: &bytes[leaf.offset..], stride: argument.element.size() }
-}
-
-/// The leaves that have no input.
-pub(super) fn unwritten_leaves(argument: &Argument) -> impl Iterator<Item = usize> {
-    let fills = if let Contents::Leaves(fills) = &argument.contents { &fills[..] } else { &[] };
-    (0..fills.len()).filter(move |&leaf| fills[leaf] == Fill::Unwritten)
-}
-
-/// An argument has input for all of its leaves or for none.
-fn poison(test: &Kernel, guarded: &mut [Guarded], byte: u8) {
-    for (_, Guarded { bytes, window }) in test
-        .arguments
-        .iter()
-        .zip(guarded)
-        .filter(|(argument, _)| unwritten_leaves(argument).next().is_some())
-    {
-        bytes[window.clone()].fill(byte);
-    }
+fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    one.len() == other.len()
+        && one.par_chunks(1 << 20).zip(other.par_chunks(1 << 20)).all(|(a, b)| a == b)
 }

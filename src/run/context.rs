@@ -9,8 +9,8 @@ use crate::verify::Location;
 use filedescriptor::{FileDescriptor, StdioDescriptor};
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -29,11 +29,46 @@ pub(super) fn read_stream(mut file: &File) -> String {
 
 /// The worker's end of the protocol. Standard output goes to a file, where it cannot disturb it.
 pub(super) struct Link {
-    /// The pipe, the elements not yet reported, and when the last message went.
-    pipe: Mutex<(FileDescriptor, u64, Instant)>,
+    line: Arc<Mutex<Line>>,
     stdout: File,
     stderr: File,
     retired: AtomicBool,
+}
+
+struct Line {
+    pipe: FileDescriptor,
+    /// Elements that are done, and that the parent has not been told of.
+    unreported: u64,
+    last_message: Instant,
+    /// The threads that are at the host's own work.
+    hosting: usize,
+}
+
+impl Line {
+    fn send(&mut self, reply: &Reply) {
+        let _ = send(reply, &mut self.pipe);
+        self.last_message = Instant::now();
+    }
+
+    fn beat(&mut self) {
+        if self.last_message.elapsed() > HEARTBEAT {
+            let elements = std::mem::take(&mut self.unreported);
+            self.send(&Reply::Progress(elements));
+        }
+    }
+}
+
+/// While it lives, the parent hears that work goes on: the timeout is for the driver, not for us.
+pub(super) struct Hosting<'a>(&'a Link);
+
+impl Drop for Hosting<'_> {
+    fn drop(&mut self) {
+        self.0.line().hosting -= 1;
+    }
+}
+
+fn locked(line: &Mutex<Line>) -> MutexGuard<'_, Line> {
+    line.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Link {
@@ -44,12 +79,32 @@ impl Link {
         let stderr = FileDescriptor::dup(&io::stderr())
             .and_then(|copy| copy.as_file())
             .map_err(io::Error::other)?;
-        Ok(Link {
-            pipe: Mutex::new((pipe, 0, Instant::now())),
-            stdout,
-            stderr,
-            retired: false.into(),
-        })
+        let line = Arc::new(Mutex::new(Line {
+            pipe,
+            unreported: 0,
+            last_message: Instant::now(),
+            hosting: 0,
+        }));
+        let shared = line.clone();
+        std::thread::spawn(move || {
+            loop {
+                std::thread::sleep(HEARTBEAT);
+                let mut line = locked(&shared);
+                if line.hosting > 0 {
+                    line.beat();
+                }
+            }
+        });
+        Ok(Link { line, stdout, stderr, retired: false.into() })
+    }
+
+    fn line(&self) -> MutexGuard<'_, Line> {
+        locked(&self.line)
+    }
+
+    pub fn hosting(&self) -> Hosting<'_> {
+        self.line().hosting += 1;
+        Hosting(self)
     }
 
     /// A failure to send means that the parent is gone, which ends this process by another way.
@@ -58,10 +113,7 @@ impl Link {
             self.take_printed();
             let _ = self.stderr.set_len(0);
         }
-        if let Ok(mut pipe) = self.pipe.lock() {
-            let _ = send(reply, &mut pipe.0);
-            pipe.2 = Instant::now();
-        }
+        self.line().send(reply);
     }
 
     /// Notes that a case has lost the device on purpose, so that no other case may have this worker.
@@ -75,13 +127,9 @@ impl Link {
 
     /// Shows the parent that work goes on.
     pub fn progress(&self, elements: u64) {
-        let Ok(mut guard) = self.pipe.lock() else { return };
-        let (pipe, unreported, last) = &mut *guard;
-        *unreported += elements;
-        if last.elapsed() > HEARTBEAT {
-            let _ = send(&Reply::Progress(std::mem::take(unreported)), pipe);
-            *last = Instant::now();
-        }
+        let mut line = self.line();
+        line.unreported += elements;
+        line.beat();
     }
 
     /// What kernels have printed since the last call.

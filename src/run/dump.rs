@@ -1,7 +1,7 @@
 //! Saves buffers as `.npy`, and those with two dimensions as PFM and PNG too.
 
-use super::buffers::{column, unwritten_leaves};
 use super::context::Stop;
+use super::guarded::column;
 use super::inspect::Inspection;
 use super::outcome::{Outcome, Picture, Status};
 use super::rows::Chunk;
@@ -98,10 +98,16 @@ impl Array {
     }
 
     fn save(&self, folder: &Path, name: &str) -> Result<(), Stop> {
+        self.save_with(folder, name, "")
+    }
+
+    fn save_with(&self, folder: &Path, name: &str, trailer: &str) -> Result<(), Stop> {
         let path = array_file(folder, name);
-        self.npy()
-            .and_then(|bytes| std::fs::write(&path, bytes))
-            .map_err(|cause| failed(&path, cause))
+        let saved = self.npy().and_then(|mut bytes| {
+            bytes.extend(trailer.as_bytes());
+            std::fs::write(&path, bytes)
+        });
+        saved.map_err(|cause| failed(&path, cause))
     }
 
     /// Red, green and blue of each pixel: the first three lanes, or a scalar as grey.
@@ -215,7 +221,7 @@ pub(super) fn arguments(
             let array = |bits: &dyn Fn(usize, usize) -> u64| {
                 Array::new(argument.leaves[leaves[0]].scalar, &argument.shape, leaves.len(), bits)
             };
-            if let Some(folder) = folder.filter(|_| unwritten_leaves(argument).next().is_none()) {
+            if let Some(folder) = folder.filter(|_| !argument.starts_unwritten()) {
                 array(&|row, n| column(argument, leaves[n], inspection.memory[slot]).get(row))
                     .save(folder, &format!("{name}.input"))?;
             }
@@ -251,8 +257,8 @@ pub(super) fn arguments(
     Ok(all)
 }
 
-/// Saves only the results that a recording wants.
-pub(super) fn recorded(folder: &Path, inspection: &Inspection) -> Result<(), Stop> {
+/// Saves only the results that a recording wants, each with `trailer` after its data.
+pub(super) fn recorded(folder: &Path, inspection: &Inspection, trailer: &str) -> Result<(), Stop> {
     let mut wanted = inspection
         .test
         .arguments
@@ -262,7 +268,7 @@ pub(super) fn recorded(folder: &Path, inspection: &Inspection) -> Result<(), Sto
     wanted.try_for_each(|(slot, Argument { name, leaves, shape, .. })| {
         let columns: Vec<_> = (0..leaves.len()).map(|leaf| inspection.after(slot, leaf)).collect();
         Array::new(leaves[0].scalar, shape, leaves.len(), |row, leaf| columns[leaf].get(row))
-            .save(folder, name)
+            .save_with(folder, name, trailer)
     })
 }
 

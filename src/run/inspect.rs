@@ -1,43 +1,89 @@
 //! Judges the buffers of a kernel test after its launches, on all of the worker's threads.
 
-use super::buffers::{column, unwritten_leaves};
 use super::context::{Context, Stop};
-use super::outcome::{Outcome, Status};
-use super::record::{Judged, NEVER_WRITTEN, Rows, new_tally, unwritten_lanes};
+use super::guarded::column;
+use super::outcome::{Outcome, Symptom};
+use super::protocol::Reply;
+use super::record::{Judged, NEVER_WRITTEN, Rows, new_tally};
 use crate::formula::{Id, Inputs, Problem, Span};
-use crate::spec::model::{self, Acceptance, Argument, Kernel, Predicate};
+use crate::spec::Case;
+use crate::spec::model::{self, Acceptance, Argument, Kernel};
 use crate::value::{LANES, Strided};
-use crate::verify::{Cell, Fault, Judge, Location, Plot, Sample, Session, Tally};
+use crate::verify::{
+    Backdrop, Cell, Decoy, Fault, Judge, Location, Plot, Sample, Session, Subject, Tally,
+    unwritten_lanes,
+};
 use rayon::prelude::*;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 /// The most rows for one task.
 const BATCH: usize = 64 * LANES;
+/// About so many elements of a buffer have their limit noted.
+const SAMPLES: u64 = 4096;
+/// How often the parent is told how far a slow reference has come.
+const NEWS: Duration = Duration::from_secs(1);
 
 pub(super) struct Inspection<'a> {
     pub context: Context<'a>,
+    pub case: Case,
     pub test: &'a Kernel,
     /// The memory slots of the test's formulas.
     pub memory: &'a [&'a [u8]],
-    /// The buffers after a second launch with the other poison, if there was one.
-    pub repeated: Option<&'a Vec<&'a [u8]>>,
+    /// The buffers after the second run, if these are the first's and some element still looks like its poison.
+    pub second: Option<&'a [&'a [u8]]>,
 }
 
 /// One leaf of a buffer.
-struct View<'a> {
-    test: &'a Kernel,
-    argument: &'a Argument,
+pub(super) struct View<'a> {
+    pub test: &'a Kernel,
+    pub argument: &'a Argument,
+    pub leaf: usize,
+}
+
+/// One leaf that is judged element by element.
+struct JudgedLeaf<'a> {
     leaf: usize,
+    /// Which of the buffer's tallies counts it.
+    tally: usize,
+    span: &'a Span,
+    defined: Option<Id>,
+    /// `None` if it only has to be written.
+    acceptance: Option<&'a Acceptance>,
+    decoys: Vec<Decoy>,
+}
+
+pub(super) type Faulty<'a> = (Fault, &'a Span);
+
+/// The scalars that the last evaluation read outside its reductions, by the names that formulas have for them.
+pub(super) fn cells_read(test: &Kernel, session: &Session) -> Vec<Cell> {
+    let mut reads = session.referee.exact.row.reads.clone();
+    reads.sort_unstable();
+    let count = test.arguments.len();
+    let cell = |(slot, scalar, bits): (usize, _, _)| {
+        // One code says nothing of a sample; its explanation names the texels.
+        let argument = &test.arguments[slot % count];
+        let prefix = ["", "got."].get(slot / count).filter(|_| argument.image().is_none())?;
+        Some(Cell::new(&format!("{prefix}{}", argument.name), scalar, bits))
+    };
+    reads.into_iter().filter_map(cell).collect()
 }
 
 impl View<'_> {
-    /// Where the row is in a buffer of several dimensions, and which scalar of the element it is.
-    fn position(&self, row: usize) -> Vec<Cell> {
-        let (shape, leaf) = (&self.argument.shape, &self.argument.leaves[self.leaf]);
+    /// Where the row is in a buffer of several dimensions.
+    pub fn coordinates(&self, row: usize) -> Option<Cell> {
+        let shape = &self.argument.shape;
         let coordinate = |axis: usize| {
             format!("[{}]", row / shape[axis + 1..].iter().product::<usize>() % shape[axis])
         };
-        let at = (shape.len() > 1)
-            .then(|| Cell::text("at", (0..shape.len()).map(coordinate).collect::<String>()));
+        (shape.len() > 1)
+            .then(|| Cell::text("at", (0..shape.len()).map(coordinate).collect::<String>()))
+    }
+
+    /// The same, and which scalar of the element it is.
+    fn position(&self, row: usize) -> Vec<Cell> {
+        let leaf = &self.argument.leaves[self.leaf];
         let shared =
             self.argument.leaves.iter().filter(|other| other.fields == leaf.fields).count() > 1;
         let lane = if leaf.fields.is_empty() {
@@ -45,17 +91,17 @@ impl View<'_> {
         } else {
             Cell::text("part", &leaf.path)
         };
-        at.into_iter().chain(shared.then_some(lane)).collect()
+        self.coordinates(row).into_iter().chain(shared.then_some(lane)).collect()
     }
 
-    fn add_mismatch(
+    pub fn add_mismatch(
         &self,
         tally: &mut Tally,
         row: usize,
         expected: impl FnOnce() -> String,
         got: impl FnOnce() -> String,
     ) {
-        let (index, position) = (row as u64, self.leaf);
+        let (index, position) = self.place(row);
         let sample = || Sample {
             index,
             position,
@@ -74,14 +120,7 @@ impl Rows for View<'_> {
     }
 
     fn inputs(&self, row: usize, session: &Session) -> Vec<Cell> {
-        let mut reads = session.referee.exact.reads.clone();
-        reads.sort_unstable();
-        let read = |(slot, scalar, bits): (usize, _, _)| {
-            // One code says nothing of a sample; its explanation names the texels.
-            let argument = self.test.arguments.get(slot).filter(|read| read.image().is_none())?;
-            Some(Cell::new(&argument.name, scalar, bits))
-        };
-        self.position(row).into_iter().chain(reads.into_iter().filter_map(read)).collect()
+        [self.position(row), cells_read(self.test, session)].concat()
     }
 
     fn needs_decision(&self) -> bool {
@@ -91,18 +130,12 @@ impl Rows for View<'_> {
     fn on_axis(&self, row: usize) -> (u64, u64) {
         (row as u64, self.argument.elements() as u64 - 1)
     }
-}
 
-fn acceptance(outcome: &model::Outcome) -> Option<&Acceptance> {
-    match outcome {
-        model::Outcome::Equal(acceptance) | model::Outcome::Permutation(acceptance) => {
-            Some(acceptance)
-        }
-        _ => None,
+    fn sampling(&self, row: usize) -> (u64, u64) {
+        // An odd step does not keep to one column of a buffer whose width is a power of two.
+        (row as u64, (self.argument.elements() as u64 / SAMPLES) | 1)
     }
 }
-
-type Faulty<'a> = (Fault, &'a Span);
 
 impl<'a> Inspection<'a> {
     pub fn inputs(&self) -> Inputs<'a> {
@@ -113,81 +146,80 @@ impl<'a> Inspection<'a> {
         column(&self.test.arguments[slot], leaf, self.memory[self.test.arguments.len() + slot])
     }
 
-    fn stop(&self, (fault, span): Faulty) -> Stop {
-        self.context
-            .error(&Problem::new(
-                span,
-                format!("at i = {} the formula {}", fault.row, fault.message),
-            ))
-            .into()
+    pub fn location(&self, span: &Span) -> Option<Location> {
+        Some(Location::new(&self.context.spec.source, span))
     }
 
     pub fn outcome(&self) -> Result<Outcome, Stop> {
         let mut outcome = Outcome::default();
-        for (slot, argument) in
-            self.test.arguments.iter().enumerate().filter(|(_, argument)| argument.is_buffer())
-        {
+        for (slot, argument) in self.test.arguments.iter().enumerate() {
+            if !argument.is_buffer() {
+                continue;
+            }
             let mut tallies = self.elementwise(slot)?;
-            tallies.extend(self.permutation(slot)?);
-            for predicate in &argument.predicates {
-                tallies.push(self.predicate(argument, predicate)?);
+            tallies.extend(self.in_any_order(slot)?);
+            for position in 0..argument.predicates.len() {
+                tallies.push(self.check(argument, position)?);
             }
-            if self.test.expects_mismatch && !tallies.is_empty() {
-                outcome.merge(
-                    self.inverted(argument, Outcome::from_tallies(std::mem::take(&mut tallies))),
-                );
-            }
-            tallies.extend(self.unchanged(slot));
-            tallies.retain(|tally| tally.checked > 0 || tally.mismatches > 0);
-            outcome.merge(Outcome::from_tallies(tallies));
+            let of_slot = |tallies: Vec<Tally>| {
+                Outcome::from_tallies(
+                    tallies.into_iter().map(|tally| Tally { slot, ..tally }).collect(),
+                )
+            };
+            let found = of_slot(tallies);
+            outcome.merge(if self.test.expects_mismatch {
+                self.inverted(argument, found)
+            } else {
+                found
+            });
+            outcome.merge(of_slot(self.unchanged(slot).into_iter().collect()));
         }
         Ok(outcome)
     }
 
     /// The outcome for a buffer that is meant to be wrong. A kernel that did not write it shows nothing.
     fn inverted(&self, argument: &Argument, found: Outcome) -> Outcome {
-        let is_unwritten =
-            |tally: &Tally| tally.samples.iter().any(|sample| sample.got == NEVER_WRITTEN);
-        if found.outputs.iter().any(is_unwritten) {
+        if found.outputs.is_empty() || found.symptoms.contains(&Symptom::NeverWritten) {
             return found;
         }
-        let verdict = match found.mismatches {
-            0 => Outcome::new(
-                Status::Fail,
-                format!("`{}` should have a mismatch, but has none", argument.name),
-            )
-            .at(Location::new(&self.context.spec.source, &argument.span)),
-            _ => Outcome::default(),
-        };
+        let mut verdict = Outcome::default();
+        if found.mismatches == 0 {
+            let message = format!("`{}` should have a mismatch, but has none", argument.name);
+            verdict = Outcome {
+                location: self.location(&argument.span),
+                ..Outcome::failure(Symptom::WrongValue, message)
+            };
+        }
         Outcome { checked: found.checked, ..verdict }
     }
 
-    fn located(&self, mut tally: Tally, span: &Span) -> Tally {
-        tally.location =
-            (tally.mismatches > 0).then(|| Location::new(&self.context.spec.source, span));
-        tally
-    }
-
     /// Folds `visit` over the blocks of `rows` rows, in parallel and with the same result in any order.
-    fn each_block<'s, T: Send>(
+    pub fn each_block<'s, T: Send>(
         &self,
         judge: &Judge,
         rows: usize,
         start: impl Fn() -> T + Sync,
         visit: impl Fn(&mut T, &mut Session, usize, usize) -> Result<(), Faulty<'s>> + Sync,
     ) -> Result<Vec<T>, Stop> {
-        // Few rows may each be a long reduction, so they are spread thin.
+        // Each of a few rows may be a long reduction, so even a small buffer is cut into many tasks.
         let batch =
             rows.div_ceil(8 * rayon::current_num_threads()).next_multiple_of(LANES).min(BATCH);
+        let done = AtomicUsize::new(0);
+        let last_news = Mutex::new(Instant::now());
         let tasks = (0..rows.div_ceil(batch)).into_par_iter().fold(
             || Ok((start(), judge.session())),
             |state, task| {
                 let (mut total, mut session) = state?;
                 for first in (task * batch..rows.min((task + 1) * batch)).step_by(LANES) {
-                    session.evaluate(self.inputs(), first, LANES.min(rows - first));
-                    visit(&mut total, &mut session, first, LANES.min(rows - first))?;
-                    if first % (8 * LANES) == 0 {
-                        self.context.link.progress(0);
+                    let count = LANES.min(rows - first);
+                    session.evaluate(self.inputs(), first, count);
+                    visit(&mut total, &mut session, first, count)?;
+                    let done = count + done.fetch_add(count, Ordering::Relaxed);
+                    if let Ok(mut last) = last_news.try_lock()
+                        && last.elapsed() > NEWS
+                    {
+                        *last = Instant::now();
+                        self.context.link.send(&Reply::Judging { case: self.case, done, of: rows });
                     }
                 }
                 Ok((total, session))
@@ -195,7 +227,11 @@ impl<'a> Inspection<'a> {
         );
         let totals: Vec<Result<T, Faulty>> =
             tasks.map(|state| state.map(|(total, _)| total)).collect();
-        totals.into_iter().collect::<Result<_, _>>().map_err(|fault| self.stop(fault))
+        totals.into_iter().collect::<Result<_, _>>().map_err(|(fault, span)| {
+            let problem =
+                Problem::new(span, format!("at i = {} the formula {}", fault.row, fault.message));
+            self.context.error(&problem).into()
+        })
     }
 
     fn judge<'j>(
@@ -206,99 +242,153 @@ impl<'a> Inspection<'a> {
         Judge::new(&self.test.graph, self.test.arithmetic, None, acceptances, others)
     }
 
-    /// A tally for each field: values against their expectations, and outputs that were never written.
-    fn elementwise(&self, slot: usize) -> Result<Vec<Tally>, Stop> {
-        let (argument, inputs) = (&self.test.arguments[slot], self.inputs());
-        let poisoned = unwritten_leaves(argument).next().is_some() && self.repeated.is_some();
-        let (mut blank, mut spans, mut leaves) = (Vec::<Tally>::new(), Vec::new(), Vec::new());
+    /// What a broken kernel may leave in an output with this acceptance.
+    fn decoys(&self, argument: &Argument, acceptance: &Acceptance) -> Vec<Decoy> {
+        let mut decoys = vec![Decoy::Zeros];
+        if !argument.starts_unwritten() {
+            decoys.push(Decoy::Untouched);
+        }
+        let read = self.test.graph.slots_read(&[acceptance.alternatives[0].value]);
+        let is_default =
+            |&slot: &usize| self.test.arguments.get(slot).is_some_and(Argument::has_default_input);
+        if acceptance.scalar.is_float()
+            && acceptance.defined.is_none()
+            && read.iter().any(is_default)
+        {
+            decoys.push(Decoy::Nans);
+        }
+        decoys
+    }
+
+    /// The leaves to judge one by one, and an empty tally for each of their fields.
+    fn leaves_of(&self, argument: &'a Argument) -> (Vec<JudgedLeaf<'a>>, Vec<Tally>) {
+        let may_be_unwritten = argument.starts_unwritten() && self.second.is_some();
+        let mut leaves = Vec::new();
+        let mut tallies: Vec<Tally> = Vec::new();
         for (leaf, outcome) in argument.outcomes.iter().enumerate() {
-            let name = [std::slice::from_ref(&argument.name), &argument.leaves[leaf].fields]
-                .concat()
-                .join(".");
-            let (tally, span, defined) = match outcome {
-                model::Outcome::Equal(wanted) => {
-                    let plot = self.context.settings.plots.then(|| {
-                        Plot::new("i", [0, argument.elements() - 1].map(|end| end.to_string()))
-                    });
-                    (Tally { plot, ..new_tally(&name, wanted) }, &wanted.span, wanted.defined)
+            let (acceptance, span, defined) = match outcome {
+                model::Outcome::Equal(wanted) => (Some(wanted), &wanted.span, wanted.defined),
+                model::Outcome::Permutation(wanted) if may_be_unwritten => {
+                    (None, &wanted.span, wanted.defined)
                 }
-                model::Outcome::Permutation(wanted) if poisoned => {
-                    (Tally { name, ..Tally::default() }, &wanted.span, wanted.defined)
-                }
-                model::Outcome::Written { defined } if poisoned => {
-                    (Tally { name, ..Tally::default() }, &argument.span, *defined)
+                model::Outcome::Written { defined } if may_be_unwritten => {
+                    (None, &argument.span, *defined)
                 }
                 _ => continue,
             };
-            let position =
-                blank.iter().position(|known| known.name == tally.name).unwrap_or_else(|| {
-                    blank.push(tally);
-                    spans.push(span);
-                    blank.len() - 1
-                });
-            leaves.push((leaf, position, defined));
+            let name = [std::slice::from_ref(&argument.name), &argument.leaves[leaf].fields]
+                .concat()
+                .join(".");
+            let tally = tallies.iter().position(|known| known.name == name).unwrap_or_else(|| {
+                let blank = acceptance
+                    .map_or(Tally { name: name.clone(), ..Tally::default() }, |wanted| {
+                        new_tally(&name, wanted)
+                    });
+                let ends = [0, argument.elements() - 1].map(|end| end.to_string());
+                let plot = (self.context.settings.plots && acceptance.is_some())
+                    .then(|| Plot::new("i", ends));
+                tallies.push(Tally { plot, location: self.location(span), ..blank });
+                tallies.len() - 1
+            });
+            let decoys = acceptance.map(|wanted| self.decoys(argument, wanted)).unwrap_or_default();
+            leaves.push(JudgedLeaf { leaf, tally, span, defined, acceptance, decoys });
         }
+        (leaves, tallies)
+    }
+
+    /// A tally for each field: values against their expectations, and outputs that were never written.
+    fn elementwise(&self, slot: usize) -> Result<Vec<Tally>, Stop> {
+        let argument = &self.test.arguments[slot];
+        let (leaves, blank) = self.leaves_of(argument);
         if leaves.is_empty() {
             return Ok(Vec::new());
         }
-        let conditions: Vec<Id> = leaves.iter().filter_map(|(_, _, defined)| *defined).collect();
-        let judge = self.judge(
-            argument
-                .outcomes
-                .iter()
-                .filter(|o| matches!(o, model::Outcome::Equal(_)))
-                .filter_map(acceptance),
-            &conditions,
-        );
-        let visit = |tallies: &mut Vec<Tally>,
-                     session: &mut Session,
-                     first_row: usize,
-                     count: usize| {
-            for &(leaf, position, defined) in &leaves {
-                let (view, tally, got) = (
-                    View { test: self.test, argument, leaf },
-                    &mut tallies[position],
-                    self.after(slot, leaf).skip(first_row),
-                );
-                let second = self
-                    .repeated
-                    .filter(|_| poisoned)
-                    .map(|all| column(argument, leaf, all[slot]).skip(first_row));
-                let (unwritten, at) =
-                    (unwritten_lanes(got, second, count), |fault| (fault, spans[position]));
-                if let model::Outcome::Equal(acceptance) = &argument.outcomes[leaf] {
-                    session.prepare(acceptance, inputs).map_err(at)?;
-                    let verdict = session
-                        .judge(acceptance, inputs, got, &unwritten, tally.worst_error())
-                        .map_err(at)?;
-                    let judged =
-                        Judged { acceptance, inputs, first_row, count, got, unwritten: &unwritten };
-                    judged.record(&verdict, &view, session, tally).map_err(at)?;
-                    continue;
+        let conditions: Vec<Id> = leaves.iter().filter_map(|leaf| leaf.defined).collect();
+        let judge = self.judge(leaves.iter().filter_map(|leaf| leaf.acceptance), &conditions);
+        let visit =
+            |tallies: &mut Vec<Tally>, session: &mut Session, first_row: usize, count: usize| {
+                for leaf in &leaves {
+                    self.judge_block(
+                        slot,
+                        leaf,
+                        session,
+                        first_row..first_row + count,
+                        &mut tallies[leaf.tally],
+                    )
+                    .map_err(|fault| (fault, leaf.span))?;
                 }
-                let defined = session.truths(defined, inputs).map_err(at)?;
-                for lane in unwritten.into_iter().filter(|&lane| defined[lane] != 0) {
-                    view.add_mismatch(
-                        tally,
-                        first_row + lane,
-                        || "a value".into(),
-                        || NEVER_WRITTEN.into(),
-                    );
-                }
-            }
-            Ok(())
-        };
+                Ok(())
+            };
         let mut totals = blank.clone();
         for tallies in self.each_block(&judge, argument.elements(), || blank.clone(), visit)? {
             totals.iter_mut().zip(tallies).for_each(|(total, tally)| total.merge(tally));
         }
-        Ok(totals.into_iter().zip(spans).map(|(tally, span)| self.located(tally, span)).collect())
+        // Being written is no result of its own, so it shows only where it fails.
+        let has_values = |position: usize| {
+            leaves.iter().any(|leaf| leaf.tally == position && leaf.acceptance.is_some())
+        };
+        let kept = totals
+            .into_iter()
+            .enumerate()
+            .filter(|(position, tally)| has_values(*position) || tally.mismatches > 0);
+        Ok(kept.map(|(_, tally)| tally).collect())
+    }
+
+    fn judge_block(
+        &self,
+        slot: usize,
+        judged: &JudgedLeaf,
+        session: &mut Session,
+        rows: std::ops::Range<usize>,
+        tally: &mut Tally,
+    ) -> Result<(), Fault> {
+        let argument = &self.test.arguments[slot];
+        let inputs = self.inputs();
+        let (first_row, count) = (rows.start, rows.len());
+        let view = View { test: self.test, argument, leaf: judged.leaf };
+        let of = |bytes| column(argument, judged.leaf, bytes).skip(first_row);
+        let got = self.after(slot, judged.leaf).skip(first_row);
+        let unwritten = match self.second.filter(|_| argument.starts_unwritten()) {
+            Some(second) => {
+                let poisons = [0, 1].map(|run| Backdrop::ALL[run].bits(got.scalar, 0));
+                unwritten_lanes([got, of(second[slot])], poisons, count)
+            }
+            None => Vec::new(),
+        };
+        let Some(acceptance) = judged.acceptance else {
+            let defined = session.truths(judged.defined, inputs)?;
+            tally.checked += defined.iter().sum::<u64>();
+            for lane in unwritten.into_iter().filter(|&lane| defined[lane] != 0) {
+                tally.unwritten += 1;
+                view.add_mismatch(
+                    tally,
+                    first_row + lane,
+                    || "a value".into(),
+                    || NEVER_WRITTEN.into(),
+                );
+            }
+            return Ok(());
+        };
+        session.prepare(acceptance, inputs)?;
+        let verdict = session.judge(acceptance, inputs, got, &unwritten, tally.worst_error())?;
+        Judged { acceptance, inputs, first_row, count, got, unwritten: &unwritten }
+            .record(&verdict, &view, session, tally)?;
+        for &decoy in &judged.decoys {
+            let nan = got.scalar.mask().to_ne_bytes();
+            let values = match decoy {
+                Decoy::Untouched => of(self.memory[slot]),
+                Decoy::Zeros => Strided { scalar: got.scalar, bytes: &[0; 8], stride: 0 },
+                Decoy::Nans => Strided { scalar: got.scalar, bytes: &nan, stride: 0 },
+            };
+            session.probe(acceptance, inputs, decoy, values, &mut tally.sight)?;
+        }
+        Ok(())
     }
 
     /// The correctly rounded expectation of one leaf, where it is defined.
     pub fn expected(&self, slot: usize, leaf: usize) -> Result<Option<Vec<Option<u64>>>, Stop> {
         let argument = &self.test.arguments[slot];
-        let Some(wanted) = argument.outcomes.get(leaf).and_then(acceptance) else {
+        let Some(wanted) = argument.outcomes.get(leaf).and_then(model::Outcome::acceptance) else {
             return Ok(None);
         };
         let visit = |bits: &mut Vec<Option<u64>>, session: &mut Session, _, _| {
@@ -308,173 +398,35 @@ impl<'a> Inspection<'a> {
             bits.extend(found.map_err(|fault| (fault, &wanted.span))?);
             Ok(())
         };
-        Ok(Some(
-            self.each_block(
-                &self.judge([wanted].into_iter(), &[]),
-                argument.elements(),
-                Vec::new,
-                visit,
-            )?
-            .concat(),
-        ))
+        let judge = self.judge([wanted].into_iter(), &[]);
+        Ok(Some(self.each_block(&judge, argument.elements(), Vec::new, visit)?.concat()))
     }
 
-    /// Sorts the elements that were expected and those that came, and pairs them off.
-    fn permutation(&self, slot: usize) -> Result<Option<Tally>, Stop> {
-        let argument = &self.test.arguments[slot];
-        let is_free =
-            |leaf: &usize| matches!(argument.outcomes[*leaf], model::Outcome::Permutation(_));
-        let leaves: Vec<usize> = (0..argument.outcomes.len()).filter(is_free).collect();
-        let Some(first) = leaves.first().and_then(|&leaf| acceptance(&argument.outcomes[leaf]))
-        else {
-            return Ok(None);
-        };
-        let expected: Vec<_> = leaves
-            .iter()
-            .filter_map(|&leaf| self.expected(slot, leaf).transpose())
-            .collect::<Result<_, _>>()?;
-        let rank = |position: usize, bits: u64| {
-            let scalar = argument.leaves[leaves[position]].scalar;
-            let is_nan = scalar.format().is_some_and(|format| format.decode(bits).is_nan());
-            if is_nan { scalar.mask() } else { scalar.rank(bits) }
-        };
-        let key = |came: bool, row: usize| {
-            let (expected, leaves) = (&expected, &leaves);
-            (0..leaves.len()).map(move |n| {
-                rank(
-                    n,
-                    if came {
-                        self.after(slot, leaves[n]).get(row)
-                    } else {
-                        expected[n][row].unwrap_or(0)
-                    },
-                )
-            })
-        };
-        let [wanted, came] = [false, true].map(|came| {
-            let defined = (0..argument.elements()).filter(|&row| expected[0][row].is_some());
-            let mut rows: Vec<(u64, usize)> =
-                defined.map(|row| (key(came, row).next().unwrap_or(0), row)).collect();
-            rows.par_sort_unstable_by(|a, b| {
-                a.0.cmp(&b.0)
-                    .then_with(|| key(came, a.1).skip(1).cmp(key(came, b.1).skip(1)))
-                    .then(a.1.cmp(&b.1))
-            });
-            rows.into_iter().map(|(_, row)| row).collect::<Vec<usize>>()
-        });
-        let (mut missing, mut surplus, mut next) =
-            (Vec::new(), Vec::new(), wanted.iter().copied().peekable());
-        for &row in &came {
-            missing.extend(std::iter::from_fn(|| {
-                next.next_if(|&other| key(false, other).lt(key(true, row)))
-            }));
-            if next.next_if(|&other| key(false, other).eq(key(true, row))).is_none() {
-                surplus.push(row);
-            }
-        }
-        let shown = |came: bool, row: usize| {
-            let scalars = leaves.iter().map(|&leaf| argument.leaves[leaf].scalar);
-            key(came, row)
-                .zip(scalars)
-                .map(|(rank, scalar)| scalar.decimal(scalar.unrank(rank)))
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let mut tally = Tally {
-            name: format!("{} in any order", argument.name),
-            checked: (came.len() * leaves.len()) as u64,
-            ..Tally::default()
-        };
-        let view = View { test: self.test, argument, leaf: leaves[0] };
-        for (row, absent) in surplus.into_iter().zip(missing.into_iter().chain(next)) {
-            view.add_mismatch(
-                &mut tally,
-                row,
-                || format!("{} somewhere", shown(false, absent)),
-                || shown(true, row),
-            );
-        }
-        Ok(Some(self.located(tally, &first.span)))
-    }
-
-    fn predicate(&self, argument: &Argument, predicate: &Predicate) -> Result<Tally, Stop> {
-        let per_element = self.test.graph.varies_by_row(predicate.holds);
-        let (rows, defined) =
-            if per_element { (argument.elements(), predicate.defined) } else { (1, None) };
-        // A condition whose `where` is false need have no value.
-        let mut graph = self.test.graph.clone();
-        let always = graph.int(1);
-        let holds = defined
-            .map_or(predicate.holds, |defined| graph.select(defined, predicate.holds, always));
-        let roots: Vec<Id> = defined.into_iter().chain([holds]).collect();
-        let judge = Judge::new(&graph, self.test.arithmetic, None, [].into_iter(), &roots);
-        let position = argument
-            .predicates
-            .iter()
-            .position(|other| std::ptr::eq(other, predicate))
-            .unwrap_or(0);
-        let blank = || Tally {
-            name: format!("{} check {}", argument.name, position + 1),
-            ..Tally::default()
-        };
-        let visit = |tally: &mut Tally, session: &mut Session, first_row: usize, count: usize| {
-            let [defined, holds] = [defined, Some(holds)].map(|id| {
-                session.truths(id, self.inputs()).map_err(|fault| (fault, &predicate.span))
-            });
-            let holds = holds?;
-            tally.checked += defined?.iter().sum::<u64>();
-            for row in (first_row..first_row + count).filter(|row| holds[row - first_row] == 0) {
-                let sample = Sample {
-                    index: row as u64,
-                    expected: "true".into(),
-                    got: "false".into(),
-                    ..Sample::default()
-                };
-                tally.add_mismatch(
-                    Some(sample).filter(|_| per_element && tally.wants_sample(row as u64, 0)),
-                    Vec::new,
-                );
-            }
-            Ok(())
-        };
-        let mut total = blank();
-        self.each_block(&judge, rows, blank, visit)?
-            .into_iter()
-            .for_each(|tally| total.merge(tally));
-        Ok(self.located(total, &predicate.span))
-    }
-
-    /// Counts only what changed, since an input is no result.
+    /// A tally only if something changed, since an input is no result.
     fn unchanged(&self, slot: usize) -> Option<Tally> {
         let argument = &self.test.arguments[slot];
-        let leaves = (0..argument.outcomes.len())
-            .filter(|&leaf| matches!(argument.outcomes[leaf], model::Outcome::Unchanged));
-        let mut leaves = leaves.peekable();
-        let (before, after) = (self.memory[slot], self.memory[self.test.arguments.len() + slot]);
-        if leaves.peek().is_none()
-            || before.par_chunks(1 << 20).zip(after.par_chunks(1 << 20)).all(|(a, b)| a == b)
-        {
+        let before = self.memory[slot];
+        let after = self.memory[self.test.arguments.len() + slot];
+        let is_input = |leaf: &usize| matches!(argument.outcomes[*leaf], model::Outcome::Unchanged);
+        let leaves: Vec<usize> = (0..argument.outcomes.len()).filter(is_input).collect();
+        if leaves.is_empty() || std::ptr::eq(before, after) || before == after {
             return None;
         }
         let mut tally = Tally {
             name: format!("{}, an input that must not change", argument.name),
+            subject: Subject::Input,
+            checked: (leaves.len() * argument.elements()) as u64,
+            location: self.location(&argument.span),
             ..Tally::default()
         };
         for leaf in leaves {
-            let (view, before, after) = (
-                View { test: self.test, argument, leaf },
-                column(argument, leaf, before),
-                self.after(slot, leaf),
-            );
+            let view = View { test: self.test, argument, leaf };
+            let [before, after] = [before, after].map(|bytes| column(argument, leaf, bytes));
             for row in (0..argument.elements()).filter(|&row| before.get(row) != after.get(row)) {
-                view.add_mismatch(
-                    &mut tally,
-                    row,
-                    || before.scalar.decimal(before.get(row)),
-                    || after.scalar.decimal(after.get(row)),
-                );
+                let shown = |values: Strided| values.scalar.decimal(values.get(row));
+                view.add_mismatch(&mut tally, row, || shown(before), || shown(after));
             }
         }
-        Some(self.located(tally, &argument.span))
+        Some(tally).filter(|tally| tally.mismatches > 0)
     }
 }

@@ -2,18 +2,23 @@
 //!
 //! Only workers call into a driver, so a crash or a hang costs a process and no more.
 
+mod any_order;
 mod buffers;
+mod checks;
 mod context;
 mod dump;
 mod execute;
+mod guarded;
 mod inspect;
 mod journal;
+mod launcher;
 mod ledger;
 mod outcome;
 mod prepared;
 mod process;
 mod protocol;
 mod record;
+mod recorded;
 mod replay;
 mod rows;
 mod scheduler;
@@ -23,7 +28,7 @@ mod worker;
 
 pub use dump::{array_file, case_folder, file_name};
 pub use journal::Journal;
-pub use outcome::{Outcome, Picture, Seconds, Status, Symptom};
+pub use outcome::{Outcome, Picture, Seconds, Status, Symptom, share_text};
 pub use process::{Pool, RunError};
 pub use protocol::{Mode, Settings};
 pub use replay::{Replay, ReplayArgument, Witness};

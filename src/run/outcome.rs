@@ -1,7 +1,7 @@
 //! What became of a case, or of a part of one.
 
 use super::timing::Timing;
-use crate::verify::{Location, Tally};
+use crate::verify::{Decoy, Location, Subject, Tally, Void};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -149,6 +149,45 @@ pub struct Outcome {
 
 const MAX_LOG: usize = 16 << 10;
 
+/// Why an output is void, and what to change.
+fn could_not_fail(tally: &Tally, reason: Void) -> String {
+    const SHARPER: &str = "use fewer terms or inputs that cancel less, name the kernel's wider accumulator \
+        as in `tolerance = { accumulate = \"float\" }`, or give a tighter limit";
+    let output =
+        if tally.name.is_empty() { "the result".into() } else { format!("`{}`", tally.name) };
+    let typical = tally.limit.filter(|share| *share < 1e300);
+    let typical = typical
+        .map(|share| format!(" (typically {} of a value)", share_text(share)))
+        .unwrap_or_default();
+    let why = match reason {
+        Void::NothingDefined => {
+            "none of it is defined, so none was checked; change its `where`, or the inputs".into()
+        }
+        Void::NothingBounded => format!("its limit is infinite everywhere; {SHARPER}"),
+        Void::Passes(Decoy::Nans) => {
+            "the default inputs have NaN and infinities, so no element is expected to be a number; give the inputs a `range`".into()
+        }
+        Void::Passes(Decoy::Zeros) if tally.limit.is_none_or(|share| share < 0.5) => {
+            "zeros would pass too, since subnormals may be flushed or `either` allows them; give it inputs that tell the two apart".into()
+        }
+        Void::Passes(Decoy::Zeros) => format!("its limit{typical} would also pass zeros; {SHARPER}"),
+        Void::Passes(Decoy::Untouched) => {
+            "a kernel that left it as it was would pass too; give inputs that change it by more, or a tighter limit".into()
+        }
+        Void::TooWide => format!("its derived limit{typical} would pass a result that is a tenth off; {SHARPER}"),
+    };
+    format!("{output} could not have failed: {why}")
+}
+
+/// Such as `3e-7` or `12%`.
+pub fn share_text(share: f64) -> String {
+    if (0.01..100.0).contains(&share) {
+        format!("{:.0}%", 100.0 * share)
+    } else {
+        format!("{share:.0e}")
+    }
+}
+
 impl Outcome {
     pub fn new(status: Status, message: impl Into<String>) -> Outcome {
         Outcome { status, message: Some(message.into()), ..Outcome::default() }
@@ -162,7 +201,16 @@ impl Outcome {
         let (checked, mismatches) =
             (outputs.iter().map(|t| t.checked).sum(), outputs.iter().map(|t| t.mismatches).sum());
         let status = if mismatches > 0 { Status::Fail } else { Status::Pass };
-        let symptoms = (mismatches > 0).then_some(Symptom::WrongValue).into_iter().collect();
+        let mut symptoms = BTreeSet::new();
+        for tally in &outputs {
+            if tally.unwritten > 0 {
+                symptoms.insert(Symptom::NeverWritten);
+            }
+            if tally.mismatches > tally.unwritten {
+                let is_input = tally.subject == Subject::Input;
+                symptoms.insert(if is_input { Symptom::ChangedInput } else { Symptom::WrongValue });
+            }
+        }
         Outcome { status, checked, mismatches, symptoms, outputs, ..Outcome::default() }
     }
 
@@ -203,12 +251,25 @@ impl Outcome {
         whole
     }
 
-    /// A case that ran and judged nothing is an error, not a pass.
-    pub fn or_nothing_checked(self) -> Outcome {
-        if self.status != Status::Pass || self.checked > 0 {
+    /// The outcome once all parts of the case are in. A pass that could not have failed is an error.
+    pub fn concluded(mut self) -> Outcome {
+        let mut void = None;
+        for tally in &mut self.outputs {
+            let reason = tally.conclude();
+            let location = tally.location.take_if(|_| tally.mismatches == 0);
+            void = void.or(reason.map(|reason| (could_not_fail(tally, reason), location)));
+        }
+        if self.status != Status::Pass {
             return self;
         }
-        Outcome::new(Status::Error, "the case checked nothing: no result is defined")
+        let nothing = (self.checked == 0)
+            .then(|| ("the case checked nothing: no result is defined".into(), None));
+        match void.or(nothing) {
+            Some((message, location)) => {
+                Outcome { status: Status::Error, message: Some(message), location, ..self }
+            }
+            None => self,
+        }
     }
 
     /// One outcome for several runs of the same elements: the worst, and a failure if they differ.

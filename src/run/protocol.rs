@@ -102,6 +102,12 @@ pub enum Reply {
     Busy(Phase, Vec<Case>),
     /// So many more elements are done.
     Progress(u64),
+    /// The reference of a kernel test is slow, and has judged so many of an output's elements.
+    Judging {
+        case: Case,
+        done: usize,
+        of: usize,
+    },
     Outcome(Case, Box<Outcome>),
     Replay(Box<Replay>),
     Kernels(Vec<(String, KernelInfo)>),

@@ -17,6 +17,8 @@ pub(super) trait Rows {
     fn needs_decision(&self) -> bool;
     /// Where a row lies on a plot's axis, and the end of that axis.
     fn on_axis(&self, row: usize) -> (u64, u64);
+    /// The number of a row in the whole case, and how many rows there are to each whose limit is noted.
+    fn sampling(&self, row: usize) -> (u64, u64);
 }
 
 /// A block of results that has been judged.
@@ -39,19 +41,21 @@ pub(super) fn new_tally(name: &str, acceptance: &Acceptance) -> Tally {
     }
 }
 
-/// The lanes of a block that kept the poison in both launches.
-pub(super) fn unwritten_lanes(first: Strided, second: Option<Strided>, count: usize) -> Vec<usize> {
-    let Some(second) = second else { return Vec::new() };
-    let [one, other] =
-        crate::verify::POISON.map(|byte| u64::from_ne_bytes([byte; 8]) & first.scalar.mask());
-    if !crate::verify::has_poison(second, count, crate::verify::POISON[1]) {
-        return Vec::new();
-    }
-    (0..count).filter(|&lane| first.get(lane) == one && second.get(lane) == other).collect()
-}
-
 fn shown(expected: Number, scalar: Scalar) -> String {
     scalar.decimal(expected.to_bits(scalar, Rounding::NearestEven))
+}
+
+/// Words for a mismatch that the values alone make look like none.
+fn unseen_difference(expected: &[Number], scalar: Scalar, got: u64) -> Option<String> {
+    let format = scalar.format()?;
+    let expected = format.decode(expected.first()?.to_bits(scalar, Rounding::NearestEven));
+    if expected.is_nan() && format.decode(got).is_nan() {
+        return Some(format!(
+            "a NaN must be copied bit for bit, and this one is {}",
+            scalar.hex(got)
+        ));
+    }
+    (expected == 0.0 && format.decode(got) == 0.0).then(|| "the zero has the wrong sign".into())
 }
 
 impl Judged<'_> {
@@ -59,7 +63,18 @@ impl Judged<'_> {
         let (row, scalar, got) =
             (self.first_row + lane, self.acceptance.scalar, self.got.get(lane));
         let decision = session.decide(self.acceptance, self.inputs, row, got)?;
-        let plain = decision.expected.iter().take(self.acceptance.alternatives.len());
+        let is_code = |position: usize| {
+            position == 0
+                || !self.acceptance.alternatives[0].is_plain()
+                || self.acceptance.alternatives[position].is_plain()
+        };
+        // The ranges that a tolerance adds to the codes of a texel are no values to show.
+        let plain = decision
+            .expected
+            .iter()
+            .enumerate()
+            .filter(|(position, _)| is_code(*position))
+            .map(|(_, number)| number);
         let mut expected: Vec<String> = plain.map(|&number| shown(number, scalar)).collect();
         expected.dedup();
         let ((index, position), written) = (rows.place(row), !self.unwritten.contains(&lane));
@@ -71,7 +86,10 @@ impl Judged<'_> {
             });
             format!("{words}{}", short.unwrap_or_default())
         });
-        let detail = Some(explained.collect::<String>()).filter(|detail| !detail.is_empty());
+        let explanation = Some(explained.collect::<String>()).filter(|detail| !detail.is_empty());
+        let unseen = (written && !decision.passes())
+            .then(|| unseen_difference(&decision.expected, scalar, got));
+        let detail = explanation.or(unseen.flatten());
         Ok(Sample {
             index,
             position,
@@ -91,6 +109,19 @@ impl Judged<'_> {
         tally: &mut Tally,
     ) -> Result<(), Fault> {
         tally.checked += verdict.checked;
+        tally.unbounded += verdict.unbounded;
+        tally.unwritten +=
+            verdict.wrong.iter().filter(|lane| self.unwritten.binary_search(lane).is_ok()).count()
+                as u64;
+        if self.acceptance.has_tolerance() {
+            let (first, step) = rows.sampling(self.first_row);
+            let offset = (first.next_multiple_of(step) - first) as usize;
+            session.survey(
+                self.acceptance,
+                (offset..self.count).step_by(step as usize),
+                &mut tally.sight,
+            );
+        }
         for &lane in &verdict.wrong {
             let (index, position) = rows.place(self.first_row + lane);
             let sample = tally

@@ -1,13 +1,13 @@
 //! Everything that a reproducer needs to do what a case did, without ocl-spec.
 
-use super::buffers::Guarded;
+use super::guarded::Guarded;
 use super::inspect::Inspection;
 use super::outcome::Outcome;
 use super::prepared::Prepared;
 use super::rows::Chunk;
 use crate::spec::model::{self, Contents, Expression, Launch, Operand, Space};
 use crate::value::Scalar;
-use crate::verify::Referee;
+use crate::verify::{Referee, Subject};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub struct Replay {
     /// Each with its kernel's name in the program.
     pub launches: Vec<(String, Launch)>,
     pub witness: Option<Witness>,
+    /// Whether the failure may depend on what lies around the buffers.
+    pub needs_guards: bool,
     /// For an expression test: the lanes of each input of the first wrong work-item, and the wrong lane.
     pub item: Option<(Vec<Vec<u64>>, usize)>,
 }
@@ -34,6 +36,10 @@ pub struct ReplayArgument {
     pub local_bytes: Option<usize>,
     /// Before the launches, without guard zones; empty for local memory and null.
     pub bytes: Vec<u8>,
+    /// The size of each of a buffer's guard zones.
+    pub guard_bytes: usize,
+    /// What repeats in them, from the buffer's end on, and up to its start.
+    pub guard_pattern: Vec<u8>,
     /// The offset and type of each scalar of one element, and the element's size.
     pub leaves: Vec<(usize, Scalar)>,
     pub stride: usize,
@@ -69,10 +75,13 @@ pub(super) fn of_launches(prepared: &Prepared, guarded: &[Guarded]) -> Replay {
         } else {
             zone.contents().into()
         },
+        guard_bytes: zone.window.start,
+        guard_pattern: zone.guard_pattern.clone(),
         leaves: argument.leaves.iter().map(|leaf| (leaf.offset, leaf.scalar)).collect(),
         stride: argument.element.size(),
     };
     let launches = prepared.kernels.iter().cloned().zip(prepared.test.launches.iter().cloned());
+    let launches = std::iter::repeat_n(launches, prepared.test.rounds).flatten();
     let arguments = prepared.test.arguments.iter().zip(guarded).map(argument).collect();
     Replay { arguments, launches: launches.collect(), ..Replay::default() }
 }
@@ -99,27 +108,13 @@ pub(super) fn of_item(chunk: &Chunk, test: &Expression, found: &Outcome) -> Repl
     Replay { item: Some((test.inputs.iter().map(lanes).collect(), lane)), ..Replay::default() }
 }
 
-/// `stray` is the slot and the offset, in its guarded bytes, of a write outside a buffer.
-pub(super) fn witness(
-    inspection: &Inspection,
-    outcome: &Outcome,
-    stray: Option<(usize, usize)>,
-    guarded: &[Guarded],
-) -> Option<Witness> {
-    if let Some((slot, at)) = stray {
-        return Some(Witness::Stray {
-            slot,
-            offset: at as isize - guarded[slot].window.start as isize,
-        });
-    }
-    let (test, tally) =
-        (inspection.test, outcome.outputs.iter().find(|tally| tally.mismatches > 0)?);
-    let slot = test
-        .arguments
-        .iter()
-        .position(|argument| tally.name.split([' ', '.', ',']).next() == Some(&argument.name))?;
-    let (argument, is_plain) =
-        (&test.arguments[slot], !tally.name.contains(" check ") && !tally.name.ends_with("order"));
+/// What shows the first wrong output of `outcome`.
+pub(super) fn witness(inspection: &Inspection, outcome: &Outcome) -> Option<Witness> {
+    let test = inspection.test;
+    let tally = outcome.outputs.iter().find(|tally| tally.mismatches > 0)?;
+    let slot = tally.slot;
+    let argument = &test.arguments[slot];
+    let is_plain = matches!(tally.subject, Subject::Values | Subject::Input);
     let value = tally.samples.first().filter(|_| is_plain).and_then(|sample| {
         let (row, leaf, got) = (
             sample.index as usize,

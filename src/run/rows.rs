@@ -1,21 +1,28 @@
 //! Judges one chunk of an expression test, with one reference for all of its widths.
 
-use super::record::{Judged, Rows, new_tally, unwritten_lanes};
+use super::outcome::Symptom;
+use super::record::{Judged, Rows, new_tally};
 use crate::formula::Inputs;
 use crate::plan::Layout;
 use crate::spec::model::{Expression, Operand, Oracle};
 use crate::value::simd::prefetch;
 use crate::value::{LANES, Strided};
-use crate::verify::{Cell, Fault, POISON, Plot, Session, Tally, Verdict, has_poison};
+use crate::verify::{
+    Cell, Decoy, Fault, POISON, Plot, Session, Sight, Standing, Tally, Verdict, has_poison,
+    repeated, unwritten_lanes,
+};
 
 /// Widths are first compared this many rows at a time, which memory streams far faster than a block.
 const SPAN: usize = 32 * LANES;
+
+/// One row in so many has its limit noted. A prime, so that no lane is favoured.
+const SAMPLING: u64 = 251;
 
 /// The inputs of a chunk, and the results of some widths.
 pub(super) struct Chunk<'a> {
     pub oracle: &'a Oracle,
     pub first_row: u64,
-    /// The rows to judge; the device has run a few more.
+    /// The rows that count. Work-groups are filled up with copies of the last.
     pub count: usize,
     pub columns: Vec<Strided<'a>>,
     pub layout: &'a Layout,
@@ -110,6 +117,10 @@ impl Rows for View<'_> {
         false
     }
 
+    fn sampling(&self, row: usize) -> (u64, u64) {
+        (self.chunk.first_row + row as u64, SAMPLING)
+    }
+
     fn on_axis(&self, row: usize) -> (u64, u64) {
         let ((least, span), first) =
             (axis_ranks(self.chunk.oracle).unwrap_or_default(), self.chunk.columns[0]);
@@ -134,7 +145,10 @@ impl<'a> Chunk<'a> {
                 .all(|member| of(bytes, member).contiguous(count) == of(bytes, 0).contiguous(count))
         };
         match self.repeated {
-            None => !has_poison(of(self.results, 0), count, POISON[0]) && same(self.results),
+            None => {
+                !has_poison(of(self.results, 0), count, self.poisons(column)[0])
+                    && same(self.results)
+            }
             Some(repeated) => same(self.results) && same(repeated),
         }
     }
@@ -150,6 +164,7 @@ impl<'a> Chunk<'a> {
         let inputs = Inputs { columns: &self.columns, memory: &[] };
         let outputs = &tests[0].outputs;
         let (mut pending, mut alike) = (Vec::<usize>::new(), Vec::new());
+        let mut sights = vec![Sight::default(); outputs.len()];
         for first_row in (0..self.count).step_by(LANES) {
             let count = LANES.min(self.count - first_row);
             if first_row % SPAN == 0 {
@@ -176,12 +191,13 @@ impl<'a> Chunk<'a> {
                     let got = of(self.results, leader);
                     if !alike[column]
                         && self.repeated.is_none()
-                        && has_poison(got, count, POISON[0])
+                        && has_poison(got, count, self.poisons(column)[0])
                     {
                         return Err(Interruption::Poison);
                     }
                     let unwritten_in = |member| {
-                        unwritten_lanes(got, self.repeated.map(|bytes| of(bytes, member)), count)
+                        let Some(second) = self.repeated else { return Vec::new() };
+                        unwritten_lanes([got, of(second, member)], self.poisons(column), count)
                     };
                     let unwritten = unwritten_in(leader);
                     let floor = |&member: &usize| {
@@ -210,8 +226,60 @@ impl<'a> Chunk<'a> {
                             .map_err(fault)?;
                     }
                 }
+                let zeros = Strided { scalar: acceptance.scalar, bytes: &[0; 8], stride: 0 };
+                session
+                    .probe(acceptance, inputs, Decoy::Zeros, zeros, &mut sights[output])
+                    .map_err(fault)?;
+            }
+        }
+        for of_width in tallies {
+            for (tally, sight) in of_width.iter_mut().zip(&sights) {
+                tally.sight.merge(sight.clone());
             }
         }
         Ok(())
+    }
+
+    /// What is wrong in the rows that only fill up the last work-groups of the width at `member`.
+    /// They have the inputs of the last row that counts, so most need no more than a comparison.
+    pub fn judge_filler(
+        &self,
+        member: usize,
+        session: &mut Session,
+    ) -> Result<Option<Symptom>, Interruption> {
+        let inputs = Inputs { columns: &self.columns, memory: &[] };
+        let last = self.count - 1;
+        for (column, acceptance) in self.oracle.results.iter().enumerate() {
+            let got = self.column(self.results, member, column);
+            let poisons = self.poisons(column);
+            let mut passes = |bits: u64| {
+                let decision = session.decide(acceptance, inputs, last, bits);
+                decision.map_err(|fault| Interruption::Fault(fault, column))
+            };
+            let mut known = vec![got.get(last)];
+            for row in self.count..self.layout.rows {
+                let bits = got.get(row);
+                if bits == poisons[0] {
+                    let second = self.repeated.ok_or(Interruption::Poison)?;
+                    let is_unwritten = self.column(second, member, column).get(row) == poisons[1];
+                    if is_unwritten && passes(bits)?.standing != Standing::Undefined {
+                        return Ok(Some(Symptom::NeverWritten));
+                    }
+                }
+                if known.contains(&bits) {
+                    continue;
+                }
+                // If the row that counts is wrong, it has been reported.
+                if !passes(bits)?.passes() && passes(known[0])?.passes() {
+                    return Ok(Some(Symptom::WrongValue));
+                }
+                known.push(bits);
+            }
+        }
+        Ok(None)
+    }
+
+    fn poisons(&self, column: usize) -> [u64; 2] {
+        POISON.map(|byte| repeated(byte, self.layout.scalars[column]))
     }
 }

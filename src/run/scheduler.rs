@@ -32,6 +32,12 @@ pub struct Finished {
 pub enum Event {
     /// So many more elements of expression tests are done.
     Progress(u64),
+    /// A slow reference has judged `done` of the `of` elements of one output.
+    Judging {
+        case: Case,
+        done: usize,
+        of: usize,
+    },
     Finished(Box<Finished>),
     Replay(Box<Replay>),
     Kernels(Vec<(String, KernelInfo)>),
@@ -192,7 +198,7 @@ impl Run<'_> {
                     emit(Event::Finished(Box::new(Finished {
                         case,
                         partial,
-                        outcome: if partial { outcome } else { outcome.or_nothing_checked() },
+                        outcome: if partial { outcome } else { outcome.concluded() },
                     })))
                 })
                 .collect();
@@ -386,6 +392,9 @@ impl Scheduler<'_> {
             }
             (Some(reply), _) if is_retrial && !matches!(reply, Reply::Busy(..)) => {}
             (Some(Reply::Progress(elements)), _) => return Ok(Some(Event::Progress(elements))),
+            (Some(Reply::Judging { case, done, of }), _) => {
+                return Ok(Some(Event::Judging { case, done, of }));
+            }
             (Some(Reply::Replay(replay)), _) => return Ok(Some(Event::Replay(replay))),
             (Some(Reply::Kernels(kernels)), _) => return Ok(Some(Event::Kernels(kernels))),
             (Some(Reply::Retired), _) => {

@@ -13,7 +13,7 @@ use crate::formula::Problem;
 use crate::input::{PAGE, Sieve, Sifter};
 use crate::plan::{Layout, Part, SMALL_GROUP};
 use crate::spec::Case;
-use crate::spec::model::{Expression, Oracle, Space};
+use crate::spec::model::{Expression, Operand, Oracle, Space};
 use crate::verify::{Judge, Location, POISON, Session, fill_guard, first_difference};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
@@ -22,6 +22,25 @@ use std::time::Instant;
 const GRANULE: u64 = 4 * PAGE as u64;
 /// The bytes of one chunk: within a CPU's cache, or enough to hide a GPU's latency.
 const CHUNK_BYTES: [usize; 2] = [3 << 20, 8 << 20];
+
+/// As a poison it is NaN in every floating type.
+const NAN_BYTE: u8 = 0xff;
+
+/// Which results to judge. Each has the buffer of the latest launch.
+#[derive(Clone, Copy)]
+enum Launched {
+    Once(Buffer),
+    /// The first launch's, with the second's to tell what was never written.
+    Twice(Buffer),
+    /// The latest launch's, after the first's have been judged.
+    Again(Buffer),
+}
+
+/// Where a kernel wrote that it should not.
+enum Stray {
+    BesideResults,
+    AmongInputs,
+}
 
 /// One width of the test, and how to launch it.
 pub(super) struct Member<'a> {
@@ -49,6 +68,35 @@ impl<'d> Station<'d> {
     pub fn release(&mut self) -> device::Result<()> {
         self.buffers = None;
         self.queue.release_all()
+    }
+
+    /// The chunk in hand, whose layouts are those of its inputs and of its results.
+    fn chunk<'a>(
+        &'a self,
+        oracle: &'a Oracle,
+        first_row: u64,
+        count: usize,
+        layouts: [&'a Layout; 2],
+        launched: Launched,
+    ) -> Chunk<'a> {
+        let [inputs, layout] = layouts;
+        let (results, repeated) = match launched {
+            Launched::Once(buffer) => (self.queue.contents(buffer), None),
+            Launched::Twice(buffer) => (&self.first_results[..], Some(self.queue.contents(buffer))),
+            // No value is two poisons at once, so nothing counts as unwritten a second time.
+            Launched::Again(buffer) => {
+                (self.queue.contents(buffer), Some(self.queue.contents(buffer)))
+            }
+        };
+        Chunk {
+            oracle,
+            first_row,
+            count,
+            columns: columns(inputs, &self.inputs),
+            layout,
+            results,
+            repeated,
+        }
     }
 
     fn buffers(&mut self, wanted: [usize; 3]) -> device::Result<[Buffer; 3]> {
@@ -144,6 +192,13 @@ impl<'a> Stream<'a> {
         })
     }
 
+    /// The spare memory that these widths need for their second outputs.
+    fn spare_bytes(&self, results: &Layout, members: &[usize]) -> usize {
+        let uses_spare =
+            |&member: &usize| !results.spare_areas(self.members[member].test).is_empty();
+        if members.iter().any(uses_spare) { members.len() * results.spare_bytes() } else { 0 }
+    }
+
     pub fn chunks(&self) -> u64 {
         (self.rows.end - self.rows.start).div_ceil(self.chunk_rows)
     }
@@ -192,10 +247,11 @@ impl Worker<'_, '_, '_> {
             (first_row, stream.chunk_rows.min(stream.rows.end - first_row) as usize);
         let rows = self.count.next_multiple_of(PAGE.max(48 * stream.group_size));
         (self.inputs.rows, self.results.rows) = (rows, rows);
+        let _hosting = stream.context.link.hosting();
         let bytes = &mut self.station.inputs;
         bytes.resize(self.inputs.bytes(), 0);
         (0..).zip(self.inputs.guards()).for_each(|(key, zone)| fill_guard(&mut bytes[zone], key));
-        for start in (0..rows).step_by(PAGE) {
+        for start in (0..self.count).step_by(PAGE) {
             if let (false, Some((_, span))) =
                 (self.sifter.fill(first_row + start as u64), &stream.oracle.condition)
             {
@@ -218,6 +274,12 @@ impl Worker<'_, '_, '_> {
                 );
             }
         }
+        for (column, scalar) in self.inputs.scalars.iter().enumerate() {
+            let (counted, filler) =
+                bytes[self.inputs.column(column)].split_at_mut(self.count * scalar.size());
+            let last = &counted[counted.len() - scalar.size()..];
+            filler.chunks_mut(scalar.size()).for_each(|copy| copy.copy_from_slice(last));
+        }
         Ok(())
     }
 
@@ -225,16 +287,21 @@ impl Worker<'_, '_, '_> {
     fn launch(&mut self, members: &[usize], poison: u8) -> device::Result<([Buffer; 3], f64)> {
         let (stream, started, rows, each) =
             (self.stream, Instant::now(), self.results.rows, self.results.bytes());
-        let in_global =
-            stream.members[0].test.outputs.iter().any(|output| output.space == Space::Global);
+        let spare_bytes = stream.spare_bytes(&self.results, members);
         let buffers = self.station.buffers([
             self.inputs.bytes(),
             each * members.len(),
-            if in_global { 2 * each } else { 1 },
+            spare_bytes.max(1),
         ])?;
+        // What one launch leaves at program scope must not reach the next.
+        let renewed = stream.program.renewed()?;
+        let program = renewed.as_deref().unwrap_or(stream.program);
         let ([inputs, results, spare], queue) = (buffers, &mut self.station.queue);
         queue.write(inputs, &self.station.inputs)?;
         queue.fill(results, each * members.len(), poison)?;
+        if spare_bytes > 0 {
+            queue.fill(spare, spare_bytes, poison)?;
+        }
         for (position, member) in members.iter().map(|&member| &stream.members[member]).enumerate()
         {
             let items = if stream.oracle.row_per_item {
@@ -250,13 +317,16 @@ impl Worker<'_, '_, '_> {
                 [&values[..], &[&selector, &start, &rows].map(|bytes| Value::Bytes(bytes))]
                     .concat();
             queue.launch(
-                stream.program,
+                program,
                 member.kernel,
                 &values,
                 Geometry { global: &global, local: Some(&local), offset: None, shared: 0 },
             )?;
         }
         queue.fetch(results, each * members.len())?;
+        if spare_bytes > 0 {
+            queue.fetch(spare, spare_bytes)?;
+        }
         let in_kernels = queue.finish()?;
         self.seconds.device += in_kernels;
         self.seconds.transfer += (started.elapsed().as_secs_f64() - in_kernels).max(0.0);
@@ -266,132 +336,228 @@ impl Worker<'_, '_, '_> {
     /// What `members` have written where they should not.
     fn stray_write(
         &mut self,
-        members: usize,
-        [inputs, results, _]: [Buffer; 3],
+        members: &[usize],
+        [inputs, results, spare]: [Buffer; 3],
+        poison: u8,
         read_inputs: bool,
-    ) -> device::Result<Option<&'static str>> {
+    ) -> device::Result<Option<Stray>> {
         let queue = &mut self.station.queue;
-        let guarded = |all: &[u8]| {
-            self.results
-                .guards()
-                .all(|zone| all[zone].iter().fold(0, |any, byte| any | byte ^ POISON[0]) == 0)
+        let is_intact = |zone: &[u8]| zone.iter().fold(0, |any, byte| any | byte ^ poison) == 0;
+        let has_spare = self.stream.spare_bytes(&self.results, members) > 0;
+        for (position, &member) in members.iter().enumerate() {
+            let own = &queue.contents(results)[position * self.results.bytes()..];
+            let mut intact = self.results.guards().all(|zone| is_intact(&own[zone]));
+            if has_spare {
+                let own = &queue.contents(spare)[position * self.results.spare_bytes()..];
+                let mut start = 0;
+                for area in self.results.spare_areas(self.stream.members[member].test) {
+                    intact &= is_intact(&own[start..area.start]);
+                    start = area.end;
+                }
+                intact &= is_intact(&own[start..self.results.spare_bytes()]);
+            }
+            if !intact {
+                return Ok(Some(Stray::BesideResults));
+            }
+        }
+        if !read_inputs {
+            return Ok(None);
+        }
+        queue.fetch(inputs, self.inputs.bytes())?;
+        Ok(first_difference(queue.contents(inputs), &self.station.inputs)
+            .map(|_| Stray::AmongInputs))
+    }
+
+    /// Launches `members`, and gives their results unless they had to be checked one by one, to see which wrote astray.
+    fn guarded_launch(
+        &mut self,
+        members: &[usize],
+        poison: u8,
+        is_first: bool,
+    ) -> Result<Option<Buffer>, Stop> {
+        let (buffers, _) = self.launch(members, poison)?;
+        let Some(stray) = self.stray_write(members, buffers, poison, is_first)? else {
+            return Ok(Some(buffers[1]));
         };
-        if !queue.contents(results).chunks(self.results.bytes()).take(members).all(guarded) {
-            return Ok(Some("the kernel wrote outside its results"));
+        let (symptom, message) = match stray {
+            Stray::BesideResults => (Symptom::StrayWrite, "the kernel wrote outside its results"),
+            Stray::AmongInputs => {
+                (Symptom::ChangedInput, "the kernel changed its inputs, or wrote next to them")
+            }
+        };
+        if let [only] = members {
+            self.outcomes[*only].merge(Outcome::failure(symptom, message));
+            return Ok(Some(buffers[1]));
         }
-        if read_inputs {
-            queue.fetch(inputs, self.inputs.bytes())?;
+        members.iter().try_for_each(|&member| self.check(&[member], is_first))?;
+        if members.iter().all(|&member| !self.outcomes[member].symptoms.contains(&symptom)) {
+            let message = format!("{message}, in a launch of several widths");
+            self.outcomes[members[0]].merge(Outcome::failure(symptom, message));
         }
-        let changed =
-            read_inputs && first_difference(queue.contents(inputs), &self.station.inputs).is_some();
-        Ok(changed.then_some("the kernel changed its inputs, or wrote next to them"))
+        Ok(None)
     }
 
     fn check(&mut self, members: &[usize], is_first: bool) -> Result<(), Stop> {
-        let (buffers, _) = self.launch(members, POISON[0])?;
-        match (self.stray_write(members.len(), buffers, is_first)?, members) {
-            (Some(message), &[only]) => {
-                self.outcomes[only].merge(Outcome::failure(Symptom::StrayWrite, message))
-            }
-            (Some(message), _) => {
-                members.iter().try_for_each(|&member| self.check(&[member], is_first))?;
-                if members.iter().all(|&member| self.outcomes[member].message.is_none()) {
-                    self.outcomes[members[0]].merge(Outcome::failure(
-                        Symptom::StrayWrite,
-                        format!("{message}, in a launch of several widths"),
-                    ));
-                }
-                return Ok(());
-            }
-            (None, _) => {}
+        let Some(results) = self.guarded_launch(members, POISON[0], is_first)? else {
+            return Ok(());
+        };
+        // Only a second output can be read before it is written, so only then can the poison matter.
+        let has_second_output = self.stream.members[0].test.outputs.len() > 1;
+        let needs_nan = has_second_output && self.first_row == 0;
+        if !needs_nan && let Some(found) = self.judge(members, Launched::Once(results))? {
+            return self.keep(members, found, Launched::Once(results));
         }
-        if !self.judge(members, buffers[1], false, is_first)? {
-            self.station.first_results.clear();
-            self.station.first_results.extend(self.station.queue.contents(buffers[1]));
-            self.launch(members, POISON[1])?;
-            self.judge(members, buffers[1], true, is_first)?;
+        self.station.first_results.clear();
+        self.station.first_results.extend(self.station.queue.contents(results));
+        let Some(results) = self.guarded_launch(members, POISON[1], is_first)? else {
+            return Ok(());
+        };
+        let found = self
+            .judge(members, Launched::Twice(results))?
+            .expect("poison interrupts only the judging of one launch");
+        self.keep(members, found, Launched::Twice(results))?;
+        self.check_again(members, results)?;
+        if needs_nan {
+            let (buffers, _) = self.launch(members, NAN_BYTE)?;
+            self.check_again(members, buffers[1])?;
         }
         Ok(())
     }
 
-    /// False if the chunk has to be launched again first.
+    /// Judges a further launch of the same inputs, for the widths that have passed and now differ.
+    fn check_again(&mut self, members: &[usize], results: Buffer) -> Result<(), Stop> {
+        let latest = self.station.queue.contents(results);
+        let first = &self.station.first_results;
+        let differs = |position: usize| {
+            let start = position * self.results.bytes();
+            (0..self.results.scalars.len()).any(|column| {
+                let range = self.results.column(column);
+                latest[start..][range.clone()] != first[start..][range]
+            })
+        };
+        let suspects: Vec<usize> = (0..members.len())
+            .filter(|&position| {
+                self.outcomes[members[position]].status == Status::Pass && differs(position)
+            })
+            .collect();
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let found = self
+            .judge(members, Launched::Again(results))?
+            .expect("poison interrupts only the judging of one launch");
+        for (position, mut outcome) in found.into_iter().enumerate() {
+            if suspects.contains(&position) && outcome.status != Status::Pass {
+                // These elements have been counted.
+                outcome.checked = 0;
+                outcome.outputs.iter_mut().for_each(|tally| tally.checked = 0);
+                let message = "the results depend on what the outputs held before, or vary from launch to launch";
+                self.outcomes[members[position]]
+                    .merge(Outcome::failure(Symptom::StrayRead, message));
+                self.outcomes[members[position]].merge(outcome);
+            }
+        }
+        Ok(())
+    }
+
+    /// An outcome for each of `members`, or `None` if the chunk has to be launched again first.
     fn judge(
         &mut self,
         members: &[usize],
-        results: Buffer,
-        repeated: bool,
-        is_first: bool,
-    ) -> Result<bool, Stop> {
-        let (stream, context, latest) =
-            (self.stream, self.stream.context, self.station.queue.contents(results));
-        let chunk = Chunk {
-            oracle: stream.oracle,
-            first_row: self.first_row,
-            count: self.count,
-            columns: columns(&self.inputs, &self.station.inputs),
-            layout: &self.results,
-            results: if repeated { &self.station.first_results } else { latest },
-            repeated: repeated.then_some(latest),
-        };
+        launched: Launched,
+    ) -> Result<Option<Vec<Outcome>>, Stop> {
+        let stream = self.stream;
+        let _hosting = stream.context.link.hosting();
+        let chunk = self.station.chunk(
+            stream.oracle,
+            self.first_row,
+            self.count,
+            [&self.inputs, &self.results],
+            launched,
+        );
         let tests: Vec<&Expression> =
             members.iter().map(|&member| stream.members[member].test).collect();
         let mut tallies: Vec<_> =
-            tests.iter().map(|test| new_tallies(test, context.settings.plots)).collect();
+            tests.iter().map(|test| new_tallies(test, stream.context.settings.plots)).collect();
         let worst_so_far = |&member: &usize| {
             self.outcomes[member].outputs.iter().map(|tally| tally.worst_error()).collect()
         };
-        match chunk.judge(
-            &tests,
-            &mut self.session,
-            &members.iter().map(worst_so_far).collect::<Vec<_>>(),
-            &mut tallies,
-        ) {
-            Err(Interruption::Poison) => return Ok(false),
+        let to_beat: Vec<Vec<f64>> = members.iter().map(worst_so_far).collect();
+        let session = &mut self.session;
+        let fillers = chunk.judge(&tests, session, &to_beat, &mut tallies).and_then(|()| {
+            (0..members.len())
+                .map(|position| chunk.judge_filler(position, session))
+                .collect::<Result<Vec<_>, _>>()
+        });
+        let fillers = match fillers {
+            Ok(fillers) => fillers,
+            Err(Interruption::Poison) => return Ok(None),
             Err(Interruption::Fault(fault, column)) => {
-                let cell = |input: &crate::spec::model::Operand| {
-                    format!(
-                        "{} = {}",
-                        input.name,
-                        input.vector.scalar.decimal(chunk.columns[input.column].get(fault.row))
-                    )
+                let cell = |input: &Operand| {
+                    let bits = chunk.columns[input.column].get(fault.row);
+                    format!("{} = {}", input.name, input.vector.scalar.decimal(bits))
                 };
                 let inputs = tests[0].inputs.iter().map(cell).collect::<Vec<_>>().join(", ");
                 let problem = Problem::new(
                     &stream.oracle.results[column].span,
                     format!("at {inputs} the formula {}", fault.message),
                 );
-                return Err(context
+                return Err(stream
+                    .context
                     .error(&problem.help("rule such inputs out with `where` or `range`"))
                     .into());
             }
-            Ok(()) => {}
-        }
-        for (position, (&member, tallies)) in members.iter().zip(tallies).enumerate() {
-            let (found, case) = (Outcome::from_tallies(tallies), stream.members[member].case);
-            // The chunk that shows the case best: the one with its first mismatch, else its first.
-            if (is_first && self.first_row == 0)
+        };
+        let outcome = |(tallies, filler): (Vec<_>, Option<Symptom>)| {
+            let mut outcome = Outcome::from_tallies(tallies);
+            if let Some(symptom) = filler.filter(|symptom| !outcome.symptoms.contains(symptom)) {
+                let what = if symptom == Symptom::NeverWritten { "never written" } else { "wrong" };
+                let message = format!(
+                    "the last work-items, which repeat the last input, have results that are {what}"
+                );
+                outcome.merge(Outcome::failure(symptom, message));
+            }
+            outcome
+        };
+        Ok(Some(tallies.into_iter().zip(fillers).map(outcome).collect()))
+    }
+
+    /// Adds what was `found` of a chunk to the outcomes, and saves the chunk if it shows a case best.
+    fn keep(
+        &mut self,
+        members: &[usize],
+        found: Vec<Outcome>,
+        launched: Launched,
+    ) -> Result<(), Stop> {
+        let stream = self.stream;
+        let context = stream.context;
+        let chunk = self.station.chunk(
+            stream.oracle,
+            self.first_row,
+            self.count,
+            [&self.inputs, &self.results],
+            launched,
+        );
+        for (position, (&member, found)) in members.iter().zip(found).enumerate() {
+            let Member { case, test, .. } = stream.members[member];
+            // That is the one with its first mismatch, else its first.
+            if self.first_row == 0
                 || (found.mismatches > 0 && self.outcomes[member].mismatches == 0)
             {
                 if let Some(folder) = &context.settings.dump {
-                    dump::chunk(
-                        &dump::new_case_folder(folder, &context.spec.id(case))?,
-                        &chunk,
-                        position,
-                        tests[position],
-                        &mut self.session,
-                    )?;
+                    let _hosting = context.link.hosting();
+                    let folder = dump::new_case_folder(folder, &context.spec.id(case))?;
+                    dump::chunk(&folder, &chunk, position, test, &mut self.session)?;
                 }
                 if context.settings.mode == Mode::Replay {
-                    context.link.send(&Reply::Replay(Box::new(replay::of_item(
-                        &chunk,
-                        tests[position],
-                        &found,
-                    ))));
+                    context
+                        .link
+                        .send(&Reply::Replay(Box::new(replay::of_item(&chunk, test, &found))));
                 }
             }
             self.outcomes[member].merge(found);
         }
-        Ok(true)
+        Ok(())
     }
 
     fn finish(&mut self, member: usize) -> Result<(), Stop> {
@@ -399,9 +565,7 @@ impl Worker<'_, '_, '_> {
         let (Member { test, work, .. }, outcome) =
             (&stream.members[member], &mut self.outcomes[member]);
         outcome.seconds.add(self.seconds, share);
-        for (tally, output) in
-            outcome.outputs.iter_mut().zip(&test.outputs).filter(|(tally, _)| tally.mismatches > 0)
-        {
+        for (tally, output) in outcome.outputs.iter_mut().zip(&test.outputs) {
             tally.location = Some(Location::new(
                 &stream.context.spec.source,
                 &stream.oracle.results[output.column].span,

@@ -1,10 +1,11 @@
 //! Binds an `expect` and its tolerance to what each lane of a result must be.
 
 use super::binder::Binder;
-use super::keys::{Data, Formula, Short, Tolerance, is_set};
-use super::model::{Acceptance, Alternative};
-use crate::formula::{Id, Problem, Scope, Span, Term, derived_bound};
-use crate::value::{Scalar, Wide};
+use super::keys::{Formula, Short, Tolerance, is_set};
+use super::model::{Acceptance, Alternative, Flushing};
+use super::tolerance::Limits;
+use crate::formula::{Id, Scope, Span, Term};
+use crate::value::Scalar;
 
 /// Some lanes of an output that one formula describes.
 pub(super) struct Wanted<'a> {
@@ -18,12 +19,41 @@ pub(super) struct Wanted<'a> {
     pub defined: Option<Term>,
 }
 
-impl Binder<'_> {
+/// What an `expect` says.
+pub(super) struct Expectation {
+    /// One for each alternative.
+    pub terms: Vec<Term>,
+    pub span: Span,
+    /// Whether it is a call of a function that only moves bits.
+    pub moves_bits: bool,
+}
+
+impl Expectation {
+    /// Values from a list or a file.
+    pub fn given(term: Term, span: &Span) -> Expectation {
+        Expectation { terms: vec![term], span: span.clone(), moves_bits: false }
+    }
+}
+
+impl<'a> Binder<'a> {
     pub(super) fn fits(&mut self, term: Term, lanes: usize, span: &Span) -> Option<Term> {
         if term.lanes.len() == 1 || term.width == lanes {
             return Some(term);
         }
         self.fail(span, format!("this formula has {} lanes, but {lanes} are wanted", term.width))
+    }
+
+    /// The tolerance for lanes of `scalar`. Integers take none from `[defaults]`, which is written
+    /// with the floating outputs of other tests in mind.
+    fn tolerance_for<'t>(&self, wanted: &Wanted<'t>, scalar: Scalar) -> Option<&'t Tolerance>
+    where
+        'a: 't,
+    {
+        let keys = &self.test.keys;
+        let is_own = keys.written.iter().any(|key| key.as_str() == "tolerance");
+        let applies = scalar.is_float() || (is_own && !wanted.test_has_floats);
+        let Short(tolerance) = wanted.tolerance.or(keys.tolerance.as_ref().filter(|_| applies))?;
+        Some(tolerance)
     }
 
     pub(super) fn expect(
@@ -32,88 +62,67 @@ impl Binder<'_> {
         wanted: &Wanted,
         scope: &Scope,
     ) -> Option<Vec<Acceptance>> {
+        let span = formula.text.span.clone();
         let tolerance = wanted.tolerance.or(self.test.keys.tolerance.as_ref());
-        let is_derived = tolerance.is_some_and(|Short(tolerance)| is_set(&tolerance.derived));
-        let terms = self.formula(&formula.text).and_then(|expr| {
-            self.checked(scope, |checker| {
+        let is_derived = tolerance.is_some_and(|Short(tolerance)| tolerance.is_derived());
+        for &scalar in &wanted.scalars {
+            self.check_literal(formula, scalar)?;
+        }
+        let expectation = self.formula(&formula.text).and_then(|expr| {
+            let terms = self.checked(scope, |checker| {
                 checker.as_written = is_derived;
                 checker.alternatives(&expr)
-            })
+            });
+            Some(Expectation { terms: terms?, span: span.clone(), moves_bits: expr.moves_bits() })
         });
-        if terms.is_none() {
+        if expectation.is_none() {
             // The tolerance may have problems of its own.
             let placeholder = Term::scalar(self.graph.int(0));
-            self.acceptances(vec![placeholder], &formula.text.span, wanted, scope);
+            self.acceptances(Expectation::given(placeholder, &span), wanted, scope);
         }
-        self.acceptances(terms?, &formula.text.span, wanted, scope)
+        self.acceptances(expectation?, wanted, scope)
     }
 
     pub(super) fn acceptances(
         &mut self,
-        terms: Vec<Term>,
-        span: &Span,
+        expectation: Expectation,
         wanted: &Wanted,
         scope: &Scope,
     ) -> Option<Vec<Acceptance>> {
-        let shared = self.test.keys.tolerance.as_ref();
-        let tolerance_of = |scalar: Scalar| {
-            let applicable = shared.filter(|_| scalar.is_float() || !wanted.test_has_floats);
-            wanted.tolerance.or(applicable).map(|Short(tolerance)| tolerance)
-        };
-        let acceptance = |(lane, &scalar): (usize, &Scalar)| Acceptance {
-            scalar,
-            alternatives: Vec::new(),
-            defined: wanted.defined.as_ref().map(|defined| defined.lane(lane)),
-            signed_zero: tolerance_of(scalar)
-                .is_none_or(|t| is_set(&t.signed_zero) || !t.has_limit()),
-            may_flush: tolerance_of(scalar)
-                .is_none_or(|t| t.flush.as_ref().map_or(!is_set(&t.bits), |flush| flush.0)),
-            span: span.clone(),
-            explanation: terms
-                .first()
-                .and_then(|term| term.leeway.as_ref())
-                .map(|leeway| leeway.words.clone())
-                .unwrap_or_default(),
-        };
+        let lanes = wanted.scalars.len();
         let mut acceptances: Vec<Acceptance> =
-            wanted.scalars.iter().enumerate().map(acceptance).collect();
-        for term in terms {
-            let expected = self.fits(term, acceptances.len(), span)?;
-            let mut limits: Option<(Scalar, [Option<Term>; 4])> = None;
+            (0..lanes).map(|lane| self.blank_acceptance(&expectation, wanted, lane)).collect();
+        for term in &expectation.terms {
+            let expected = self.fits(term.clone(), lanes, &expectation.span)?;
+            let mut bound: Option<(Scalar, Limits)> = None;
             for (lane, acceptance) in acceptances.iter_mut().enumerate() {
-                let (scalar, mut value) = (acceptance.scalar, expected.lane(lane));
+                let scalar = acceptance.scalar;
+                let tolerance = self.tolerance_for(wanted, scalar);
+                if bound.as_ref().is_none_or(|(of, _)| *of != scalar) {
+                    let limits =
+                        tolerance.map(|given| self.limits(given, scalar, &expected, lanes, scope));
+                    bound = Some((scalar, limits.unwrap_or_default()));
+                }
+                let mut value = expected.lane(lane);
                 if expected.truth && wanted.vector && !scalar.is_float() {
                     let zero = self.graph.int(0);
                     value = self.graph.call("-", &[zero, value]);
                 }
-                let tolerance = tolerance_of(scalar);
-                if limits.as_ref().is_none_or(|(of, _)| *of != scalar) {
-                    let terms = tolerance
-                        .map(|t| self.limits(t, scalar, &expected, wanted.scalars.len(), scope));
-                    limits = Some((scalar, terms.unwrap_or_default()));
+                let value = self.stored_as(value, scalar, &expectation.span)?;
+                let mut alternative = bound.as_ref()?.1.around(value, lane, &mut self.graph);
+                if let Some(tolerance) = tolerance.filter(|_| acceptance.derived) {
+                    let derived = self.derived(value, scalar, tolerance, &expectation.span)?;
+                    alternative.abs = self.larger(alternative.abs, Some(derived));
                 }
-                let [ulp, abs, rel, exact] =
-                    limits.as_ref()?.1.each_ref().map(|term| Some(term.as_ref()?.lane(lane)));
-                let value = self.stored_as(value, scalar, span)?;
-                let [ulp, mut abs, rel] =
-                    [ulp, abs, rel].map(|limit| Some(self.graph.to_real(limit?)));
-                if scalar.is_float() && tolerance.is_some_and(|t| is_set(&t.derived)) {
-                    let bound = self.derived(value, scalar, span)?;
-                    abs = Some(abs.map_or(bound, |abs| self.graph.call("fmax", &[abs, bound])));
+                if let Some(leeway) = &expected.leeway {
+                    alternative.ulp = self.larger(alternative.ulp, leeway.ulp.get(lane).copied());
+                    alternative.abs = self.larger(alternative.abs, leeway.abs.get(lane).copied());
+                    acceptance.signed_zero &= leeway.abs.is_empty();
                 }
-                let mut widened = |limit: Option<Id>, more: Option<&Id>| {
-                    limit
-                        .into_iter()
-                        .chain(more.copied())
-                        .reduce(|a, b| self.graph.call("fmax", &[a, b]))
-                };
-                let leeway = expected.leeway.as_ref();
-                let (ulp, abs) = (
-                    widened(ulp, leeway.and_then(|l| l.ulp.get(lane))),
-                    widened(abs, leeway.and_then(|l| l.abs.get(lane))),
-                );
-                acceptance.signed_zero &= leeway.is_none_or(|leeway| leeway.abs.is_empty());
-                let alternative = Alternative { value, ulp, abs, rel, exact };
+                let asked = tolerance.and_then(|tolerance| tolerance.bits.as_ref());
+                if scalar.is_float() && asked.map_or(expectation.moves_bits, |flag| flag.0) {
+                    alternative.bits = Some(self.graph.copied_bits(value, scalar));
+                }
                 if !acceptance.alternatives.contains(&alternative) {
                     acceptance.alternatives.push(alternative);
                 }
@@ -122,88 +131,57 @@ impl Binder<'_> {
         Some(acceptances)
     }
 
-    fn derived(&mut self, value: Id, scalar: Scalar, span: &Span) -> Option<Id> {
-        derived_bound(&mut self.graph, value, scalar, self.arithmetic).map_or_else(
-            |why| {
-                self.report(
-                    Problem::new(span, format!("cannot derive a tolerance: {why}"))
-                        .help("give `ulp`, `abs` or `rel`"),
-                )
+    /// All of a lane's acceptance but its alternatives.
+    fn blank_acceptance(
+        &self,
+        expectation: &Expectation,
+        wanted: &Wanted,
+        lane: usize,
+    ) -> Acceptance {
+        let scalar = wanted.scalars[lane];
+        let tolerance = self.tolerance_for(wanted, scalar);
+        let derived = scalar.is_float() && tolerance.is_some_and(Tolerance::is_derived);
+        let may_flush = tolerance.is_none_or(Tolerance::may_flush);
+        // A derived limit has room for what the device flushes, except where `exact` sets it aside.
+        let is_covered = derived && tolerance.is_some_and(|tolerance| tolerance.exact.is_none());
+        let leeway = expectation.terms.first().and_then(|term| term.leeway.as_ref());
+        Acceptance {
+            scalar,
+            alternatives: Vec::new(),
+            defined: wanted.defined.as_ref().map(|defined| defined.lane(lane)),
+            signed_zero: tolerance
+                .is_none_or(|given| is_set(&given.signed_zero) || !given.has_limit()),
+            flushing: Flushing {
+                as_declared: may_flush && !is_covered,
+                result: false,
+                images: if may_flush { self.float_images.clone() } else { Vec::new() },
             },
-            Some,
-        )
-    }
-
-    /// `ulp`, `abs`, `rel` and `exact`.
-    fn limits(
-        &mut self,
-        tolerance: &Tolerance,
-        scalar: Scalar,
-        expected: &Term,
-        lanes: usize,
-        scope: &Scope,
-    ) -> [Option<Term>; 4] {
-        if let [word] = &tolerance.written[..]
-            && !tolerance.damaged
-            && !tolerance.has_limit()
-            && tolerance.signed_zero.is_none()
-            && tolerance.flush.is_none()
-            && tolerance.bits.is_none()
-            && word.as_str() != "derived"
-        {
-            let problem =
-                Problem::new(&word.span, "a tolerance is \"derived\" or has `ulp`, `abs` or `rel`");
-            self.problems.push(problem.help("for example `tolerance = { ulp = 2 }`"));
-        }
-        let ulp = tolerance.ulp.as_ref().filter(|_| scalar.is_float());
-        let [ulp, abs, rel] = [ulp, tolerance.abs.as_ref(), tolerance.rel.as_ref()].map(|data| {
-            let formula = self.for_type(data?, scalar)?;
-            self.given = vec![("expected", expected.clone())];
-            let limit = self.term(formula, scope)?;
-            match self.graph.as_constant(limit.lane(0)).map(|limit| limit.to_wide()) {
-                Some(limit) if limit == Wide::INFINITY => {
-                    self.fail(&formula.text.span, "an infinite tolerance checks nothing")
-                }
-                Some(limit) if !Wide::ZERO.at_most(limit) => {
-                    self.fail(&formula.text.span, "a tolerance must be 0 or more")
-                }
-                _ => self.fits(limit, lanes, &formula.text.span),
-            }
-        });
-        let exact = tolerance.exact.as_ref().and_then(|formula| {
-            self.given = vec![("expected", expected.clone())];
-            self.condition(formula, scope)
-                .and_then(|term| self.fits(term, lanes, &formula.text.span))
-        });
-        [ulp, abs, rel, exact]
-    }
-
-    /// A formula, or the entry of a table for the result's type or else for `T`.
-    fn for_type<'d>(&mut self, data: &'d Data, scalar: Scalar) -> Option<&'d Formula> {
-        match data {
-            Data::One(formula) => Some(formula),
-            Data::List(_, span) => {
-                self.fail(span, "expected a number, a formula or a table by type")
-            }
-            Data::Table(table, span) => {
-                let names = Scalar::ALL.map(Scalar::name);
-                if let Some(key) = table.keys().find(|key| Scalar::parse(key).is_none()) {
-                    return self.report(Problem::unknown(&key.span, "type", key, names));
-                }
-                match table
-                    .get(scalar.name())
-                    .or_else(|| table.get(self.test.scalar(self.point)?.name()))
-                {
-                    Some(entry) => self.for_type(entry, scalar),
-                    None => self.fail(span, format!("this table has no limit for {scalar}")),
-                }
-            }
+            derived,
+            span: expectation.span.clone(),
+            explanation: leeway.map(|leeway| leeway.words.clone()).unwrap_or_default(),
         }
     }
-}
 
-impl Tolerance {
-    fn has_limit(&self) -> bool {
-        self.ulp.is_some() || self.abs.is_some() || self.rel.is_some() || is_set(&self.derived)
+    fn larger(&mut self, one: Option<Id>, other: Option<Id>) -> Option<Id> {
+        one.into_iter().chain(other).reduce(|a, b| self.graph.call("fmax", &[a, b]))
+    }
+
+    /// How far from its value an alternative reaches, if it has limits.
+    pub(super) fn reach(&mut self, alternative: &Alternative, scalar: Scalar) -> Option<Id> {
+        let value = self.graph.to_real(alternative.value);
+        let in_ulps = alternative.ulp.map(|count| {
+            let ulp = self.graph.spacing(value, scalar);
+            self.graph.call("*", &[count, ulp])
+        });
+        let relative = alternative.rel.map(|share| {
+            let size = self.graph.call("fabs", &[value]);
+            self.graph.call("*", &[share, size])
+        });
+        let scaled = self.larger(in_ulps, relative);
+        let reach = self.larger(scaled, alternative.abs)?;
+        let zero = self.graph.real(0.0);
+        let is_finite = self.graph.call("isfinite", &[value]);
+        let reach = self.graph.select(is_finite, reach, zero);
+        Some(alternative.exact.map_or(reach, |exact| self.graph.select(exact, zero, reach)))
     }
 }

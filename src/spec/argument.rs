@@ -1,6 +1,6 @@
 //! Binds one argument of a kernel test: its type and input, then what it must hold afterwards.
 
-use super::acceptance::Wanted;
+use super::acceptance::{Expectation, Wanted};
 use super::binder::Binder;
 use super::image;
 use super::keys::{self, Data, is_set, refuse};
@@ -45,7 +45,7 @@ impl Binder<'_> {
     ) -> Option<Vec<usize>> {
         let (mut shape, mut bytes) = (Vec::new(), element.size());
         for extent in extents {
-            let [length] = self.constants(extent, scope)?[..] else {
+            let [length] = self.size_formula(extent, scope)?[..] else {
                 return self.fail(&extent.span, "a length is one number");
             };
             shape.push(self.size(length, 1, &format!("the length of `{name}`"), &extent.span)?);
@@ -172,12 +172,12 @@ impl Binder<'_> {
         Some(Binding::Constants(numbers.collect::<Option<_>>()?, Some(*scalar)))
     }
 
-    /// Fills in the outcomes and predicates of a buffer; `slots` are those of its results and of its expected file.
+    /// Fills in the outcomes and predicates of a buffer; `file_slot` is that of its expected file.
     pub(super) fn outcomes(
         &mut self,
         keys: &keys::Argument,
         argument: &mut Argument,
-        slots: [usize; 2],
+        file_slot: usize,
         test_has_floats: bool,
         outer: &Scope,
     ) -> Option<()> {
@@ -208,10 +208,10 @@ impl Binder<'_> {
                 "has no effect beside `expect_file`",
                 &mut self.problems,
             );
-            let term = self.expected_file(file, argument, slots, outer)?;
+            let term = self.expected_file(file, argument, file_slot, outer)?;
             let all: Vec<usize> = (0..leaves.len()).collect();
             accepted = self
-                .acceptances(vec![term], &file.span, &wanted(&all), &whole)?
+                .acceptances(Expectation::given(term, &file.span), &wanted(&all), &whole)?
                 .into_iter()
                 .map(Some)
                 .collect();
@@ -306,6 +306,7 @@ impl Binder<'_> {
         let mut picks = Vec::new();
         for (lane, &scalar) in wanted.scalars.iter().enumerate() {
             let number = |entry: &&keys::Formula| {
+                self.check_literal(entry, scalar)?;
                 self.constant(entry, outer)
                     .and_then(|number| self.storable(number, scalar, &entry.text.span))
             };
@@ -313,29 +314,27 @@ impl Binder<'_> {
                 entries.iter().skip(lane).step_by(lanes).map(number).collect::<Option<_>>()?;
             picks.push(self.graph.pick(&table, row, "the list"));
         }
-        self.acceptances(vec![Term::of(picks, None)], data.span(), wanted, &scope)
+        self.acceptances(Expectation::given(Term::of(picks, None), data.span()), wanted, &scope)
     }
 
     /// Reals from a `.npy` file are read as doubles, so that a finer reference keeps its precision.
-    /// In a recording the results stand in for the file, and pass if they were written.
+    /// In a recording the results of the first launch stand in for the file.
     fn expected_file(
         &mut self,
         file: &Text,
         argument: &mut Argument,
-        [results, expected]: [usize; 2],
+        slot: usize,
         scope: &Scope,
     ) -> Option<Term> {
         let (source, recording) = (&self.spec.source, self.spec.source.recording);
-        let (slot, path) = match recording {
-            true => (results, source.folder.join(self.splice(file, scope)?.as_str())),
-            false => (
-                expected,
-                self.path(file, scope).or_else(|| {
-                    self.problems.last_mut()?.help =
-                        Some("`ocl-spec record` writes it from a device that you trust".into());
-                    None
-                })?,
-            ),
+        let path = if recording {
+            source.folder.join(self.splice(file, scope)?.as_str())
+        } else {
+            self.path(file, scope).or_else(|| {
+                self.problems.last_mut()?.help =
+                    Some("`ocl-spec record` writes it from a device that you trust".into());
+                None
+            })?
         };
         let element = match argument.element {
             ref same if recording => same.clone(),

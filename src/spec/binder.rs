@@ -6,7 +6,8 @@ use super::model::{Bound, Form, Space};
 use super::text::Text;
 use super::{Spec, Test};
 use crate::formula::{
-    Binding, Checker, Definition, Exact, Expr, Graph, Id, Inputs, Problem, Scope, Span, Term, parse,
+    Binding, Checker, Definition, Draw, Exact, Expr, Graph, Id, Inputs, Problem, Scope, Span, Term,
+    not_a_power, parse,
 };
 use crate::value::{Arithmetic, Element, Language, Number, Rounding, Scalar, Vector};
 use std::sync::Arc;
@@ -104,6 +105,10 @@ pub(super) struct Binder<'a> {
     pub graph: Graph,
     pub problems: Vec<Problem>,
     pub crossed_lanes: bool,
+    /// How each argument of a kernel test is filled.
+    pub draws: Vec<Draw>,
+    /// The memory slots of the OpenCL images of floats, whose subnormals any device may flush.
+    pub float_images: Vec<usize>,
     /// Names for the next formula only.
     pub given: Vec<(&'static str, Term)>,
     /// `T`, `Tn`, `intn`, the structs and the axes, which no argument hides.
@@ -165,6 +170,8 @@ impl Spec {
             graph: Graph::default(),
             problems: Vec::new(),
             crossed_lanes: false,
+            draws: Vec::new(),
+            float_images: Vec::new(),
             given: Vec::new(),
             types: &types,
             limits: [&fixed, &adjusted],
@@ -187,7 +194,7 @@ impl Spec {
                 .as_ref()
                 .is_some_and(|tolerance| is_set(&tolerance.0.flush))
             {
-                binder.arithmetic = binder.arithmetic.with_options("-cl-denorms-are-zero");
+                binder.arithmetic = binder.arithmetic.flushing();
             }
             let work = binder.test.keys.work.iter().flat_map(|work| [&work.bytes, &work.flops]);
             let mut work =
@@ -339,6 +346,28 @@ impl<'a> Binder<'a> {
         match self.constants(&expr, scope)?[..] {
             [number] => Some(number),
             _ => self.fail(&expr.span, "expected one number, found a vector"),
+        }
+    }
+
+    /// The numbers of a formula that gives sizes. There `^` can only be a power written by mistake.
+    pub fn size_formula(&mut self, expr: &Expr, scope: &Scope) -> Option<Vec<Number>> {
+        match expr.find_call("^") {
+            Some(operator) => self.report(not_a_power(operator)),
+            None => self.constants(expr, scope),
+        }
+    }
+
+    /// Refuses a plain number that is no value of `scalar`, signed or unsigned. What is computed may wrap.
+    pub fn check_literal(&mut self, formula: &Formula, scalar: Scalar) -> Option<()> {
+        let least = scalar.same_size_integer(false).integer_range().0;
+        let greatest = scalar.same_size_integer(true).integer_range().1;
+        match Number::parse(formula.text.trim()).and_then(Number::whole) {
+            Some(n) if !scalar.is_float() && (n < least || n > greatest) => {
+                let problem =
+                    Problem::new(&formula.text.span, format!("{n} does not fit in {scalar}"));
+                self.report(problem.help(format!("to wrap it on purpose, write \"{scalar}({n})\"")))
+            }
+            _ => Some(()),
         }
     }
 

@@ -148,6 +148,17 @@ impl Binder<'_> {
         fills
     }
 
+    /// The bits of one entry of a `value`.
+    pub(super) fn listed_value(
+        &mut self,
+        entry: &Formula,
+        scalar: Scalar,
+        scope: &Scope,
+    ) -> Option<u64> {
+        self.check_literal(entry, scalar)?;
+        self.bits(entry, scalar, scope)
+    }
+
     fn given_values(
         &mut self,
         data: &Data,
@@ -160,8 +171,9 @@ impl Binder<'_> {
             let entries = self.entries(data, elements, scalars.len())?;
             let column = |(lane, &scalar): (usize, &Scalar)| {
                 let own = entries.iter().skip(lane).step_by(scalars.len());
-                let listed =
-                    own.map(|entry| self.bits(entry, scalar, scope)).collect::<Option<_>>()?;
+                let listed = own
+                    .map(|entry| self.listed_value(entry, scalar, scope))
+                    .collect::<Option<_>>()?;
                 Some(Fill::Drawn(Domain { listed, ..Domain::default() }))
             };
             return scalars.iter().enumerate().map(column).collect();
@@ -171,6 +183,7 @@ impl Binder<'_> {
         let term =
             self.term(formula, &scope).and_then(|term| self.fits(term, scalars.len(), span))?;
         let fill = |(lane, &scalar): (usize, &Scalar)| {
+            self.check_literal(formula, scalar)?;
             self.stored_as(term.lane(lane), scalar, span).map(Fill::Formula)
         };
         scalars.iter().enumerate().map(fill).collect()

@@ -199,8 +199,10 @@ impl<'a> Binder<'a> {
                 format!("this list must have {lanes} entries for each value of {}", slot.vector),
             );
         }
-        let bits: Vec<u64> =
-            entries.iter().map(|entry| self.bits(entry, scalar, scope)).collect::<Option<_>>()?;
+        let bits: Vec<u64> = entries
+            .iter()
+            .map(|entry| self.listed_value(entry, scalar, scope))
+            .collect::<Option<_>>()?;
         let listed =
             |lane: usize| bits.iter().skip(lane % bits.len()).step_by(lanes).copied().collect();
         Some((0..lanes).map(|lane| Domain { listed: listed(lane), ..Domain::default() }).collect())

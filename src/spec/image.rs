@@ -3,11 +3,9 @@
 use super::argument::bind_indices;
 use super::binder::Binder;
 use super::keys::{self, Data, Short, refuse};
-use super::model::{
-    Acceptance, Access, Alternative, Argument, Contents, Fill, Image, Opaque, Outcome, Predicate,
-};
+use super::model::{Access, Argument, Contents, Fill, Image, Opaque};
 use super::text::Text;
-use crate::formula::{Binding, Id, Node, Scope, Span};
+use crate::formula::{Binding, Id, Scope};
 use crate::value::{Channel, Element, Language, Sampler, Scalar, TexelFormat, Texture, Vector};
 
 /// Name, axes, and whether it has layers.
@@ -33,6 +31,18 @@ const KINDS: [(&str, usize, bool); 16] = [
 /// What the language's kinds of image start with.
 pub(super) fn prefix(language: Language) -> &'static str {
     ["image", "tex"][language as usize]
+}
+
+/// The lanes of a colour that a format stores, each with its place. Intensity and luminance store red.
+pub(super) fn stored_channels(format: TexelFormat, lanes: usize) -> Vec<(usize, Channel)> {
+    let mut stored: Vec<(usize, Channel)> = Vec::new();
+    for lane in 0..lanes {
+        let Some(channel) = format.channel(lane) else { continue };
+        if channel.packed.is_some() || stored.iter().all(|(_, other)| other.leaf != channel.leaf) {
+            stored.push((lane, channel));
+        }
+    }
+    stored
 }
 
 /// The indices of a texel, and for a texture its mip `level`.
@@ -128,8 +138,10 @@ impl Binder<'_> {
         outer: &Scope,
     ) -> Option<Argument> {
         let language = self.test.language;
-        let idle = ["null", "order", "tolerance", "sampler", "levels"];
-        let idle = &idle[..if language == Language::Cuda { 3 } else { 5 }];
+        let idle: &[&str] = match language {
+            Language::Cuda => &["null", "order", "tolerance"],
+            Language::OpenCl => &["null", "order", "sampler", "levels"],
+        };
         refuse(&keys.written, idle, "has no effect on an image", &mut self.problems);
         let start = declared.find(prefix(language)).unwrap_or(0);
         let access = match declared[..start].trim().trim_start_matches("__") {
@@ -236,98 +248,10 @@ impl Binder<'_> {
             .term(formula, &scope)
             .and_then(|term| self.fits(term, colour.lanes(), data.span()))?;
         let mut codes: Vec<(Channel, [Id; 3])> = Vec::new();
-        for (lane, channel) in
-            (0..colour.lanes()).filter_map(|lane| Some((lane, format.channel(lane)?)))
-        {
-            // Intensity and luminance store red.
-            if channel.packed.is_some() || codes.iter().all(|(other, _)| other.leaf != channel.leaf)
-            {
-                let value = self.stored_as(term.lane(lane), colour.scalar, data.span())?;
-                codes.push((channel, self.graph.encoded(value, channel, format)));
-            }
+        for (lane, channel) in stored_channels(format, colour.lanes()) {
+            let value = self.stored_as(term.lane(lane), colour.scalar, data.span())?;
+            codes.push((channel, self.graph.encoded(value, channel, format)));
         }
         Some(codes)
-    }
-
-    /// What an image with `expect` must hold; it is in memory slot `after` once the kernel has run.
-    pub(super) fn written_image(
-        &mut self,
-        keys: &keys::Argument,
-        argument: &mut Argument,
-        format: TexelFormat,
-        after: usize,
-        outer: &Scope,
-    ) -> Option<()> {
-        refuse(
-            &keys.written,
-            &["check", "scratch", "expect_file"],
-            "has no effect beside an image's `expect`",
-            &mut self.problems,
-        );
-        let (expect, mut scope) = (keys.expect.as_ref()?, Scope::inside(outer));
-        bind_indices(&mut scope, &argument.shape);
-        let defined = keys
-            .r#where
-            .as_ref()
-            .and_then(|formula| self.condition(formula, &scope))
-            .map(|term| self.in_all_lanes(&term));
-        let (span, scalar): (&Span, _) = (expect.span(), format.scalar());
-        argument.outcomes =
-            argument
-                .leaves
-                .iter()
-                .map(|_| {
-                    if format.is_packed() {
-                        Outcome::Written { defined }
-                    } else {
-                        Outcome::Anything
-                    }
-                })
-                .collect();
-        for (channel, codes @ [_, least, greatest]) in
-            self.codes(expect, argument, format, outer)?
-        {
-            if channel.packed.is_none() {
-                let distinct: indexmap::IndexSet<Id> = codes.into_iter().collect();
-                let alternatives = distinct
-                    .into_iter()
-                    .map(|value| Alternative {
-                        value,
-                        ulp: None,
-                        abs: None,
-                        rel: None,
-                        exact: None,
-                    })
-                    .collect();
-                let acceptance = Acceptance {
-                    scalar,
-                    alternatives,
-                    defined,
-                    signed_zero: true,
-                    may_flush: true,
-                    span: span.clone(),
-                    explanation: Vec::new(),
-                };
-                argument.outcomes[channel.leaf] = Outcome::Equal(acceptance);
-                continue;
-            }
-            let index = self.graph.add(Node::Row { rows: argument.elements() as u64 });
-            let stored = self.graph.add(Node::Load {
-                slot: after,
-                scalar,
-                index,
-                stride: scalar.size(),
-                offset: 0,
-            });
-            let code = self.graph.channel_code(stored, channel);
-            let between =
-                [[least, code], [code, greatest]].map(|pair| self.graph.call("<=", &pair));
-            argument.predicates.push(Predicate {
-                holds: self.graph.call("&", &between),
-                defined,
-                span: span.clone(),
-            });
-        }
-        Some(())
     }
 }

@@ -3,7 +3,9 @@
 use super::binder::Binder;
 use super::keys::{Short, is_set, refuse};
 use super::model::{Argument, Code, Contents, Fill, Kernel, Opaque, Outcome};
-use crate::formula::{Binding, Node, Problem, Scope};
+use super::tolerance::draw;
+use crate::formula::{Binding, Draw, Node, Problem, Scope};
+use crate::value::{Language, Scalar};
 
 const MAX_ARGUMENTS: usize = 256;
 
@@ -42,6 +44,7 @@ impl Binder<'_> {
             arithmetic: self.arithmetic,
             arguments: Vec::new(),
             launches: Vec::new(),
+            rounds: 1,
             build_error,
             api_error,
             printf,
@@ -100,6 +103,9 @@ impl Binder<'_> {
             }
         }
         let launches = self.launches(&before);
+        let of_list = self.test.keys.repeat.as_ref().filter(|_| self.test.keys.launch.is_some());
+        let rounds = self.repeats(of_list, &before);
+        self.note_inputs(&arguments);
 
         let mut after = Scope::inside(outer);
         for (slot, ((name, _), argument)) in declared.iter().zip(&arguments).enumerate() {
@@ -121,10 +127,10 @@ impl Binder<'_> {
             &Option<Argument>,
             &(_, &Short<super::keys::Argument>),
         )| {
-            let floats = argument
-                .iter()
-                .flat_map(|argument| &argument.leaves)
-                .any(|leaf| leaf.scalar.is_float());
+            let floats = argument.iter().any(|argument| match argument.image() {
+                Some(image) => image.texture.colour().scalar.is_float(),
+                None => argument.leaves.iter().any(|leaf| leaf.scalar.is_float()),
+            });
             floats && (keys.expect.is_some() || keys.expect_file.is_some())
         };
         let has_floats = arguments.iter().zip(&declared).any(is_float_output);
@@ -132,28 +138,33 @@ impl Binder<'_> {
         for (slot, argument) in arguments.iter_mut().enumerate() {
             if let Some(argument) = argument.as_mut().filter(|argument| argument.is_buffer()) {
                 let keys = &declared[slot].1.0;
-                let bound = match argument
-                    .image()
-                    .filter(|_| keys.expect.is_some())
-                    .map(|image| image.texture.format)
-                {
-                    Some(format) => {
-                        self.written_image(keys, argument, format, count + slot, &after)
-                    }
-                    None => self.outcomes(
-                        keys,
-                        argument,
-                        [count + slot, 2 * count + slot],
-                        has_floats,
-                        &after,
-                    ),
+                let bound = if argument.image().is_some() && keys.expect.is_some() {
+                    self.written_image(keys, argument, count + slot, has_floats, &after)
+                } else {
+                    self.outcomes(keys, argument, 2 * count + slot, has_floats, &after)
                 };
                 whole &= bound.is_some();
             }
         }
         kernel.arguments = arguments.into_iter().collect::<Option<_>>().filter(|_| whole)?;
         kernel.launches = launches?;
+        kernel.rounds = rounds?;
         self.check_coverage(kernel)
+    }
+
+    /// Keeps what the tolerances of the outputs need to know of the inputs.
+    fn note_inputs(&mut self, arguments: &[Option<Argument>]) {
+        for (slot, argument) in arguments.iter().enumerate() {
+            let drawn =
+                argument.as_ref().map_or(Draw::Unknown, |argument| draw(argument, &self.graph));
+            self.draws.push(drawn);
+            let image = argument.as_ref().and_then(Argument::image);
+            let holds_floats =
+                image.is_some_and(|image| image.texture.format.scalar() == Scalar::Float);
+            if holds_floats && self.test.language == Language::OpenCl {
+                self.float_images.push(slot);
+            }
+        }
     }
 
     /// What an argument's name means in a formula.
@@ -179,11 +190,6 @@ impl Binder<'_> {
     /// Something must be checked, against more than the device's own results, and no argument idle.
     fn check_coverage(&mut self, kernel: &Kernel) -> Option<()> {
         let count = kernel.arguments.len();
-        let slots_of = |graph: &crate::formula::Graph, roots: &[usize]| -> Vec<usize> {
-            let slot =
-                |node: &Node| if let Node::Load { slot, .. } = node { Some(*slot) } else { None };
-            graph.needed_by(roots).filter_map(slot).collect()
-        };
         let mut roots = Vec::new();
         for (slot, argument) in kernel.arguments.iter().enumerate() {
             for outcome in &argument.outcomes {
@@ -196,12 +202,7 @@ impl Binder<'_> {
                     matches!(self.graph[id], Node::Load { slot: from, index, .. }
                     if from == count + slot && matches!(self.graph[index], Node::Row { .. }) && argument.leaves.len() == 1)
                 };
-                if argument.record_to.is_none()
-                    && acceptance
-                        .alternatives
-                        .iter()
-                        .any(|alternative| own_result(alternative.value))
-                {
+                if acceptance.alternatives.iter().any(|alternative| own_result(alternative.value)) {
                     self.fail::<()>(
                         &acceptance.span,
                         "a result always equals itself, so this checks nothing",
@@ -210,7 +211,9 @@ impl Binder<'_> {
             }
             for predicate in &argument.predicates {
                 roots.push(predicate.holds);
-                if !slots_of(&self.graph, &[predicate.holds])
+                if !self
+                    .graph
+                    .slots_read(&[predicate.holds])
                     .iter()
                     .any(|slot| (count..2 * count).contains(slot))
                 {

@@ -80,7 +80,7 @@ keys! {
         block: List<Formula>,
         /// The bytes of dynamic shared memory of a CUDA kernel.
         shared: Formula,
-        /// How many times to launch.
+        /// How many times to launch, or to go through the list in `launch`.
         repeat: Formula,
         /// Several launches over the same arguments, in order.
         launch: List<Launch>,
@@ -150,6 +150,10 @@ keys! {
         rel: Data,
         /// Allow what OpenCL allows each operation of the formula.
         derived: Flag,
+        /// For a derived tolerance: the type in which the kernel keeps the totals of its sums. Default: the result's.
+        accumulate: Text,
+        /// For a derived tolerance: the cheaper functions that the kernel calls, such as `native_exp`, `half_sqrt` or `relaxed_sin`.
+        uses: List<Text>,
         /// A formula that holds where only the correctly rounded value passes.
         exact: Formula,
         /// An expected zero must come with its sign.

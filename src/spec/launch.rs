@@ -28,7 +28,7 @@ impl Binder<'_> {
             grid: keys.grid.clone(),
             block: keys.block.clone(),
             shared: keys.shared.clone(),
-            repeat: keys.repeat.clone(),
+            repeat: keys.repeat.clone().filter(|_| keys.launch.is_none()),
             ..keys::Launch::default()
         };
         let launches: Vec<_> = match &keys.launch {
@@ -43,6 +43,16 @@ impl Binder<'_> {
         launches.into_iter().collect()
     }
 
+    pub(super) fn repeats(&mut self, formula: Option<&Formula>, scope: &Scope) -> Option<usize> {
+        let Some(formula) = formula else { return Some(1) };
+        let count = self.constant(formula, scope)?;
+        let count = self.size(count, 1, "`repeat`", &formula.text.span)?;
+        if count > MAX_REPEATS {
+            return self.fail(&formula.text.span, format!("`repeat` is at most {MAX_REPEATS}"));
+        }
+        Some(count)
+    }
+
     /// One to three sizes; a formula that gives a vector gives several.
     fn sizes(
         &mut self,
@@ -54,7 +64,7 @@ impl Binder<'_> {
         let mut sizes = Vec::new();
         for formula in list.iter() {
             let expr = self.formula(&formula.text)?;
-            for number in self.constants(&expr, scope)? {
+            for number in self.size_formula(&expr, scope)? {
                 sizes.push(self.size(number, least, what, &expr.span)?);
             }
         }
@@ -150,21 +160,7 @@ impl Binder<'_> {
             }
             None => 0,
         };
-        let repeat = match &keys.repeat {
-            Some(formula) => {
-                let count = self.constant(formula, scope)?;
-                match self.size(count, 1, "`repeat`", &formula.text.span)? {
-                    count if count > MAX_REPEATS => {
-                        return self.fail(
-                            &formula.text.span,
-                            format!("`repeat` is at most {MAX_REPEATS}"),
-                        );
-                    }
-                    count => count,
-                }
-            }
-            None => 1,
-        };
+        let repeat = self.repeats(keys.repeat.as_ref(), scope)?;
         let kernel = match &keys.kernel {
             Some(name) => Some(self.splice(name, scope)?.to_string()),
             None => None,

@@ -210,7 +210,8 @@ impl Spec {
             files.extend(headers.found.into_iter().map(|(_, path)| path));
             files.extend(headers.missing);
             for (_, argument) in test.keys.args.iter().flatten() {
-                for text in argument.0.file.iter().chain(&argument.0.expect_file) {
+                let expected = argument.0.expect_file.as_ref().filter(|_| !self.source.recording);
+                for text in argument.0.file.iter().chain(expected) {
                     files.extend(binder.path(text, &scope));
                 }
             }

@@ -27,6 +27,8 @@ mod rule;
 mod structs;
 mod text;
 mod texture;
+mod tolerance;
+mod written_image;
 
 pub use binder::Target;
 pub use code::{identifiers, without_comments};

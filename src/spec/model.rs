@@ -111,6 +111,31 @@ pub struct Alternative {
     pub rel: Option<Id>,
     /// Where this holds, the limits do not apply.
     pub exact: Option<Id>,
+    /// For a copy, its bits. Where they are those of a NaN, no other NaN will do.
+    pub bits: Option<Id>,
+}
+
+impl Alternative {
+    /// The correctly rounded `value`, and nothing else.
+    pub fn exactly(value: Id) -> Alternative {
+        Alternative { value, ulp: None, abs: None, rel: None, exact: None, bits: None }
+    }
+
+    /// Whether it has no limit.
+    pub fn is_plain(&self) -> bool {
+        self.ulp.or(self.abs).or(self.rel).is_none()
+    }
+}
+
+/// Which subnormal values may become zero.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Flushing {
+    /// Operands and results of the types that the device, or a build option, flushes.
+    pub as_declared: bool,
+    /// The result, on any device: it is written to an image.
+    pub result: bool,
+    /// What is read from these memory slots, on any device: they are images of floats.
+    pub images: Vec<usize>,
 }
 
 /// What one column of results must be.
@@ -121,7 +146,9 @@ pub struct Acceptance {
     /// Where this is false, the result is not judged.
     pub defined: Option<Id>,
     pub signed_zero: bool,
-    pub may_flush: bool,
+    pub flushing: Flushing,
+    /// Whether the limit was derived, and so must prove to be of use.
+    pub derived: bool,
     /// The `expect` in the spec.
     pub span: Span,
     /// Words, each with a value to follow it, on how the expected value comes about.
@@ -130,11 +157,11 @@ pub struct Acceptance {
 
 impl Acceptance {
     pub fn has_tolerance(&self) -> bool {
-        self.alternatives.iter().any(|a| a.ulp.or(a.abs).or(a.rel).is_some())
+        !self.alternatives.iter().all(Alternative::is_plain)
     }
 
     pub fn roots(&self) -> impl Iterator<Item = Id> {
-        let limits = |a: &Alternative| [Some(a.value), a.ulp, a.abs, a.rel, a.exact];
+        let limits = |a: &Alternative| [Some(a.value), a.ulp, a.abs, a.rel, a.exact, a.bits];
         self.alternatives.iter().flat_map(limits).chain([self.defined]).flatten()
     }
 }
@@ -209,6 +236,15 @@ pub enum Outcome {
     Equal(Acceptance),
     /// The values of the acceptance, bit for bit, in any order.
     Permutation(Acceptance),
+}
+
+impl Outcome {
+    pub fn acceptance(&self) -> Option<&Acceptance> {
+        match self {
+            Outcome::Equal(acceptance) | Outcome::Permutation(acceptance) => Some(acceptance),
+            _ => None,
+        }
+    }
 }
 
 /// A formula that must hold: once, or if it uses the index, for each element.
@@ -320,6 +356,17 @@ impl Argument {
         }
     }
 
+    /// Whether it is an output that has no input.
+    pub fn starts_unwritten(&self) -> bool {
+        matches!(&self.contents, Contents::Leaves(fills) if fills.contains(&Fill::Unwritten))
+    }
+
+    /// Whether some of it is filled with the hard values of its type, for want of any key that says otherwise.
+    pub fn has_default_input(&self) -> bool {
+        let is_default = |fill: &Fill| matches!(fill, Fill::Drawn(domain) if domain.range.is_none() && domain.listed.is_empty());
+        matches!(&self.contents, Contents::Leaves(fills) if fills.iter().any(is_default))
+    }
+
     /// Whether it has memory that the host can read back.
     pub fn is_buffer(&self) -> bool {
         !self.shape.is_empty() && self.contents != Contents::Nothing
@@ -348,6 +395,8 @@ pub struct Kernel {
     pub arguments: Vec<Argument>,
     /// None if only the build is under test.
     pub launches: Vec<Launch>,
+    /// How many times the whole list of launches runs.
+    pub rounds: usize,
     pub checks_types: bool,
     pub expects_mismatch: bool,
     pub build_error: Option<(regex_lite::Regex, Span)>,
@@ -361,6 +410,27 @@ impl Kernel {
     /// Whether `expect_error` asks for no more than a launch that works.
     pub fn expects_success(&self) -> bool {
         self.api_error.as_ref().is_some_and(|(name, _)| name.ends_with("_SUCCESS"))
+    }
+
+    /// Whether some formula looks at `got.` of the argument in `slot`.
+    pub fn reads_result(&self, slot: usize) -> bool {
+        let mut roots = Vec::new();
+        for argument in &self.arguments {
+            roots.extend(
+                argument
+                    .outcomes
+                    .iter()
+                    .filter_map(Outcome::acceptance)
+                    .flat_map(Acceptance::roots),
+            );
+            roots.extend(
+                argument
+                    .predicates
+                    .iter()
+                    .flat_map(|check| check.defined.into_iter().chain([check.holds])),
+            );
+        }
+        self.graph.slots_read(&roots).contains(&(self.arguments.len() + slot))
     }
 
     /// Whether the launch may be wrong on purpose.

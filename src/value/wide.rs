@@ -1,4 +1,5 @@
-//! The reals of the exact path: 128 significant bits and an exponent that never overflows.
+//! The reals of the exact path's first attempt: 128 significant bits, and an exponent that
+//! saturates far beyond every device format.
 //!
 //! Arithmetic rounds to odd, so rounding one operation's result again, to any device format in
 //! any mode, gives the correctly rounded value.
@@ -81,6 +82,11 @@ impl Wide {
 
     pub fn is_zero(self) -> bool {
         self.class == Class::Zero
+    }
+
+    /// Whether the last bit is set, as it is in every result that arithmetic had to round.
+    pub fn may_be_rounded(self) -> bool {
+        self.significand & 1 == 1
     }
 
     /// The sign bit, which zeros and NaN have too.

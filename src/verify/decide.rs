@@ -1,24 +1,41 @@
-//! The rules of acceptance, applied to one result on the exact path.
+//! Decides one result on the exact path: tries each alternative, and each way to flush the inputs.
 
+use super::compare::{Comparer, Ruling};
 use super::tally::Measure;
-use crate::formula::{Exact, Flush, Graph, Id, Inputs};
-use crate::spec::model::{Acceptance, Alternative};
-use crate::value::{Arithmetic, Number, Scalar, Wide};
+use crate::formula::{Attempt, Exact, Flush, Graph, Id, Inputs, UNSETTLED};
+use crate::reference::{Attempted, Unsettled};
+use crate::spec::model::Acceptance;
+use crate::value::{Arithmetic, Number};
 
 /// The most terms that the reductions of one element may have.
 const STEP_LIMIT: u64 = 1 << 28;
 /// With more subnormal inputs than this, they are flushed all together or not at all.
 const MAX_FLUSH_CHOICES: usize = 5;
 
+/// What became of one result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Right,
+    Wrong,
+    /// The standard, or `where`, leaves it open.
+    Undefined,
+    /// Its limit is infinite.
+    Unbounded,
+}
+
 pub struct Decision {
-    /// False where the standard, or `where`, leaves the result undefined.
-    pub judged: bool,
-    pub passes: bool,
+    pub standing: Standing,
     /// In the acceptance's measure. `None` if it is not finite, or if the result passes by a
     /// rule other than its tolerance.
     pub error: Option<f64>,
-    /// The expected values that were tried, the plain ones first.
+    /// The value of each alternative, with no input flushed.
     pub expected: Vec<Number>,
+}
+
+impl Decision {
+    pub fn passes(&self) -> bool {
+        self.standing != Standing::Wrong
+    }
 }
 
 pub struct Referee<'a> {
@@ -71,150 +88,134 @@ impl<'a> Referee<'a> {
         row: usize,
         got: u64,
     ) -> Result<Decision, String> {
-        let mut decision =
-            Decision { judged: true, passes: false, error: None, expected: Vec::new() };
         self.exact.seek(row, &[]);
         if !self.holds(acceptance.defined, inputs)? {
-            return Ok(Decision { judged: false, passes: true, ..decision });
+            return Ok(Decision {
+                standing: Standing::Undefined,
+                error: None,
+                expected: Vec::new(),
+            });
         }
-        decision.error = self.try_alternatives(acceptance, inputs, got, &mut decision)?;
-        let undefined = |scalar: &Scalar| self.arithmetic.rules(*scalar).finite_only;
-        if self.exact.nonfinite_inputs.iter().any(undefined) || !decision.judged {
-            return Ok(Decision { judged: false, passes: true, error: None, ..decision });
+        let plain = self.settle(acceptance, inputs, got)?;
+        let instead = |standing: Standing| Decision {
+            standing,
+            error: None,
+            expected: plain.expected.clone(),
+        };
+        let is_open = |scalar: &_| self.arithmetic.rules(*scalar).finite_only;
+        if self.exact.row.nonfinite_inputs.iter().any(is_open) {
+            return Ok(instead(Standing::Undefined));
         }
         let mut flushable = Vec::new();
+        let mut has_undefined_way = false;
         // Flushing one input can lead the formula to another.
-        while acceptance.may_flush && !decision.passes && self.note_flushable(&mut flushable) {
+        while !plain.passes() && self.note_flushable(acceptance, &mut flushable) {
             let mut seen = flushable.clone();
             for flushes in flush_choices(&flushable) {
                 self.exact.seek(row, &flushes);
-                let defined = self.holds(self.condition, inputs) == Ok(true)
+                let is_defined = self.holds(self.condition, inputs) == Ok(true)
                     && self.holds(acceptance.defined, inputs) == Ok(true);
-                decision.passes = !defined
-                    || (self.try_alternatives(acceptance, inputs, got, &mut decision).is_ok()
-                        && decision.passes);
-                if decision.passes {
-                    return Ok(Decision { judged: true, error: None, ..decision });
+                let found = is_defined.then(|| self.settle(acceptance, inputs, got));
+                match found.map(|found| found.map(|decision| decision.standing)) {
+                    Some(Ok(Standing::Right)) => return Ok(instead(Standing::Right)),
+                    Some(Ok(Standing::Wrong) | Err(_)) => {}
+                    None | Some(Ok(Standing::Undefined | Standing::Unbounded)) => {
+                        has_undefined_way = true
+                    }
                 }
-                if self.note_flushable(&mut seen) {
+                if self.note_flushable(acceptance, &mut seen) {
                     break;
                 }
             }
         }
-        Ok(decision)
+        Ok(if has_undefined_way { instead(Standing::Undefined) } else { plain })
+    }
+
+    /// As `decide`, with the reductions that `exact.assist` was given, if those suffice. It cannot
+    /// tell whether they read an input that the device may flush or leave undefined.
+    pub(super) fn decide_assisted(
+        &mut self,
+        acceptance: &Acceptance,
+        inputs: Inputs,
+        row: usize,
+        got: u64,
+    ) -> Option<Decision> {
+        self.exact.seek(row, &[]);
+        if let Some(defined) = acceptance.defined
+            && !self.exact.enclose(defined, inputs, Attempt::Assisted).ok()?.number().is_true()
+        {
+            return None;
+        }
+        self.attempt(acceptance, inputs, got, Attempt::Assisted).ok()
     }
 
     /// Adds the inputs that the device may flush and the last evaluation read; true if any is new.
-    fn note_flushable(&self, known: &mut Vec<usize>) -> bool {
+    fn note_flushable(&self, acceptance: &Acceptance, known: &mut Vec<usize>) -> bool {
         let before = known.len();
-        for &(input, scalar) in &self.exact.subnormal_inputs {
-            if self.arithmetic.rules(scalar).flushes && !known.contains(&input) {
+        for &(input, scalar) in &self.exact.row.subnormal_inputs {
+            let may_flush = acceptance.flushing.images.contains(&input)
+                || (acceptance.flushing.as_declared && self.arithmetic.rules(scalar).flushes);
+            if may_flush && !known.contains(&input) {
                 known.push(input);
             }
         }
         known.len() > before
     }
 
-    /// Gives the least error of any alternative.
-    fn try_alternatives(
+    /// The first attempt that is precise enough to decide.
+    fn settle(
         &mut self,
         acceptance: &Acceptance,
         inputs: Inputs,
         got: u64,
-        decision: &mut Decision,
-    ) -> Result<Option<f64>, String> {
-        let mut errors = Vec::new();
+    ) -> Result<Decision, String> {
+        for attempt in Attempt::OWN {
+            match self.attempt(acceptance, inputs, got, attempt) {
+                Ok(decision) => return Ok(decision),
+                Err(Unsettled::Fault(fault)) => return Err(fault),
+                Err(Unsettled::Lost) => {}
+            }
+        }
+        Err(UNSETTLED.into())
+    }
+
+    /// The best ruling of any alternative, with the least error among those that have it.
+    fn attempt(
+        &mut self,
+        acceptance: &Acceptance,
+        inputs: Inputs,
+        got: u64,
+        attempt: Attempt,
+    ) -> Attempted<Decision> {
+        let rules = self.arithmetic.rules(acceptance.scalar);
+        let comparer = Comparer { acceptance, rules, inputs, got };
+        let mut comparisons = Vec::new();
         for alternative in &acceptance.alternatives {
-            let expected = self.exact.value(alternative.value, inputs)?;
-            let stored = Number::from_bits(
-                acceptance.scalar,
-                expected
-                    .to_bits(acceptance.scalar, self.arithmetic.rules(acceptance.scalar).rounding),
-            );
-            let (passes, error) =
-                self.compare(acceptance, alternative, [expected, stored], inputs, got)?;
-            decision.judged &= stored.to_wide().is_finite()
-                || !self.arithmetic.rules(acceptance.scalar).finite_only;
-            decision.expected.push(if expected.is_real() { expected } else { stored });
-            decision.passes |= passes;
-            errors.push((!passes, error.filter(|error| error.is_finite())));
+            comparisons.push(comparer.compare(alternative, &mut self.exact, attempt)?);
         }
-        Ok(errors
-            .into_iter()
-            .min_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal))
-            .and_then(|(_, error)| error))
-    }
-
-    /// The largest error that any of the limits allows, if one applies. NaN allows none.
-    fn allowance(
-        &mut self,
-        alternative: &Alternative,
-        [value, ulp]: [Wide; 2],
-        inputs: Inputs,
-    ) -> Result<Option<Wide>, String> {
-        if alternative.exact.is_some() && self.holds(alternative.exact, inputs)? {
-            return Ok(None);
-        }
-        let mut largest = None;
-        for (limit, unit) in
-            [(alternative.ulp, ulp), (alternative.abs, Wide::ONE), (alternative.rel, value.abs())]
-        {
-            let Some(limit) = limit else { continue };
-            let allowed = self.exact.value(limit, inputs)?.to_wide() * unit;
-            if largest.unwrap_or(Wide::ZERO).at_most(allowed) {
-                largest = Some(allowed);
-            }
-        }
-        Ok(largest)
-    }
-
-    fn compare(
-        &mut self,
-        acceptance: &Acceptance,
-        alternative: &Alternative,
-        [expected, stored]: [Number; 2],
-        inputs: Inputs,
-        got: u64,
-    ) -> Result<(bool, Option<f64>), String> {
-        let (scalar, rules) = (acceptance.scalar, self.arithmetic.rules(acceptance.scalar));
-        let (got, stored) = (Number::from_bits(scalar, got).to_wide(), stored.to_wide());
-        let value = if scalar.is_float() { expected.to_wide() } else { stored };
-        if !value.is_finite() || got.is_nan() {
-            return Ok((value == got || (value.is_nan() && got.is_nan()), None));
-        }
-        let ulp = scalar.format().map_or(Wide::ONE, |format| value.ulp(format));
-        let allowed = self.allowance(alternative, [value, ulp], inputs)?;
-        // Infinity stands for every value from the first that the format cannot hold.
-        let distance = match scalar.format() {
-            Some(format) if got.is_infinite() => {
-                let shortfall = Wide::ONE.scale(i64::from(format.max_exponent) + 1)
-                    - if got.is_negative() { -value } else { value };
-                if shortfall.is_negative() { Wide::ZERO } else { shortfall }
-            }
-            _ => (got - value).abs(),
+        let has = |ruling: Ruling| comparisons.iter().any(|comparison| comparison.ruling == ruling);
+        let overflows = comparisons.iter().any(|comparison| !comparison.stored.is_finite());
+        let standing = if rules.finite_only && overflows {
+            Standing::Undefined
+        } else if has(Ruling::Unbounded) {
+            Standing::Unbounded
+        } else if has(Ruling::Passes) {
+            Standing::Right
+        } else {
+            Standing::Wrong
         };
-        let sign_matters = acceptance.signed_zero && !rules.ignores_zero_sign;
-        let wrong_zero =
-            |zero: Wide| sign_matters && zero.is_zero() && got.is_zero() && zero != got;
-        let rounded = stored.equals(got) && !wrong_zero(stored);
-        let unbounded = got.is_infinite() && allowed.is_some_and(Wide::is_infinite);
-        let within = allowed.is_some_and(|allowed| distance.at_most(allowed))
-            && !wrong_zero(value)
-            && !unbounded;
-        let flushed = scalar.format().is_some_and(|format| {
-            let can_be_subnormal =
-                (value.abs() - allowed.unwrap_or(Wide::ZERO)).less(format.min_normal().into());
-            rules.flushes
-                && acceptance.may_flush
-                && got.is_zero()
-                && !value.is_zero()
-                && can_be_subnormal
-        });
-        let unit = if Measure::of(acceptance) == Measure::Ulp { Some(ulp) } else { allowed };
-        let error = unit
-            .filter(|_| got.is_finite() && (within || !(rounded || flushed)))
-            .map(|unit| (distance / unit).to_f64());
-        Ok((rounded || within || flushed, error))
+        let counts = |ruling: Ruling| match standing {
+            Standing::Right => ruling == Ruling::Passes,
+            other => other == Standing::Wrong,
+        };
+        let errors = comparisons.iter().filter(|comparison| counts(comparison.ruling));
+        let errors = errors.map(|comparison| comparison.error.filter(|error| error.is_finite()));
+        let error = errors.reduce(|a, b| if b < a { b } else { a }).flatten();
+        Ok(Decision {
+            standing,
+            error,
+            expected: comparisons.iter().map(|comparison| comparison.expected).collect(),
+        })
     }
 
     /// Every value that passes in this row, as inclusive ranges of ranks, and whether NaN does.
@@ -230,7 +231,7 @@ impl<'a> Referee<'a> {
         let expected = self.decide(acceptance, inputs, row, got)?.expected;
         let mut passes = |rank: u64| {
             self.decide(acceptance, inputs, row, scalar.unrank(rank))
-                .is_ok_and(|decision| decision.passes)
+                .is_ok_and(|decision| decision.passes())
         };
         let zeros = [0.0, -0.0].map(Number::real);
         let mut ranges: Vec<[u64; 2]> = Vec::new();

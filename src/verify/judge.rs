@@ -1,12 +1,14 @@
 //! Judges a block of results at a time. A lane passes or fails here only if the reference's own
 //! error bound proves it; the others go to the referee.
 
-use super::decide::{Decision, Referee};
-use super::limits::{Limits, NOTHING, zeros_have_signs};
+use super::compare::is_copied_nan;
+use super::decide::{Decision, Referee, Standing};
+use super::limits::{Limits, NOTHING, add_unbounded, zeros_have_signs};
 use super::tally::Measure;
 use crate::formula::{Graph, Id, Inputs, Machine, Node, Tape};
+use crate::reference::{Enclosed, Enclosure};
 use crate::spec::model::{Acceptance, Alternative};
-use crate::value::{Arithmetic, Ball, Block, LANES, SLACK, Scalar, Strided, power_of_two};
+use crate::value::{Arithmetic, Ball, Block, LANES, SLACK, Scalar, Strided, Wide, power_of_two};
 use crate::{any_lane, each_lane, with_rounding};
 
 /// A formula that has no value in some row.
@@ -22,7 +24,9 @@ pub struct Judge<'a> {
     condition: Option<Id>,
     tape: Tape,
     /// Whether the device may flush, or leave undefined, some type of the inputs or results.
-    lenient: bool,
+    pub(super) lenient: bool,
+    /// Those whose values the referee gets from the tape, since it would take far longer over them.
+    reductions: Vec<Id>,
     /// Whether some function's fast form is no better than an `f64`.
     approximate: bool,
 }
@@ -30,6 +34,8 @@ pub struct Judge<'a> {
 #[derive(Clone, Default)]
 pub struct Verdict {
     pub checked: u64,
+    /// Lanes that were not checked, since their limit is infinite.
+    pub unbounded: u64,
     /// Lanes, in order.
     pub wrong: Vec<usize>,
     /// The lane with the largest error, if that is above the error to beat.
@@ -38,17 +44,19 @@ pub struct Verdict {
 
 /// One thread's state.
 pub struct Session<'a> {
-    judge: &'a Judge<'a>,
-    machine: Machine<'a>,
+    pub(super) judge: &'a Judge<'a>,
+    pub(super) machine: Machine<'a>,
     pub referee: Referee<'a>,
-    first_row: usize,
-    count: usize,
-    limits: Vec<Limits>,
+    pub(super) first_row: usize,
+    pub(super) count: usize,
+    pub(super) limits: Vec<Limits>,
     has_rounded: bool,
     /// 1 for the lanes that have a result to judge.
-    defined: [u64; LANES],
+    pub(super) defined: [u64; LANES],
     defined_count: u64,
-    got: Box<Block>,
+    /// The defined lanes whose limit is surely infinite, in order.
+    pub(super) unbounded: Vec<usize>,
+    pub(super) got: Box<Block>,
     /// The error of each lane of the last verdict, to within the reference's own.
     pub errors: [f64; LANES],
 }
@@ -63,16 +71,23 @@ impl<'a> Judge<'a> {
         others: &[Id],
     ) -> Judge<'a> {
         let precise = acceptances.clone().any(|acceptance| acceptance.scalar.size() == 8);
-        let roots: Vec<Id> =
+        let mut roots: Vec<Id> =
             acceptances.clone().flat_map(Acceptance::roots).chain(others.iter().copied()).collect();
         let read = graph.needed_by(&roots).filter_map(|node| match node {
             Node::Column { scalar, .. } | Node::Load { scalar, .. } => Some(*scalar),
             _ => None,
         });
-        let mut rules = read
-            .chain(acceptances.map(|acceptance| acceptance.scalar))
-            .map(|scalar| arithmetic.rules(scalar));
-        let lenient = rules.any(|rules| rules.flushes || rules.finite_only);
+        let types: Vec<Scalar> =
+            read.chain(acceptances.clone().map(|acceptance| acceptance.scalar)).collect();
+        let any_flushes = types.iter().any(|&scalar| arithmetic.rules(scalar).flushes);
+        let may_flush = |acceptance: &Acceptance| {
+            let flushing = &acceptance.flushing;
+            (flushing.as_declared && any_flushes) || flushing.result || !flushing.images.is_empty()
+        };
+        let lenient = types.iter().any(|&scalar| arithmetic.rules(scalar).finite_only)
+            || acceptances.into_iter().any(may_flush);
+        let reductions = graph.outer_reductions(&roots);
+        roots.extend(&reductions);
         let approximate = graph
             .needed_by(&roots)
             .any(|node| matches!(node, Node::Apply(function, _) if function.is_transcendental()));
@@ -82,6 +97,7 @@ impl<'a> Judge<'a> {
             condition,
             tape: Tape::new(graph, &roots, precise),
             lenient,
+            reductions,
             approximate,
         }
     }
@@ -97,6 +113,7 @@ impl<'a> Judge<'a> {
             has_rounded: false,
             defined: [0; LANES],
             defined_count: 0,
+            unbounded: Vec::new(),
             got: Box::default(),
             errors: [0.0; LANES],
         }
@@ -164,6 +181,7 @@ impl Session<'_> {
         };
         self.limits.resize_with(self.limits.len().max(acceptance.alternatives.len()), blank);
         self.has_rounded = false;
+        self.unbounded.clear();
         let (Some(format), true) = (acceptance.scalar.format(), acceptance.has_tolerance()) else {
             self.round(acceptance);
             return Ok(());
@@ -172,6 +190,13 @@ impl Session<'_> {
         for (alternative, limits) in acceptance.alternatives.iter().zip(&mut self.limits) {
             let zeros = [signed_zero, zeros_have_signs(self.judge.graph, alternative.value, 8)];
             limits.allow(&self.machine, alternative, format, Measure::of(acceptance), zeros);
+            add_unbounded(
+                &self.machine,
+                self.judge.graph,
+                alternative,
+                &self.defined,
+                &mut self.unbounded,
+            );
         }
         Ok(())
     }
@@ -222,12 +247,8 @@ impl Session<'_> {
                 }
                 _ => {
                     self.referee.exact.seek(row, &[]);
-                    let number = self
-                        .referee
-                        .exact
-                        .value(root, inputs)
-                        .map_err(|message| Fault { row, message })?;
-                    Ok(Some(number.to_bits(scalar, rounding)))
+                    let stored = self.referee.exact.stored(root, inputs, scalar, rounding);
+                    stored.map(Some).map_err(|message| Fault { row, message })
                 }
             }
         };
@@ -235,7 +256,37 @@ impl Session<'_> {
     }
 
     /// Sets `open` to 0 in the lanes that surely pass; true if some lane is still open.
-    fn accept(&mut self, acceptance: &Acceptance, got: Strided, open: &mut [u64; LANES]) -> bool {
+    pub(super) fn accept(
+        &mut self,
+        acceptance: &Acceptance,
+        got: Strided,
+        open: &mut [u64; LANES],
+    ) -> bool {
+        let mut any_open = self.accept_values(acceptance, got, open);
+        // A NaN that was copied passes only with the same bits, and the referee has the last word on that.
+        for copied in acceptance.alternatives.iter().filter_map(|alternative| alternative.bits) {
+            let copied = self.machine.result(copied);
+            for (lane, is_open) in open.iter_mut().enumerate().take(self.count) {
+                if !self.got.mid[lane].is_nan() || self.defined[lane] == 0 {
+                    continue;
+                }
+                if copied.doubt[lane]
+                    || !is_copied_nan(got.scalar, got.get(lane), copied.int[lane] as u64)
+                {
+                    *is_open = 1;
+                    any_open = true;
+                }
+            }
+        }
+        any_open
+    }
+
+    fn accept_values(
+        &mut self,
+        acceptance: &Acceptance,
+        got: Strided,
+        open: &mut [u64; LANES],
+    ) -> bool {
         let is_float = got.scalar.is_float();
         if is_float {
             self.got.load(got, self.count);
@@ -285,7 +336,12 @@ impl Session<'_> {
 
     /// The lane's error, if the fast reference proves it wrong. A kernel that is wrong throughout
     /// would otherwise send every lane to the referee.
-    fn surely_wrong(&self, acceptance: &Acceptance, lane: usize, got: u64) -> Option<f64> {
+    pub(super) fn surely_wrong(
+        &self,
+        acceptance: &Acceptance,
+        lane: usize,
+        got: u64,
+    ) -> Option<f64> {
         let scalar = acceptance.scalar;
         if self.judge.lenient {
             return None;
@@ -313,7 +369,10 @@ impl Session<'_> {
             } else {
                 allowed
             };
-            let one_is_nan = got.is_nan() != value.mid.is_nan() && value.is_sound();
+            // A limit that may be infinite leaves even NaN unjudged.
+            let one_is_nan = got.is_nan() != value.mid.is_nan()
+                && value.is_sound()
+                && (allowed.is_finite() || value.mid.is_nan());
             far.then(|| distance(got, value) / unit).or(one_is_nan.then_some(0.0))
         };
         acceptance
@@ -330,7 +389,38 @@ impl Session<'_> {
         row: usize,
         got: u64,
     ) -> Result<Decision, Fault> {
+        if let Some(decision) = self.decide_assisted(acceptance, inputs, row, got) {
+            return Ok(decision);
+        }
         self.referee.decide(acceptance, inputs, row, got).map_err(|message| Fault { row, message })
+    }
+
+    /// The referee's decision on one of the evaluated rows, if the tape's reductions suffice for it.
+    fn decide_assisted(
+        &mut self,
+        acceptance: &Acceptance,
+        inputs: Inputs,
+        row: usize,
+        got: u64,
+    ) -> Option<Decision> {
+        let Judge { graph, reductions, lenient, .. } = self.judge;
+        let lane = row
+            .checked_sub(self.first_row)
+            .filter(|lane| *lane < self.count && !reductions.is_empty())?;
+        let known = |&id: &Id| {
+            let block = Some(self.machine.result(id)).filter(|block| !block.doubt[lane])?;
+            if !graph.is_real(id) {
+                return Some((id, Enclosed::Int(block.integer(lane))));
+            }
+            let ball = Some(block.ball(lane)).filter(|ball| ball.is_sound())?;
+            let mid = Ball { radius: 0.0, ..ball }.to_wide()?;
+            let rounding = if mid.may_be_rounded() { mid.abs().scale(-126) } else { Wide::ZERO };
+            let radius = Wide::from(ball.radius * SLACK) + rounding;
+            Some((id, Enclosed::Real(Enclosure::around(mid, Some(radius)))))
+        };
+        self.referee.exact.assist(reductions.iter().filter_map(known));
+        let decision = self.referee.decide_assisted(acceptance, inputs, row, got)?;
+        (decision.passes() || !lenient).then_some(decision)
     }
 
     /// Judges `got`, which starts at the first evaluated row. The `unwritten` lanes cannot pass.
@@ -344,26 +434,56 @@ impl Session<'_> {
     ) -> Result<Verdict, Fault> {
         let mut verdict = Verdict { checked: self.defined_count, ..Verdict::default() };
         let mut open = self.defined;
-        let any_open = self.accept(acceptance, got, &mut open) || !unwritten.is_empty();
-        unwritten.iter().for_each(|&lane| open[lane] = self.defined[lane]);
-        for lane in (0..self.count).filter(|&lane| any_open && open[lane] != 0) {
-            let (passes, error) = if unwritten.binary_search(&lane).is_ok() {
-                (false, 0.0)
-            } else if let Some(error) = self.surely_wrong(acceptance, lane, got.get(lane)) {
-                (false, error)
-            } else {
-                let decision =
-                    self.decide(acceptance, inputs, self.first_row + lane, got.get(lane))?;
-                verdict.checked -= u64::from(!decision.judged);
-                (decision.passes, decision.error.unwrap_or(0.0))
-            };
-            self.errors[lane] = error;
-            verdict.wrong.extend((!passes).then_some(lane));
+        let mut any_open = self.accept(acceptance, got, &mut open);
+        for &lane in &self.unbounded {
+            if unwritten.binary_search(&lane).is_err() {
+                open[lane] = 0;
+                self.errors[lane] = 0.0;
+                verdict.unbounded += 1;
+            }
         }
+        for &lane in unwritten {
+            open[lane] = self.defined[lane];
+            any_open = true;
+        }
+        if any_open {
+            self.decide_open_lanes(acceptance, inputs, got, unwritten, &open, &mut verdict)?;
+        }
+        verdict.checked -= verdict.unbounded;
         if acceptance.has_tolerance() || !verdict.wrong.is_empty() {
             verdict.worst = self.worst(acceptance, inputs, got, error_to_beat)?;
         }
         Ok(verdict)
+    }
+
+    fn decide_open_lanes(
+        &mut self,
+        acceptance: &Acceptance,
+        inputs: Inputs,
+        got: Strided,
+        unwritten: &[usize],
+        open: &[u64; LANES],
+        verdict: &mut Verdict,
+    ) -> Result<(), Fault> {
+        for lane in (0..self.count).filter(|&lane| open[lane] != 0) {
+            let (standing, error) = if unwritten.binary_search(&lane).is_ok() {
+                (Standing::Wrong, 0.0)
+            } else if let Some(error) = self.surely_wrong(acceptance, lane, got.get(lane)) {
+                (Standing::Wrong, error)
+            } else {
+                let decision =
+                    self.decide(acceptance, inputs, self.first_row + lane, got.get(lane))?;
+                (decision.standing, decision.error.unwrap_or(0.0))
+            };
+            self.errors[lane] = error;
+            match standing {
+                Standing::Right => {}
+                Standing::Wrong => verdict.wrong.push(lane),
+                Standing::Undefined => verdict.checked -= 1,
+                Standing::Unbounded => verdict.unbounded += 1,
+            }
+        }
+        Ok(())
     }
 
     /// Has the referee measure the lane that seems worst.

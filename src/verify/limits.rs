@@ -4,7 +4,7 @@ use super::tally::Measure;
 use crate::formula::{Graph, Id, Machine, Node};
 use crate::spec::model::Alternative;
 use crate::value::{Ball, Format, LANES, SLACK};
-use crate::{each_lane, with_format};
+use crate::{any_lane, each_lane, with_format};
 
 /// Bits that no result is compared as.
 pub(super) const NOTHING: u64 = 0x7ff0_0000_0000_0001;
@@ -48,9 +48,41 @@ pub(super) fn zeros_have_signs(graph: &Graph, id: Id, depth: u32) -> bool {
                 || (["*", "/"].contains(&function.name) && by_constant())
         }
         Node::Select([_, branches @ ..]) => all(branches),
-        Node::Constant(_) | Node::Column { .. } | Node::Load { .. } => true,
+        Node::Constant(_) | Node::Folded { .. } | Node::Column { .. } | Node::Load { .. } => true,
         _ => false,
     }
+}
+
+/// Adds to `unbounded` the defined lanes where one of the alternative's limits is surely infinite.
+pub(super) fn add_unbounded(
+    machine: &Machine,
+    graph: &Graph,
+    alternative: &Alternative,
+    defined: &[u64; LANES],
+    unbounded: &mut Vec<usize>,
+) {
+    let value = machine.result(alternative.value);
+    let exact = alternative.exact.map(|id| machine.result(id));
+    for id in [alternative.ulp, alternative.abs, alternative.rel].into_iter().flatten() {
+        let limit = machine.result(id);
+        // Lint refuses a constant limit that is infinite.
+        if graph.as_constant(id).is_some() || !any_lane!(lane => limit.mid[lane] == f64::INFINITY) {
+            continue;
+        }
+        for lane in (0..LANES).filter(|&lane| defined[lane] != 0) {
+            let is_infinite =
+                limit.mid[lane] == f64::INFINITY && limit.radius[lane] == 0.0 && !limit.doubt[lane];
+            let ball = value.ball(lane);
+            let is_number = ball.mid.is_finite() && ball.is_sound() && !value.doubt[lane];
+            let applies = exact.is_none_or(|exact| exact.int[lane] == 0 && !exact.doubt[lane])
+                && (Some(id) != alternative.rel || (ball.mid != 0.0 && ball.has_sign()));
+            if is_infinite && is_number && applies {
+                unbounded.push(lane);
+            }
+        }
+    }
+    unbounded.sort_unstable();
+    unbounded.dedup();
 }
 
 impl Limits {

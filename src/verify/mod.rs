@@ -1,14 +1,20 @@
 //! Acceptance, guards and mismatch statistics.
 
+mod compare;
 mod decide;
 mod guard;
 mod judge;
 mod limits;
 mod plot;
+mod probe;
+mod sight;
 mod tally;
 
-pub use decide::{Decision, Referee};
-pub use guard::{POISON, fill_guard, first_difference, has_poison};
+pub use decide::{Decision, Referee, Standing};
+pub use guard::{
+    Backdrop, POISON, fill_guard, first_difference, has_poison, repeated, unwritten_lanes,
+};
 pub use judge::{Fault, Judge, Session, Verdict};
 pub use plot::Plot;
-pub use tally::{Cell, Location, Measure, Sample, Tally};
+pub use sight::{Decoy, Sight, Void};
+pub use tally::{Cell, Location, Measure, Sample, Subject, Tally};

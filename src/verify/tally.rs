@@ -3,6 +3,7 @@
 //! Merging tallies gives the same whatever the order, so threads, parts and shards all add up alike.
 
 use super::plot::Plot;
+use super::sight::{Sight, Void};
 use crate::formula::Span;
 use crate::spec::Source;
 use crate::value::Scalar;
@@ -95,12 +96,44 @@ pub enum Measure {
     Limit,
 }
 
+/// What a tally counts. Only the worker that made it knows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Subject {
+    /// Each element against its expected value, or only that it was written.
+    #[default]
+    Values,
+    AnyOrder,
+    Check,
+    /// That an input has not changed.
+    Input,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
     /// The argument or field; empty for the value of an expression.
     pub name: String,
     pub checked: u64,
     pub mismatches: u64,
+    /// Those of the mismatches that were never written.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unwritten: u64,
+    /// Elements that were not checked, since their limit is infinite.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unbounded: u64,
+    /// The limit of a typical element, as a share of its value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<f64>,
+    #[serde(default, skip_serializing_if = "Sight::is_empty")]
+    pub sight: Sight,
+    #[serde(skip)]
+    pub subject: Subject,
+    /// The position of its argument in a kernel test.
+    #[serde(skip)]
+    pub slot: usize,
     /// Whether the comparison has a tolerance.
     pub tolerant: bool,
     pub measure: Measure,
@@ -162,8 +195,22 @@ impl Tally {
         }
     }
 
+    /// Once every element is counted: sums up what the limits showed, and says whether the output could have failed.
+    pub fn conclude(&mut self) -> Option<Void> {
+        let sight = std::mem::take(&mut self.sight);
+        self.limit = sight.typical_share().or(self.limit);
+        match (self.checked, self.unbounded) {
+            (0, 0) => Some(Void::NothingDefined),
+            (0, _) => Some(Void::NothingBounded),
+            _ => sight.void(),
+        }
+    }
+
     pub fn merge(&mut self, other: Tally) {
         self.checked = self.checked.saturating_add(other.checked);
+        self.unwritten = self.unwritten.saturating_add(other.unwritten);
+        self.unbounded = self.unbounded.saturating_add(other.unbounded);
+        self.sight.merge(other.sight);
         self.add_mismatches(other.mismatches, other.common, other.samples);
         other.worst.into_iter().for_each(|sample| self.offer_worst(sample));
         self.location = self.location.take().or(other.location);

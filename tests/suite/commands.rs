@@ -11,7 +11,7 @@ fn without_a_driver_run_says_how_to_get_one_and_list_works() {
     let ran = lab.call(&format!("run {COMMONFNS}"));
     assert!(ran.code == 2 && ran.stderr.contains("pocl-opencl-icd"), "{}", ran.stderr);
     let list = |options: &str| lab.call(&format!("list {COMMONFNS} {options}")).stdout;
-    assert_eq!(list("").lines().count(), 19 * 18);
+    assert_eq!(list("").lines().count(), 330);
     assert_eq!(
         list("--filter '*/sign*t4' --filter radians/half16"),
         "commonfns/radians/half16\ncommonfns/sign/float4\n"
@@ -34,7 +34,7 @@ fn commonfns_passes_on_pocl_with_half_skipped() {
     let lab = Lab::on("pocl");
     let ran = lab.call(&format!("run {COMMONFNS}"));
     assert!(
-        ran.code == 0 && ran.stdout.contains("228 passed, 0 failed, 114 skipped"),
+        ran.code == 0 && ran.stdout.contains("228 passed, 0 failed, 102 skipped"),
         "{}",
         ran.stdout
     );

@@ -81,6 +81,7 @@ static const char *claimed_version(void) {
 int clGetDeviceInfo(void *device, unsigned name, size_t size, void *value, size_t *used) {
     enum { SINGLE = 0x101b, HALF = 0x1033, PROFILE = 0x102e, VERSION = 0x102f, C_VERSION = 0x103d };
     enum { COMPILER = 0x1028, LOCAL_MEMORY = 0x1023, FIRST_OF_3_0 = 0x105e, LAST_OF_3_0 = 0x1072 };
+    enum { LARGEST_BUFFER = 0x1010, GLOBAL_MEMORY = 0x101f };
     enum { DENORM = 1, INF_NAN = 2, NEAREST = 4, ZERO = 8 };
     static void *first_device;
     if (!first_device) first_device = device;
@@ -98,6 +99,8 @@ int clGetDeviceInfo(void *device, unsigned name, size_t size, void *value, size_
     if (value && name == HALF && fault("half-rounds-to-zero")) *(uint64_t *)value = DENORM | INF_NAN | ZERO;
     if (value && name == SINGLE && fault("float-rounds-to-zero")) *(uint64_t *)value = DENORM | INF_NAN | ZERO;
     if (value && name == SINGLE && fault("float-flushes")) *(uint64_t *)value = INF_NAN | NEAREST;
+    if (value && name == LARGEST_BUFFER && fault("small-memory")) *(uint64_t *)value = 1 << 20;
+    if (value && (name == LARGEST_BUFFER || name == GLOBAL_MEMORY) && fault("endless-memory")) *(uint64_t *)value = 1ull << 56;
     if (value && name == COMPILER && fault("no-compiler")) *(uint32_t *)value = 0;
     return status;
 }

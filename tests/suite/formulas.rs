@@ -1,7 +1,7 @@
 //! The formula language, and that its fast path never claims what the exact path denies.
 
 use crate::oracle::{Evaluated, Random, both_paths, compile, contains, evaluate, from_wide};
-use ocl_spec::formula::{Binding, Inputs, Memory, Scope, Span, parse};
+use ocl_spec::formula::{Binding, Inputs, Memory, Scope, Span, UNSETTLED, parse};
 use ocl_spec::value::{Element, Scalar, Vector};
 
 fn constant(text: &str) -> String {
@@ -56,6 +56,7 @@ fn assert_paths_agree(text: &str, rows: &[Evaluated]) -> usize {
                 unsigned_zero(ball) || contains(widened(ball), &from_wide(exact.to_wide()))
             }) && row.integer.is_none_or(|n| n == *exact)
         }
+        Err(why) if why == UNSETTLED => true,
         Err(_) => row.ball.is_none() && row.integer.is_none(),
     };
     for (index, row) in rows.iter().enumerate() {
@@ -104,7 +105,7 @@ fn random_formula(random: &mut Random, depth: u32) -> String {
 #[test]
 fn the_fast_path_bounds_its_own_error_on_random_formulas() {
     let mut random = Random(5);
-    let (mut sure, mut total) = (0, 0);
+    let (mut sure, mut unsettled, mut total) = (0, 0, 0);
     for round in 0..600 {
         let text = random_formula(&mut random, 3);
         let columns =
@@ -112,8 +113,10 @@ fn the_fast_path_bounds_its_own_error_on_random_formulas() {
         let rows =
             evaluate(&text, &[0, 1, 2].map(|n| (Scalar::Double, &columns[n][..])), round % 2 == 0);
         sure += assert_paths_agree(&text, &rows);
+        unsettled += rows.iter().filter(|row| row.exact.is_err()).count();
         total += rows.len();
     }
+    assert!(unsettled < total / 100, "the exact path gives up on {unsettled} of {total} rows");
     assert!(sure > total * 3 / 4, "the fast path vouches for {sure} of {total} rows");
 }
 

@@ -65,7 +65,7 @@ fn both_paths_give_the_same_verdicts_at_the_limit() {
             let column = Strided { scalar, bytes: bytemuck::cast_slice(&got), stride: 8 };
             let fast = session.judge(acceptance, inputs, column, &[], 0.0).unwrap().wrong;
             let exact: Vec<usize> = (0..LANES)
-                .filter(|&row| !session.decide(acceptance, inputs, row, got[row]).unwrap().passes)
+                .filter(|&row| !session.decide(acceptance, inputs, row, got[row]).unwrap().passes())
                 .collect();
             if let Some(row) = (0..LANES).find(|row| fast.contains(row) != exact.contains(row)) {
                 let [input, got] = [(columns[0].scalar, sampled[0][row]), (scalar, got[row])]

@@ -140,7 +140,7 @@ fn mistakes_get_a_message_or_a_reasoned_skip() {
         ("error_name", "did you mean `copy`?"),
         ("error_index", "at i = 3 the formula reads index 4 of in, which has 4 elements"),
         ("error_size", "must be at least 1"),
-        ("error_all_undefined", "checked nothing"),
+        ("error_all_undefined", "none of it is defined"),
         ("skip_memory", "the size of `in` in bytes is 4503599627370496"),
         ("skip_group", "the work-group size is 1048576"),
     ] {
@@ -304,7 +304,7 @@ fn a_derived_tolerance_catches_a_dropped_term() {
             "sub_group",
         ),
         ("specs/classes.toml", None, "10 * Base::value(x)", "10 * x", "hiding"),
-        ("specs/classes.toml", None, "push, 2", "push, 4", "sizes"),
+        ("specs/classes.toml", None, "push, 2", "push, 4", "sizes_quality --tag quality"),
     ] {
         let ran = broken(spec, kernel, right, wrong, &format!("--filter {filter}"));
         assert!(ran.cases().iter().all(|case| case["status"] == "fail"), "{wrong}: {}", ran.stdout);

@@ -175,7 +175,10 @@ fn real_functions_agree_with_mpfr() {
                 return None;
             }
             let truth = mpfr(big(x), big(y));
-            let exact = quick[row].exact.clone().unwrap();
+            let exact = match quick[row].exact.clone() {
+                Ok(exact) => exact,
+                Err(why) => return Some(format!("{text} at {x:e}, {y:e}: {why}")),
+            };
             let error = exact_error(text, &from_wide(exact.to_wide()), &truth).or_else(|| {
                 let paths = [("quick", &quick[row]), ("precise", &precise[row])];
                 let (name, path) = paths.into_iter().find(|(_, path)| {

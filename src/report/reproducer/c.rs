@@ -7,7 +7,6 @@ use crate::value::{Language, Scalar};
 use std::fmt::Write;
 
 const TEMPLATES: [&str; 2] = [include_str!("opencl.c.in"), include_str!("cuda.c.in")];
-const GUARD: usize = 4096;
 
 const CREATE_EVERY_KERNEL: &str = r#"    static char names[1 << 20];
     clGetProgramInfo(program, 0x1168 /* CL_PROGRAM_KERNEL_NAMES */, sizeof names, names, NULL);
@@ -211,11 +210,12 @@ fn verdict(witness: &Witness, replay: &Replay, data: &mut String) -> String {
             )
         }
         Witness::Stray { slot, offset } => format!(
-            "    static unsigned char after[sizeof padded{slot}];\n{}    memcpy(after + {GUARD}, data{slot}, sizeof data{slot});\n    \
+            "    static unsigned char after[sizeof padded{slot}];\n{}    memcpy(after + {guard}, data{slot}, sizeof data{slot});\n    \
              int wrong = memcmp(after, padded{slot}, sizeof after) != 0;\n    \
              printf(wrong ? \"WRONG: the kernel wrote outside %s, near byte {offset}\\n\" : \"ok: nothing was written outside %s\\n\", {});\n    return wrong;\n",
             read(&format!("whole{slot}"), "0", "after"),
             quoted(&replay.arguments[*slot].name),
+            guard = replay.arguments[*slot].guard_bytes,
         ),
         Witness::Contents { slot, bytes, rule } => {
             *data += &array("wrong_result", &replay.arguments[*slot], bytes);
@@ -229,6 +229,23 @@ fn verdict(witness: &Witness, replay: &Replay, data: &mut String) -> String {
     }
 }
 
+/// Makes a buffer the window of a larger one, which has the same guard zones as in the case.
+fn guarded_buffer(slot: usize, guard: usize) -> String {
+    format!(
+        "    static unsigned char padded{slot}[2 * {guard} + sizeof data{slot}];
+    for (size_t at = 0; at < {guard}; at++) {{
+        const unsigned char *pattern = (const unsigned char *)guard{slot};
+        padded{slot}[{guard} - 1 - at] = pattern[sizeof guard{slot} - 1 - at % sizeof guard{slot}];
+        padded{slot}[{guard} + sizeof data{slot} + at] = pattern[at % sizeof guard{slot}];
+    }}
+    memcpy(padded{slot} + {guard}, data{slot}, sizeof data{slot});
+    handle whole{slot};
+    CREATE(whole{slot}, padded{slot});
+    WINDOW(memory{slot}, whole{slot}, {guard}, sizeof data{slot});
+"
+    )
+}
+
 pub fn c_program(replay: &Replay, device: &DeviceInfo) -> String {
     let mut data = format!(
         "static const char *source = {};\n{}\n",
@@ -236,7 +253,7 @@ pub fn c_program(replay: &Replay, device: &DeviceInfo) -> String {
         build_settings(replay, device)
     );
     let mut body = String::new();
-    let guarded = matches!(replay.witness, Some(Witness::Stray { .. }));
+
     for (slot, argument) in
         replay.arguments.iter().enumerate().filter(|(_, argument)| argument.local_bytes.is_none())
     {
@@ -245,17 +262,14 @@ pub fn c_program(replay: &Replay, device: &DeviceInfo) -> String {
                 .then(|| array(&format!("data{slot}"), argument, &argument.bytes)),
         );
         body.extend(argument.is_buffer.then(|| format!("    handle memory{slot} = NULL;\n")));
-        let create = |name: &str, from: &str| format!("    CREATE({name}{slot}, {from}{slot});\n");
-        match argument.is_buffer && !argument.bytes.is_empty() {
-            false => {}
-            true if !guarded => body += &create("memory", "data"),
-            true => drop(write!(
-                body,
-                "    static unsigned char padded{slot}[2 * {GUARD} + sizeof data{slot}];\n    memset(padded{slot}, 0x3f - {slot} % 8, sizeof padded{slot});\n    \
-                 memcpy(padded{slot} + {GUARD}, data{slot}, sizeof data{slot});\n    handle whole{slot};\n{}    \
-                 WINDOW(memory{slot}, whole{slot}, {GUARD}, sizeof data{slot});\n",
-                create("whole", "padded")
-            )),
+        if !argument.is_buffer || argument.bytes.is_empty() {
+            continue;
+        }
+        if replay.needs_guards && argument.guard_bytes > 0 {
+            data += &array(&format!("guard{slot}"), argument, &argument.guard_pattern);
+            body += &guarded_buffer(slot, argument.guard_bytes);
+        } else {
+            let _ = writeln!(body, "    CREATE(memory{slot}, data{slot});");
         }
     }
     let launch = [opencl_launch, cuda_launch][device.language as usize];
