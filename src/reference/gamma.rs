@@ -1,6 +1,6 @@
 //! The error and gamma functions for the exact path.
 
-use super::series::{exp, log, polynomial, sinpi, snap, wide};
+use super::series::{exp, expm1, log, log1p, polynomial, sinpi, snap, wide};
 use crate::value::Wide;
 use std::sync::LazyLock;
 
@@ -95,9 +95,31 @@ static STIRLING: LazyLock<Vec<Wide>> = LazyLock::new(|| {
     (1..).zip(bernoulli).map(coefficient).collect()
 });
 
+/// The zero of `lgamma` at 1 or 2, if `x` is so near to it that the usual way would lose digits.
+fn near_zero_of_lgamma(x: Wide) -> Option<u32> {
+    [1, 2].into_iter().find(|&zero| (x - wide(zero.into())).abs().less(ONE.scale(-8)))
+}
+
 /// `lgamma` is a difference of terms near 150 that are good to 110 bits, whatever is left of them.
-pub(super) fn lgamma_error(_: Wide) -> Wide {
-    ONE.scale(-102)
+/// Beside a zero the terms shrink with the distance from it.
+pub(super) fn lgamma_error(x: Wide) -> Wide {
+    match near_zero_of_lgamma(x) {
+        Some(zero) => (x - wide(zero.into())).abs().scale(-96),
+        None => ONE.scale(-102),
+    }
+}
+
+/// `lgamma(zero + offset) - lgamma(zero)`, with the difference taken in each term of Stirling's series.
+fn lgamma_beside(zero: u32, offset: Wide) -> Wide {
+    let large = wide(40.0);
+    let growth = log1p(offset / large);
+    let mut total = (large + offset - Wide::HALF) * growth + offset * (log(large) - ONE);
+    let mut power = ONE / large;
+    for (k, &coefficient) in (1..).zip(STIRLING.iter()) {
+        total = total + coefficient * power * expm1(growth * wide(f64::from(1 - 2 * k)));
+        power = power / (large * large);
+    }
+    (zero..40).fold(total, |total, k| total - log1p(offset / wide(k.into())))
 }
 
 pub(super) fn lgamma(x: Wide) -> Wide {
@@ -106,6 +128,9 @@ pub(super) fn lgamma(x: Wide) -> Wide {
         _ if x == ONE || x == Wide::TWO => return Wide::ZERO,
         _ if x.at_most(Wide::ZERO) => return log((Wide::PI / sinpi(x)).abs()) - lgamma(ONE - x),
         _ => {}
+    }
+    if let Some(zero) = near_zero_of_lgamma(x) {
+        return lgamma_beside(zero, x - wide(zero.into()));
     }
     let (mut large, mut product) = (x, ONE);
     while large.less(wide(40.0)) {

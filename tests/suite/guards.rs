@@ -240,7 +240,7 @@ args = { x = { type = "float[50]", range = [1, 2] }, o = { type = "float[50]", e
     for (changed, words) in [
         (spec.to_string() + &other.replace("\"o.npy", "\"./sub/../o.npy"), "also written by"),
         (spec.replace("range = [1, 2]", "file = 'o.npy'"), "an input of this command"),
-        (spec.replace("= 2 * x", "+= 2 * x"), "depend on what an output held"),
+        (spec.replace("= 2 * x", "+= 2 * x"), "FAIL t/first"),
     ] {
         lab.write("t.toml", changed);
         let ran = lab.call("record t.toml --force");

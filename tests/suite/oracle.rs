@@ -131,7 +131,11 @@ pub fn both_paths(
         let (block, real) = (machine.result(root), graph.is_real(root));
         exact.seek(row, &[]);
         Evaluated {
-            exact: exact.value(root, inputs),
+            // The fast path may know more digits than a verdict asks of the exact one.
+            exact: match exact.settle(root, inputs, |real, _| real.is_good_to(98)) {
+                Ok(found) => Ok(found.number()),
+                Err(_) => exact.value(root, inputs),
+            },
             ball: (real && !block.doubt[lane]).then(|| block.ball(lane)),
             integer: block.number(lane, false).filter(|_| !real),
         }
