@@ -1,82 +1,205 @@
-//! The fast verdicts equal the exact ones, at the very limit of each tolerance.
+//! The fast verdicts equal the exact ones, at the very limit of each tolerance, on every kind of device.
 
-use ocl_spec::formula::Inputs;
-use ocl_spec::input::{Amount, PAGE, Sieve};
-use ocl_spec::spec::model::{Bound, Form};
-use ocl_spec::spec::{Source, Suite, Target};
-use ocl_spec::value::{LANES, Strided};
+use ocl_spec::formula::{Graph, Inputs};
+use ocl_spec::input::{Amount, PAGE, Sieve, initial_contents};
+use ocl_spec::spec::model::{Acceptance, Expression, Form, Kernel, Outcome};
+use ocl_spec::spec::{Case, Source, Suite, Target};
+use ocl_spec::value::{Arithmetic, LANES, Rounding, Strided};
 use ocl_spec::verify::Judge;
 
-#[test]
-fn both_paths_give_the_same_verdicts_at_the_limit() {
-    let specs = ["math", "math_relaxed", "commonfns", "geometric"]
-        .map(|name| crate::harness::root().join(format!("specs/{name}.toml")));
-    let suite = Suite::new(specs.iter().map(|path| Source::read(path).unwrap()).collect()).unwrap();
-    let (mut passed, mut failed) = (0, 0);
-    for &case in suite.cases.iter().filter(|case| {
-        suite.test(**case).width(case.point) == 2
-            && !suite.id(**case).contains("=global")
-            && !suite.id(**case).contains("=local")
-    }) {
-        let Ok(Bound { form: Form::Expression(test), .. }) =
-            suite.specs[case.spec].bind(case, &Target::nominal())
-        else {
-            continue;
-        };
-        let (oracle, acceptance) = (&test.oracle, &test.oracle.results[0]);
-        let sieve = Sieve::new(oracle, Amount::Rows(PAGE as u64), 1);
-        let mut sifter = sieve.sifter();
-        assert!(sifter.fill(0));
-        let sampled: Vec<Vec<u64>> = sifter
-            .page
-            .iter()
-            .map(|column| column.iter().step_by(PAGE / LANES).copied().collect())
-            .collect();
-        let strided =
-            |scalar, bits| Strided { scalar, bytes: bytemuck::cast_slice(bits), stride: 8 };
-        let columns: Vec<Strided> = oracle
-            .columns
-            .iter()
-            .zip(&sampled)
-            .map(|(column, bits)| strided(column.scalar, bits))
-            .collect();
-        let (inputs, scalar) = (Inputs { columns: &columns, memory: &[] }, acceptance.scalar);
-        let judge = Judge::new(&oracle.graph, oracle.arithmetic, None, oracle.results.iter(), &[]);
+const FLOATS: [&str; 4] = ["math", "math_relaxed", "commonfns", "geometric"];
+const INTEGERS: [&str; 3] = ["integer", "relational", "conversions"];
+
+/// Kernel tests of each kind of reference. The inputs of the first ones are the hard values.
+const KERNELS: &str = r#"
+[defaults]
+source = "kernel void k() {}"
+types  = ["half", "float", "double"]
+global = 1
+[test]
+fused    = { args = { x = "T[256]", y = "T[256]", o = { type = "T[256]", expect = "fma(x[i], y[i], x[255 - i])" } } }
+quotient = { args = { x = "T[256]", y = "T[256]", o = { type = "T[256]", expect = "x[i] / y[i]" } }, tolerance.ulp = 2.5 }
+largest  = { args = { x = "T[256][2]", o = { type = "T[256]", expect = "max(k in 0..2, x[i][k])" } } }
+rounded  = { args = { x = "T[256]", o = { type = "int[256]", expect = "convert_int_sat_rtp(x[i])" } } }
+counted  = { args = { x = "T[256][3]", o = { type = "int[256]", expect = "sum(k in 0..3, x[i][k] > 0)" } } }
+wrapped  = { args = { x = "long[256][3]", o = { type = "short[256]", expect = "sum(k in 0..3, x[i][k] * k)" } }, types = "long" }
+[test.dot]
+tolerance  = "derived"
+matrix.top = [1, 1e-36]
+when       = "T == float || top == 1"
+args.x     = { type = "T[256][20]", range = ["-top", "top"] }
+args.y     = { type = "T[20]", range = [-1, 1] }
+args.o     = { type = "T[256]", expect = "sum(k in 0..20, x[i][k] * y[k])" }
+[test.softmax]
+tolerance = "derived"
+args.x    = { type = "T[32][8]", range = [-50, 50] }
+let.top   = "max(k in 0..8, x[i0][k])"
+args.o    = { type = "T[32][8]", expect = "exp(x[i] - top) / sum(k in 0..8, exp(x[i0][k] - top))" }
+"#;
+
+#[derive(Debug, Default)]
+struct Counts {
+    passed: usize,
+    failed: usize,
+}
+
+/// One output of one case, with its inputs.
+struct Subject<'a> {
+    id: &'a str,
+    graph: &'a Graph,
+    arithmetic: Arithmetic,
+    acceptance: &'a Acceptance,
+    inputs: Inputs<'a>,
+    rows: usize,
+}
+
+impl Counts {
+    /// Shows both paths the last values that pass and the first that do not.
+    fn compare(&mut self, subject: Subject) {
+        let Subject { id, graph, arithmetic, acceptance, inputs, rows } = subject;
+        let scalar = acceptance.scalar;
+        let judge = Judge::new(graph, arithmetic, None, std::iter::once(acceptance), &[]);
         let mut session = judge.session();
-        // The last values that pass on either side, by the exact path.
-        let ends = (0..LANES).map(|row| {
-            session
-                .referee
-                .accepted(acceptance, inputs, row, 0)
-                .unwrap()
-                .0
-                .first()
-                .copied()
-                .unwrap_or([0, 0])
+        let ends = (0..rows).map(|row| {
+            let (ranges, _) = session.referee.accepted(acceptance, inputs, row, 0).expect(id);
+            ranges.first().copied().unwrap_or([0, 0])
         });
         let ends: Vec<[u64; 2]> = ends.collect();
-        session.evaluate(inputs, 0, LANES);
-        session.prepare(acceptance, inputs).unwrap();
-        for (side, step) in [(0, -1), (0, 0), (1, 0), (1, 1), (1, 100)] {
-            let got: Vec<u64> = ends
-                .iter()
-                .map(|ends| scalar.unrank(ends[side].wrapping_add_signed(step) & scalar.mask()))
-                .collect();
+        session.evaluate(inputs, 0, rows);
+        session.prepare(acceptance, inputs).expect(id);
+        let beside = |side: usize, step: i64| -> Vec<u64> {
+            let moved = |ends: &[u64; 2]| ends[side].wrapping_add_signed(step) & scalar.mask();
+            ends.iter().map(|ends| scalar.unrank(moved(ends))).collect()
+        };
+        let mut answers = [(0, -1), (0, 0), (1, 0), (1, 1), (1, 100)]
+            .map(|(side, step)| beside(side, step))
+            .to_vec();
+        // Both zeros, which is what a flushed result is.
+        answers.extend([0, scalar.mask() / 2 + 1].map(|zero| vec![zero; rows]));
+        for got in answers {
             let column = Strided { scalar, bytes: bytemuck::cast_slice(&got), stride: 8 };
-            let fast = session.judge(acceptance, inputs, column, &[], 0.0).unwrap().wrong;
-            let exact: Vec<usize> = (0..LANES)
-                .filter(|&row| !session.decide(acceptance, inputs, row, got[row]).unwrap().passes())
-                .collect();
-            if let Some(row) = (0..LANES).find(|row| fast.contains(row) != exact.contains(row)) {
-                let [input, got] = [(columns[0].scalar, sampled[0][row]), (scalar, got[row])]
-                    .map(|(of, bits)| of.decimal(bits));
-                panic!(
-                    "{}: the paths differ on {got} at {input}, end {side} + {step}",
-                    suite.id(case)
-                );
+            let wrong = session.judge(acceptance, inputs, column, &[], 0.0).expect(id).wrong;
+            for (row, &got) in got.iter().enumerate() {
+                let passes = session.decide(acceptance, inputs, row, got).expect(id).passes();
+                let shown = scalar.decimal(got);
+                assert_eq!(!wrong.contains(&row), passes, "{id}: {shown} in row {row}");
+                *if passes { &mut self.passed } else { &mut self.failed } += 1;
             }
-            (passed, failed) = (passed + LANES - exact.len(), failed + exact.len());
         }
     }
-    assert!(passed > 100_000 && failed > 100_000, "{passed} passed and {failed} failed");
+
+    fn compare_expression(&mut self, id: &str, test: &Expression, rows: usize) {
+        let oracle = &test.oracle;
+        let sieve = Sieve::new(oracle, Amount::Rows(PAGE as u64), 1);
+        let mut sifter = sieve.sifter();
+        if !sifter.fill(0) {
+            return assert!(oracle.arithmetic.float.finite_only, "{id} has no inputs");
+        }
+        // An odd step visits every place of the tables of hard values.
+        let sample = |column: &[u64]| -> Vec<u64> {
+            column.iter().step_by(PAGE / rows - 1).take(rows).copied().collect()
+        };
+        let sampled: Vec<Vec<u64>> = sifter.page.iter().map(|column| sample(column)).collect();
+        let columns: Vec<Strided> = (oracle.columns.iter().zip(&sampled))
+            .map(|(column, bits)| Strided {
+                scalar: column.scalar,
+                bytes: bytemuck::cast_slice(bits),
+                stride: 8,
+            })
+            .collect();
+        self.compare(Subject {
+            id,
+            graph: &oracle.graph,
+            arithmetic: oracle.arithmetic,
+            acceptance: &oracle.results[0],
+            inputs: Inputs { columns: &columns, memory: &[] },
+            rows,
+        });
+    }
+
+    /// The output is the last argument.
+    fn compare_kernel(&mut self, id: &str, test: &Kernel) {
+        let mut buffers = Vec::new();
+        for (slot, argument) in test.arguments.iter().enumerate() {
+            let length: usize = argument.shape.iter().product();
+            let mut bytes = vec![0; length * argument.element.size()];
+            initial_contents(test, slot, 1, &[], &mut bytes).unwrap();
+            buffers.push(bytes);
+        }
+        let memory: Vec<&[u8]> = buffers.iter().map(Vec::as_slice).collect();
+        let Outcome::Equal(acceptance) = &test.arguments.last().unwrap().outcomes[0] else {
+            panic!("{id} has no output");
+        };
+        self.compare(Subject {
+            id,
+            graph: &test.graph,
+            arithmetic: test.arithmetic,
+            acceptance,
+            inputs: Inputs { columns: &[], memory: &memory },
+            rows: LANES,
+        });
+    }
+}
+
+/// Compares the paths on `rows` rows of the shipped tests of one width, and on the kernel tests.
+fn assert_paths_agree(arithmetic: Arithmetic, rows: usize) {
+    let target = Target { arithmetic, ..Target::nominal() };
+    let shipped = |names: &[&str]| {
+        let path = |name| crate::harness::root().join(format!("specs/{name}.toml"));
+        Suite::new(names.iter().map(|name| Source::read(&path(name)).unwrap()).collect()).unwrap()
+    };
+    let lab = crate::harness::Lab::with(KERNELS);
+    let kernels = Suite::new(vec![Source::read(&lab.path("t.toml")).unwrap()]).unwrap();
+    for suite in [shipped(&FLOATS), shipped(&INTEGERS), kernels] {
+        let is_wanted = |case: &&Case| {
+            let (test, id) = (suite.test(**case), suite.id(**case));
+            let is_plain = !id.contains("=global") && !id.contains("=local");
+            id.starts_with("t/") || (test.width(case.point) == 2 && is_plain)
+        };
+        let mut counts = Counts::default();
+        for &case in suite.cases.iter().filter(is_wanted) {
+            let id = suite.id(case);
+            match suite.specs[case.spec].bind(case, &target).expect(&id).form {
+                Form::Expression(test) => counts.compare_expression(&id, &test, rows),
+                Form::Kernel(test) if id.starts_with("t/") => counts.compare_kernel(&id, &test),
+                Form::Kernel(_) => {}
+            }
+        }
+        assert!(counts.passed > 5000 && counts.failed > 5000, "{counts:?}");
+    }
+}
+
+fn rounding_to_zero() -> Arithmetic {
+    let mut arithmetic = Arithmetic::default();
+    arithmetic.half.rounding = Rounding::Zero;
+    arithmetic.float.rounding = Rounding::Zero;
+    arithmetic
+}
+
+#[test]
+fn both_paths_agree_on_an_ieee_device() {
+    assert_paths_agree(Arithmetic::default(), LANES);
+}
+
+#[test]
+fn both_paths_agree_on_a_device_that_flushes() {
+    assert_paths_agree(Arithmetic::default().flushing(), 64);
+}
+
+#[test]
+fn both_paths_agree_on_a_device_that_rounds_to_zero() {
+    assert_paths_agree(rounding_to_zero(), 32);
+}
+
+#[test]
+fn both_paths_agree_on_the_embedded_profile() {
+    let mut arithmetic = Arithmetic { embedded: true, ..rounding_to_zero() };
+    arithmetic.float.flushes = true;
+    arithmetic.float.zero_may_be_positive = true;
+    assert_paths_agree(arithmetic, 32);
+}
+
+#[test]
+fn both_paths_agree_under_fast_math() {
+    assert_paths_agree(Arithmetic::default().with_options("-cl-fast-relaxed-math"), 32);
 }
