@@ -23,13 +23,15 @@ fn is_packed_in_a_short(format: TexelFormat) -> bool {
     format.is_packed() && format.scalar() == Scalar::Ushort
 }
 
-/// The error that the CTS overlooks in any filtered read: one code of some formats.
+/// The error that the CTS overlooks in any filtered read: one code of some formats. It compares
+/// floats, so the roundings of the result and of its own reference come on top.
 fn cts_absolute_error(format: TexelFormat) -> f64 {
+    let roundings = power_of_two(-22);
     match format.encoding() {
         Encoding::Float | Encoding::Integer => f32::MIN_POSITIVE.into(),
-        _ if is_packed_in_a_short(format) => 1.0 / 31.0,
+        _ if is_packed_in_a_short(format) => 1.0 / 31.0 + roundings,
         _ if format.is_packed() => 0.0,
-        _ => 1.0 / format.scalar().integer_range().1 as f64,
+        _ => 1.0 / format.scalar().integer_range().1 as f64 + roundings,
     }
 }
 
