@@ -144,11 +144,13 @@ fn assert_meets(baseline: &str, selection: &str) {
     let driver = baseline.trim_end_matches("-flush");
     let lab = Lab::on(driver);
     // The number of jobs decides which cases share a program, and some faults depend on that.
-    let options = format!("--baseline $ROOT/tests/baselines/{baseline}.toml --jobs 2 --timeout 300");
+    let options =
+        format!("--baseline $ROOT/tests/baselines/{baseline}.toml --jobs 2 --timeout 300");
     let arguments = format!("run $ROOT/specs {options} {selection}");
     let output = lab.command(&arguments).envs(ENVIRONMENT).output().unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
-    let is_news = |line: &&str| !["PASS", "SKIP", "KNOWN"].iter().any(|word| line.starts_with(word));
+    let is_news =
+        |line: &&str| !["PASS", "SKIP", "KNOWN"].iter().any(|word| line.starts_with(word));
     let news: Vec<&str> = stdout.lines().filter(is_news).take(200).collect();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "ocl-spec {arguments}\n{}\n{stderr}", news.join("\n"));

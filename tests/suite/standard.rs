@@ -276,3 +276,39 @@ fn ilogb_of_zero_and_nan_is_what_the_device_declares() {
     assert_eq!(nan.computed_by("ilogb(x) == FP_ILOGBNAN"), "pass");
     assert_eq!(nan.computed_by("(isnan(x) ? ~FP_ILOGBNAN : ilogb(x)) == FP_ILOGBNAN"), "fail");
 }
+
+#[test]
+fn functions_that_move_bits_may_not_change_a_nan() {
+    let calls = [
+        ("relational/select/float4,mask=signed", "select(a, b, c)"),
+        ("relational/conditional/float4", "(c ? b : a)"),
+        ("relational/bitselect/float4", "bitselect(a, b, c)"),
+        ("relational/shuffle/float4,m=4", "shuffle(x, mask)"),
+        ("relational/shuffle2/float4,m=4", "shuffle2(x, y, mask)"),
+        ("conversions/as_type/int4,to=float", "as_float4(x)"),
+    ];
+    for (id, call) in calls {
+        assert_eq!(case(id).computed_by(call), "pass", "{id}");
+        let flips_a_nan = format!("as_float4(as_int4({call}) ^ (isnan({call}) & INT_MIN))");
+        assert_eq!(case(id).computed_by(&flips_a_nan), "fail", "{id}");
+    }
+    let flips = |value: &str| format!("as_float4(as_int4({value}) ^ (isnan({value}) & 1))");
+    let load = "vload${N}(i, in + 1)";
+    assert_eq!(case("vload/vloadn/float4").with_code(load, load), "pass");
+    assert_eq!(case("vload/vloadn/float4").with_code(load, &flips(load)), "fail");
+    let store = format!("({}, i, out + 1)", flips("in[i]"));
+    assert_eq!(case("vload/vstoren/float4").with_code("(in[i], i, out + 1)", &store), "fail");
+}
+
+#[test]
+fn copysign_gives_a_nan_its_sign() {
+    let status = |expr: &str| {
+        let spec = shipped("specs/math.toml");
+        let edited = spec.replace(r#"expr = "copysign(x, y)""#, &format!("expr = '{expr}'"));
+        assert_ne!(edited, spec);
+        let ran = Lab::with(&edited).run("--filter 't/copysign/float4*' --count 20000");
+        ran.case("t/copysign/float4")["status"].clone()
+    };
+    assert_eq!(status("copysign(x, y)"), "pass");
+    assert_eq!(status("isnan(x) ? x : copysign(x, y)"), "fail");
+}
