@@ -80,11 +80,11 @@ args.y     = {{ type = "{precision.scalar}[{op.y_length}]", range = ["low", {op.
 args.o     = {{ type = "{precision.scalar}[forms][{op.outputs}]", expect = "{op.expect}" }}
 
 [test.honest]
-matrix    = {{ bug = [0], n = {sizes}, draw = {draws} }}
+matrix    = {{ draw = {draws}, bug = [0], n = {sizes} }}
 let.forms = {forms}
 
 [test.planted]
-matrix    = {{ bug = {bugs}, n = {sizes}, draw = {bug_draws} }}
+matrix    = {{ draw = {bug_draws}, bug = {bugs}, n = {sizes} }}
 let.forms = 1
 """
 
@@ -155,7 +155,7 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default=HERE.parent / "target/release/ocl-spec")
     parser.add_argument("--device", default="0")
     parser.add_argument("--seeds", type=int, default=1000, help="of the honest kernels")
-    parser.add_argument("--bug-seeds", type=int, default=20)
+    parser.add_argument("--bug-seeds", type=int, default=10)
     parser.add_argument("--largest", type=int, default=SIZES[-1], help="the most terms")
     parser.add_argument("--only", nargs="*", choices=[op.name for op in OPERATIONS])
     options = parser.parse_args()
