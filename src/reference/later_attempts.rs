@@ -181,6 +181,10 @@ impl Real for Long {
             Role::Step if x.exponent().is_none_or(|exponent| (-2000..120).contains(&exponent)) => {
                 return Ok(Enclosed::exact(of_midpoints(function, operands)?));
             }
+            // A floating type has few digits at any size, which is not so of an integer.
+            Role::Step if function.name == "#round" && !is_out_of_range(x.to_wide()) => {
+                return Ok(Enclosed::exact(of_midpoints(function, operands)?));
+            }
             _ => {}
         }
         // Zeros and infinities have signs that the standard fixes, and the short forms follow it.
