@@ -205,6 +205,7 @@ impl Trial<'_> {
         self.look_around(backdrops[0])?;
         self.keep_first();
         let mut outcome = Outcome::default();
+        let mut suspect = None;
         for (position, &backdrop) in backdrops.iter().enumerate().skip(1) {
             self.launcher.set(backdrop.into());
             self.launcher.run()?;
@@ -212,13 +213,26 @@ impl Trial<'_> {
             if position == 1 {
                 outcome = self.judge(Judging::First, backdrops[0].into(), Saving::Always)?;
             }
-            if outcome.status == Status::Pass && self.differs_from_first(backdrop) {
+            if !self.differs_from_first(backdrop) {
+                continue;
+            }
+            if outcome.status != Status::Pass {
+                suspect = suspect.or(Some(backdrop));
+            } else {
                 let found = self.judge(Judging::Latest, backdrop.into(), Saving::IfWrong)?;
                 if found.status != Status::Pass {
                     outcome = self.cause(backdrop)?;
                     outcome.merge(found);
                 }
             }
+        }
+        if let Some(backdrop) = suspect
+            && outcome.status == Status::Fail
+            && !outcome.symptoms.contains(&Symptom::StrayRead)
+            && self.faults_follow_the_guards(backdrop)?
+        {
+            let message = "the wrong results depend on memory outside the buffers";
+            outcome.merge(Outcome::failure(Symptom::StrayRead, message));
         }
         if outcome.status == Status::Fail
             && let Some(problem) = recorded::other_inputs(test, &self.launcher.guarded)
@@ -392,14 +406,31 @@ impl Trial<'_> {
         Ok(outcome)
     }
 
+    /// Runs once more, and judges that run alone.
+    fn again(&mut self, setting: Setting) -> Result<Outcome, Stop> {
+        self.launcher.set(setting);
+        self.launcher.run()?;
+        self.launcher.fetch()?;
+        self.judge(Judging::Latest, setting, Saving::Never)
+    }
+
+    /// Whether the wrong elements change with the guards, and only with them.
+    fn faults_follow_the_guards(&mut self, backdrop: Backdrop) -> Result<bool, Stop> {
+        let first = Backdrop::ALL[0];
+        let mut faults = |guards: Backdrop| -> Result<Vec<_>, Stop> {
+            let outputs = self.again(Setting { guards, poison: first })?.outputs;
+            Ok(outputs.into_iter().map(|tally| (tally.mismatches, tally.samples)).collect())
+        };
+        let (usual, changed) = (faults(first)?, faults(backdrop)?);
+        // A race also changes them, but hardly twice in the same way.
+        Ok(usual != changed && faults(first)? == usual && faults(backdrop)? == changed)
+    }
+
     /// Why a case that passed on the first backdrop failed on this one.
     fn cause(&mut self, backdrop: Backdrop) -> Result<Outcome, Stop> {
         let first = Backdrop::ALL[0];
         let mut fails = |setting: Setting| -> Result<bool, Stop> {
-            self.launcher.set(setting);
-            self.launcher.run()?;
-            self.launcher.fetch()?;
-            Ok(self.judge(Judging::Latest, setting, Saving::Never)?.status != Status::Pass)
+            Ok(self.again(setting)?.status != Status::Pass)
         };
         let words = backdrop.words();
         let message = if fails(first.into())? || !fails(backdrop.into())? {

@@ -90,12 +90,13 @@ impl Guarded {
         &self.bytes[self.window.clone()]
     }
 
-    /// Fills both guard zones with elements of the backdrop's kind, unlike those of the other slots.
+    /// Fills both guard zones with elements of the backdrop's kind, unlike those of the other slots
+    /// and unlike the poison, so that a copy of one does not pass for an unwritten element.
     pub fn set_guards(&mut self, argument: &Argument, slot: usize, backdrop: Backdrop) {
         if self.window.start == 0 {
             return;
         }
-        let variants = (0..VARIANTS).map(|distance| (slot + distance) % VARIANTS);
+        let variants = (0..VARIANTS).map(|distance| 1 + (slot + distance) % VARIANTS);
         let mut pattern: Vec<u8> =
             variants.flat_map(|variant| element(argument, backdrop, variant)).collect();
         tile(&mut self.bytes[self.window.end..], &pattern);

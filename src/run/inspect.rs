@@ -257,6 +257,12 @@ impl<'a> Inspection<'a> {
         {
             decoys.push(Decoy::Nans);
         }
+        // Extremes that a spec lists are meant, and those that come of random inputs are not.
+        let buffers = read.iter().filter_map(|&slot| self.test.arguments.get(slot));
+        let mut buffers = buffers.filter(|argument| argument.is_buffer()).peekable();
+        if acceptance.derived && buffers.peek().is_some() && buffers.all(Argument::has_range) {
+            decoys.push(Decoy::Extremes);
+        }
         decoys
     }
 
@@ -377,7 +383,9 @@ impl<'a> Inspection<'a> {
             let nan = got.scalar.mask().to_ne_bytes();
             let values = match decoy {
                 Decoy::Untouched => of(self.memory[slot]),
-                Decoy::Zeros => Strided { scalar: got.scalar, bytes: &[0; 8], stride: 0 },
+                Decoy::Zeros | Decoy::Extremes => {
+                    Strided { scalar: got.scalar, bytes: &[0; 8], stride: 0 }
+                }
                 Decoy::Nans => Strided { scalar: got.scalar, bytes: &nan, stride: 0 },
             };
             session.probe(acceptance, inputs, decoy, values, &mut tally.sight)?;

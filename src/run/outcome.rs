@@ -58,7 +58,7 @@ impl Status {
     }
 }
 
-/// A way in which a case with the status `fail` went wrong. One case may show several.
+/// A way in which a case went wrong. One case may show several.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -80,6 +80,8 @@ pub enum Symptom {
     WrongResponse,
     /// The case passed in some runs or threads and failed in others.
     Flaky,
+    /// The case is an error because it could not have failed.
+    Void,
 }
 
 /// A case's share of the time of the threads that worked on it.
@@ -151,8 +153,8 @@ const MAX_LOG: usize = 16 << 10;
 
 /// Why an output is void, and what to change.
 fn could_not_fail(tally: &Tally, reason: Void) -> String {
-    const SHARPER: &str = "use fewer terms or inputs that cancel less, name the kernel's wider accumulator \
-        as in `tolerance = { accumulate = \"float\" }`, or give a tighter limit";
+    const SHARPER: &str = "use fewer terms or inputs that cancel less, name the kernel's wider types \
+        as in `tolerance = { accumulate = \"float\" }` or `{ compute = \"float\" }`, or give a tighter limit";
     let output =
         if tally.name.is_empty() { "the result".into() } else { format!("`{}`", tally.name) };
     let typical = tally.limit.filter(|share| *share < 1e300);
@@ -171,8 +173,14 @@ fn could_not_fail(tally: &Tally, reason: Void) -> String {
             "zeros would pass too, since subnormals may be flushed or `either` allows them; give it inputs that tell the two apart".into()
         }
         Void::Passes(Decoy::Zeros) => format!("its limit{typical} would also pass zeros; {SHARPER}"),
+        Void::Passes(Decoy::Extremes) => {
+            "all of it overflows, underflows or is NaN, whatever the terms; give the inputs another `range`".into()
+        }
         Void::Passes(Decoy::Untouched) => {
             "a kernel that left it as it was would pass too; give inputs that change it by more, or a tighter limit".into()
+        }
+        Void::TooWide if tally.limit.is_some_and(|share| share < 0.05) => {
+            format!("for too many of its elements, the derived limit would pass a result that is a tenth off; {SHARPER}")
         }
         Void::TooWide => format!("its derived limit{typical} would pass a result that is a tenth off; {SHARPER}"),
     };
@@ -266,7 +274,14 @@ impl Outcome {
             .then(|| ("the case checked nothing: no result is defined".into(), None));
         match void.or(nothing) {
             Some((message, location)) => {
-                Outcome { status: Status::Error, message: Some(message), location, ..self }
+                let symptoms = [Symptom::Void].into();
+                Outcome {
+                    status: Status::Error,
+                    message: Some(message),
+                    location,
+                    symptoms,
+                    ..self
+                }
             }
             None => self,
         }

@@ -194,7 +194,7 @@ impl Spec {
                 .as_ref()
                 .is_some_and(|tolerance| is_set(&tolerance.0.flush))
             {
-                binder.arithmetic = binder.arithmetic.flushing();
+                binder.arithmetic = binder.arithmetic.with_flushing(true);
             }
             let work = binder.test.keys.work.iter().flat_map(|work| [&work.bytes, &work.flops]);
             let mut work =

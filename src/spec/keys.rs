@@ -150,7 +150,9 @@ keys! {
         rel: Data,
         /// Allow what OpenCL allows each operation of the formula.
         derived: Flag,
-        /// For a derived tolerance: the type in which the kernel keeps the totals of its sums. Default: the result's.
+        /// For a derived tolerance: the type of the kernel's operations. Default: the result's.
+        compute: Text,
+        /// For a derived tolerance: the type in which the kernel keeps the totals of its sums. Default: that of its operations.
         accumulate: Text,
         /// For a derived tolerance: the cheaper functions that the kernel calls, such as `native_exp`, `half_sqrt` or `relaxed_sin`.
         uses: List<Text>,

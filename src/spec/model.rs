@@ -367,6 +367,12 @@ impl Argument {
         matches!(&self.contents, Contents::Leaves(fills) if fills.iter().any(is_default))
     }
 
+    /// Whether all of it is drawn from a `range`.
+    pub fn has_range(&self) -> bool {
+        let is_ranged = |fill: &Fill| matches!(fill, Fill::Drawn(domain) if domain.range.is_some());
+        matches!(&self.contents, Contents::Leaves(fills) if fills.iter().all(is_ranged))
+    }
+
     /// Whether it has memory that the host can read back.
     pub fn is_buffer(&self) -> bool {
         !self.shape.is_empty() && self.contents != Contents::Nothing

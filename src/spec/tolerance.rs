@@ -39,11 +39,10 @@ impl Limits {
 }
 
 impl Tolerance {
-    /// `accumulate` and `uses` mean nothing else, so they ask for it too.
+    /// `compute`, `accumulate` and `uses` mean nothing else, so they ask for it too.
     pub(super) fn is_derived(&self) -> bool {
-        self.derived
-            .as_ref()
-            .map_or(self.accumulate.is_some() || self.uses.is_some(), |flag| flag.0)
+        let is_implied = self.compute.is_some() || self.accumulate.is_some() || self.uses.is_some();
+        self.derived.as_ref().map_or(is_implied, |flag| flag.0)
     }
 
     pub(super) fn has_limit(&self) -> bool {
@@ -102,9 +101,13 @@ impl Binder<'_> {
         tolerance: &Tolerance,
         span: &Span,
     ) -> Option<Id> {
-        let accumulator = match &tolerance.accumulate {
-            Some(name) => self.accumulator(name)?,
+        let operations = match &tolerance.compute {
+            Some(name) => self.floating_type(name)?,
             None => scalar,
+        };
+        let accumulator = match &tolerance.accumulate {
+            Some(name) => self.floating_type(name)?,
+            None => operations,
         };
         let mut functions = Vec::new();
         for name in tolerance.uses.iter().flat_map(|names| names.iter()) {
@@ -125,8 +128,13 @@ impl Binder<'_> {
         }
         let computation = Computation {
             result: scalar,
+            operations,
             accumulator,
-            arithmetic: self.arithmetic,
+            arithmetic: if tolerance.may_flush() {
+                self.arithmetic
+            } else {
+                self.arithmetic.with_flushing(false)
+            },
             approximate: &functions,
             draws: &self.draws,
         };
@@ -139,7 +147,7 @@ impl Binder<'_> {
         }
     }
 
-    fn accumulator(&mut self, name: &Text) -> Option<Scalar> {
+    fn floating_type(&mut self, name: &Text) -> Option<Scalar> {
         let declared = self.declared(name, None)?;
         match declared.element.leaves().first() {
             Some(leaf)
@@ -149,7 +157,7 @@ impl Binder<'_> {
             {
                 Some(leaf.scalar)
             }
-            _ => self.fail(&name.span, "`accumulate` is half, float or double"),
+            _ => self.fail(&name.span, "expected half, float or double"),
         }
     }
 

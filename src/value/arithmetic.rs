@@ -60,10 +60,10 @@ impl Arithmetic {
         self
     }
 
-    /// The same arithmetic, in which every floating type may flush its subnormals.
-    pub fn flushing(mut self) -> Arithmetic {
+    /// The same arithmetic, in which every floating type may flush its subnormals, or none may.
+    pub fn with_flushing(mut self, flushes: bool) -> Arithmetic {
         for rules in [&mut self.half, &mut self.float, &mut self.double] {
-            rules.flushes = true;
+            rules.flushes = flushes;
         }
         self
     }
@@ -98,7 +98,7 @@ mod tests {
     #[test]
     fn each_option_flushes_only_its_own_types() {
         assert_eq!(flushes(under("-cl-denorms-are-zero")), [false, true, true]);
-        assert_eq!(flushes(Arithmetic::default().flushing()), [true, true, true]);
+        assert_eq!(flushes(Arithmetic::default().with_flushing(true)), [true, true, true]);
         for options in ["--ftz=true", "--ftz true", "-G -ftz  true", "--use_fast_math"] {
             assert_eq!(flushes(under(options)), [false, true, false], "{options}");
         }

@@ -41,7 +41,7 @@ impl Backdrop {
         }
     }
 
-    /// The bits of a scalar. Each `variant` below 32 gives another value of the same kind, so that
+    /// The bits of a scalar. Each `variant` up to 32 gives another value of the same kind, so that
     /// copying one buffer's guard onto another's changes it. An output's poison is variant 0.
     pub fn bits(self, scalar: Scalar, variant: u64) -> u64 {
         let Some(format) = scalar.format() else {

@@ -18,6 +18,10 @@ impl Session<'_> {
         values: Strided,
         sight: &mut Sight,
     ) -> Result<(), Fault> {
+        if decoy == Decoy::Extremes {
+            self.look_for_numbers(acceptance, sight);
+            return Ok(());
+        }
         let is_strict = !acceptance.has_tolerance()
             && acceptance.alternatives.len() == 1
             && !self.judge.lenient;
@@ -46,6 +50,26 @@ impl Session<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Notes whether some expected value may be within the range of its type. A true zero says neither.
+    fn look_for_numbers(&self, acceptance: &Acceptance, sight: &mut Sight) {
+        let Some(format) = acceptance.scalar.format() else { return };
+        let value = self.machine.result(acceptance.alternatives[0].value);
+        for lane in (0..self.count).filter(|&lane| self.defined[lane] != 0) {
+            if sight.has_caught(Decoy::Extremes) {
+                return;
+            }
+            let ball = value.ball(lane);
+            let (size, spread) = (ball.mid.abs(), ball.spread());
+            let is_known = !value.doubt[lane] && ball.is_sound();
+            let is_extreme = !size.is_finite()
+                || size - spread > format.max()
+                || 2.0 * (size + spread) < format.min_subnormal();
+            if !(is_known && size == 0.0) {
+                sight.note(Decoy::Extremes, !(is_known && is_extreme));
+            }
+        }
     }
 
     /// 1 in the lanes where the values last loaded may differ from a finite or NaN expected value.

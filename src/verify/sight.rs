@@ -23,6 +23,8 @@ pub enum Decoy {
     Zeros,
     /// What the buffer held before the launch.
     Untouched,
+    /// The infinities, NaNs and zeros that a result becomes outside the range of its type.
+    Extremes,
 }
 
 /// The square roots of sums of squares over an output.

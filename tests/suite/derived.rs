@@ -142,3 +142,61 @@ pass_any_order = { expr = "x + (1e4f - (T)9999.5f)", expect = "(x + 1e4) - 9999.
 pass_that_order = { expr = "(x + 1e4f) - 9999.5f", expect = "1e4 - 9999.5 * (x / x) + x", tolerance = "derived" }
 "#).run("--count 5000").assert_statuses_as_named();
 }
+
+#[test]
+fn the_operations_may_have_another_type_than_the_result() {
+    Lab::with(r#"
+[defaults]
+source = """
+kernel void k(global const half *x, global T *o) {
+    float total = 0;
+    for (int k = 0; k < 256; k++) total += ${term};
+    *o = sqrt(total / 256) * ${scale};
+}"""
+global = 1
+types  = "half"
+let    = { term = "'(float)x[k] * x[k]'", scale = "'1.0f'", top = 0.01 }
+args.x = { type = "half[256]", range = ["-top", "top"] }
+args.o = { type = "T[1]", expect = "sqrt(sum(k in 0..256, x[k] * x[k]) / 256)" }
+[test]
+pass_in_float      = { tolerance.compute = "float" }
+fail_slightly_off  = { tolerance.compute = "float", let.scale = "'1.003f'" }
+fail_half_products = { tolerance = "derived", types = "float", let = { term = "'x[k] * x[k]'", top = 9 } }
+pass_half_products = { tolerance = { compute = "half", accumulate = "float" }, types = "float", let = { term = "'x[k] * x[k]'", top = 9 } }
+"#).run("").assert_statuses_as_named();
+}
+
+#[test]
+fn flush_false_holds_on_a_device_that_flushes() {
+    Lab::with(r#"
+[defaults]
+source  = "kernel void k(global const float *x, global float *o) { int i = get_global_id(0); o[i] = i ? x[i] * 0.3f : 0; }"
+options = "-cl-denorms-are-zero"
+global  = 64
+args.x  = { type = "float[64]", value = "i ? i : 1e-38" }
+args.o  = { type = "float[64]", expect = "x[i] * 0.3" }
+[test]
+pass_as_declared = { tolerance = "derived" }
+fail_forbidden   = { tolerance = { derived = true, flush = false } }
+"#).run("").assert_statuses_as_named();
+}
+
+#[test]
+fn random_inputs_that_leave_no_number_are_void() {
+    Lab::with(r#"
+[defaults]
+source    = "kernel void k(global const half *x, global half *o) { o[get_global_id(0)] = ${result}; }"
+global    = 8
+tolerance = { compute = "float" }
+args.x    = { type = "half[8][64]", range = ["low", "high"] }
+args.o    = { type = "half[8]", expect = "wanted" }
+[test]
+error_overflow  = { let = { low = 0, high = 200, result = "'INFINITY'", wanted = "sum(k in 0..64, x[i][k] * x[i][k])" } }
+error_underflow = { let = { low = 0, high = 1, result = 0, wanted = "product(k in 0..64, x[i][k])" } }
+error_nan       = { let = { low = -1, high = 1, result = "'NAN'", wanted = "sum(k in 0..64, log(x[i][k]))" } }
+pass_true_zeros = { let = { low = 1, high = 2, result = 0, wanted = "x[i][0] * 0" } }
+[test.pass_meant]
+let  = { result = "'NAN'", wanted = "x[i][0] + 1" }
+args = { x = { type = "half[8][64]", value = nan }, o = { type = "half[8]", expect = "wanted" } }
+"#).run("").assert_statuses_as_named();
+}

@@ -285,3 +285,34 @@ launch = [{ args = ["o"] }]
     }
     assert!(!said.contains("0.00 ulp") && !said.contains("at at"), "{said}");
 }
+
+#[test]
+fn a_stray_read_is_named_even_if_every_run_is_wrong() {
+    let ran = Lab::with(r#"
+[defaults]
+source = "kernel void k(global const float *x, global float *o) { int i = get_global_id(0); o[i] = ${result}; }"
+global = 64
+args   = { x = { type = "float[64]", range = [1, 2] }, o = { type = "float[64]", expect = "x[min(i + 1, 63)]" } }
+[test]
+past_the_end = { let.result = "'x[i + 1]'" }
+only_wrong   = { let.result = "'x[i]'" }
+"#).run("");
+    let symptoms = |id: &str| ran.case(id)["symptoms"].to_string();
+    assert_eq!(symptoms("t/past_the_end"), r#"["wrong-value","stray-read"]"#);
+    assert_eq!(symptoms("t/only_wrong"), r#"["wrong-value"]"#);
+}
+
+#[test]
+fn a_known_void_case_excuses_no_other_error() {
+    let spec = r#"
+[test.t]
+source = "kernel void k(global int *o) { *o = 0; }"
+global = 1
+args.o = { type = "int[1]", expect = 0, where = "i > 0" }
+"#;
+    let lab = Lab::with(spec);
+    lab.call("run t.toml --save-baseline known.toml");
+    assert_eq!(lab.call("run t.toml --baseline known.toml").code, 0);
+    lab.write("t.toml", spec.replace("int *o", "int *o, int n"));
+    assert_eq!(lab.call("run t.toml --baseline known.toml").code, 1);
+}

@@ -183,7 +183,7 @@ fn both_paths_agree_on_an_ieee_device() {
 
 #[test]
 fn both_paths_agree_on_a_device_that_flushes() {
-    assert_paths_agree(Arithmetic::default().flushing(), 64);
+    assert_paths_agree(Arithmetic::default().with_flushing(true), 64);
 }
 
 #[test]

@@ -46,6 +46,8 @@ pub enum Approximate {
 pub struct Computation<'a> {
     /// A floating type.
     pub result: Scalar,
+    /// The type of the operations. Their result is then rounded to `result`.
+    pub operations: Scalar,
     /// The type of the running total of a sum.
     pub accumulator: Scalar,
     pub arithmetic: Arithmetic,
@@ -58,7 +60,7 @@ pub struct Computation<'a> {
 /// The bound for `root`, or why there is none.
 pub fn derived_bound(graph: &mut Graph, root: Id, computation: &Computation) -> Result<Id, String> {
     // Which of the two types the other operations have is not known, so they get the coarser.
-    let scalar = computation.result.min(computation.accumulator);
+    let scalar = computation.operations.min(computation.accumulator);
     let format = scalar.format().ok_or("a derived tolerance needs a floating result")?;
     let order = graph.reachable(&[root], |id| graph[id].operands());
     let mut analysis = Analysis {
@@ -73,7 +75,12 @@ pub fn derived_bound(graph: &mut Graph, root: Id, computation: &Computation) -> 
         let error = analysis.error_of(id)?;
         analysis.errors.insert(id, error);
     }
-    let bound = analysis.errors[&root].map(|error| analysis.unknown_as_infinite(error));
+    let mut error = analysis.errors[&root];
+    if let Some(format) = computation.result.format().filter(|_| computation.result < scalar) {
+        (analysis.scalar, analysis.format) = (computation.result, format);
+        error = analysis.rounded(root, error, 0.0);
+    }
+    let bound = error.map(|error| analysis.unknown_as_infinite(error));
     Ok(bound.unwrap_or_else(|| graph.real(0.0)))
 }
 

@@ -219,6 +219,10 @@ impl Baseline {
             return !entry.may_be_in_another_part(case);
         }
         // Other inputs need not show every symptom, and a report of the first release names none.
+        // Another error has no symptom, so it would pass for the known one.
+        if entry.group.symptoms.contains(&Symptom::Void) != symptoms.contains(&Symptom::Void) {
+            return true;
+        }
         let is_comparable = self.same_inputs(entry, case, run) == Some(0) && !symptoms.is_empty();
         is_comparable && !entry.group.symptoms.is_subset(symptoms)
     }
