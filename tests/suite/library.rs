@@ -125,7 +125,8 @@ const ENVIRONMENT: [(&str, &str); 4] = [
     ("RUSTICL_ENABLE", "llvmpipe"),
 ];
 
-/// The cases whose results flushing may change.
+/// The cases whose results flushing may change. Run them whole: whether `fmin` and the like go wrong
+/// depends on the other cases in their kernel.
 const FLUSHED: &str = "--build-options=-cl-denorms-are-zero --type half,float,double \
     --filter 'commonfns/*' --filter 'math*' --filter 'geometric/*' --filter 'conversions/*' \
     --filter 'relational/*' --filter 'vload/*'";
@@ -186,7 +187,6 @@ fn the_specs_meet_the_baselines_of_pocl_7() {
         Scope::Ci => {
             assert_meets("pocl7", "--width 1 --skip 'images/*'");
             assert_meets("pocl7", FEW_IMAGES);
-            assert_meets("pocl7-flush", &format!("--width 1 {FLUSHED}"));
         }
         Scope::All => {
             assert_meets("pocl7", "");
