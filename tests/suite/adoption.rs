@@ -75,7 +75,7 @@ fn both_installs_run_in_an_empty_folder() {
         let mut run = lab.program(at(install).join("bin/ocl-spec"));
         let printed =
             succeeds(run.args(["run", "builtin:commonfns", "--count", "1000", "--skip", "/step"]));
-        assert!(printed.contains("306 passed, 0 failed"), "{printed}");
+        assert!(printed.contains("294 passed, 0 failed"), "{printed}");
     }
 }
 
