@@ -95,6 +95,7 @@ real total(Terms terms, int count) {
     return sum;
 }
 
+// It takes a result that is not yet rounded, since two roundings of a subnormal half can undo a tenth.
 real spoiled(enum Bug bug, real result) {
     if (bug == PERCENT) return result * 1.01f;
     if (bug == TENTH_MORE) return result * 1.1f;
@@ -106,12 +107,12 @@ kernel void study(int count, int fault, global const stored *x, global const sto
     Terms terms = {x, y, get_global_id(0), fault, VALUE, 0};
     real mean = 0, variance = 0, exponentials = 0;
     if (OPERATION == MEAN || OPERATION == VARIANCE || OPERATION == LAYER_NORM) {
-        mean = ROUND(total(terms, count) / count);
+        mean = total(terms, count) / count;
     }
     if (OPERATION == VARIANCE || OPERATION == LAYER_NORM) {
         terms.term = SQUARE;
-        terms.centre = mean;
-        variance = ROUND(total(terms, count) / count);
+        terms.centre = ROUND(mean);
+        variance = total(terms, count) / count;
     }
     if (OPERATION == SOFTMAX) {
         terms.term = EXPONENTIAL;
@@ -129,7 +130,7 @@ kernel void study(int count, int fault, global const stored *x, global const sto
         if (OPERATION == MEAN) result = mean;
         else if (OPERATION == VARIANCE) result = variance;
         else if (OPERATION == SOFTMAX) result = ROUND(exp(centred)) / exponentials;
-        else if (OPERATION == LAYER_NORM) result = centred / ROUND(sqrt(variance));
+        else if (OPERATION == LAYER_NORM) result = centred / ROUND(sqrt(ROUND(variance)));
         else if (OPERATION == SCAN && output == 0) result = total(terms, count / 3);
         else result = total(terms, count);
         STORE(o, get_global_id(0) * OUTPUTS + output, spoiled(fault, result));

@@ -173,7 +173,9 @@ def main() -> int:
             sizes += [largest_size(verdicts, bug, "fail") for bug in BUGS]
             print(f"| {precision.name} | {op.name} | " + " | ".join(map(size_text, sizes)) + " |", flush=True)
             for (bug, _), counts in verdicts.items():
-                wrong += sum(count for verdict, count in counts.items() if verdict not in allowed_verdicts(bug))
+                wrong += sum(
+                    count for verdict, count in counts.items() if verdict not in allowed_verdicts(bug)
+                )
                 if not bug:
                     honest += counts
     print(f"\nHonest cases: {dict(honest)}. Wrong verdicts: {wrong}.")
