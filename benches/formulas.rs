@@ -1,6 +1,7 @@
 //! Times formulas alone, in nanoseconds for each element: `cargo bench`.
 
-use ocl_spec::formula::{Binding, Checker, Graph, Inputs, Machine, Scope, Span, Tape, parse};
+use ocl_spec::diagnostic::Span;
+use ocl_spec::formula::{Binding, Checker, Graph, Inputs, Machine, Scope, Tape, parse};
 use ocl_spec::input::hash;
 use ocl_spec::value::{Arithmetic, LANES, Scalar, Strided, Vector};
 use std::time::Instant;

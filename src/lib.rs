@@ -5,6 +5,9 @@
 // The modules are the pipeline: each uses only those before it. They are public for this package's
 // own tests and benchmarks, and may change in any release.
 #[doc(hidden)]
+pub mod diagnostic;
+
+#[doc(hidden)]
 pub mod value;
 
 #[doc(hidden)]
@@ -33,6 +36,9 @@ pub mod run;
 
 #[doc(hidden)]
 pub mod report;
+
+#[doc(hidden)]
+pub mod repro;
 
 #[doc(hidden)]
 pub mod import;

@@ -3,9 +3,8 @@
 use super::Outcome;
 use super::options::{describe, scalar};
 use super::output::{print, tell};
-use crate::formula::{
-    Binding, Checker, Definition, Exact, Graph, Inputs, Problem, Scope, Span, parse,
-};
+use crate::diagnostic::{Problem, Span};
+use crate::formula::{Binding, Checker, Definition, Exact, Graph, Inputs, Scope, parse};
 use crate::spec::{Diagnostic, Source};
 use crate::value::{Arithmetic, Number, Rounding, Scalar, Vector};
 use std::path::Path;

@@ -80,7 +80,7 @@ impl OneCase {
                 .find(|id| id.contains(&self.id))
                 .map(|id| format!("one of the cases is `{id}`"));
             let help = longer
-                .or(crate::formula::did_you_mean(&self.id, &ids))
+                .or(crate::diagnostic::did_you_mean(&self.id, &ids))
                 .unwrap_or("`ocl-spec list` prints the ids".into());
             return Err(miette!(help = help, "there is no case `{}`", self.id));
         };

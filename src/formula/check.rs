@@ -3,8 +3,8 @@
 use super::graph::{Graph, Id, MAX_GRAPH_DEPTH, Node};
 use super::parse::{Expr, Form, MAX_DEPTH};
 use super::place::Place;
-use super::problem::{Problem, Span};
 use super::scope::{Binding, Definition, Scope};
+use crate::diagnostic::{Problem, Span};
 use crate::value::{Arithmetic, Element, Number, Scalar, Vector, WIDTHS, Wide};
 use std::collections::HashMap;
 

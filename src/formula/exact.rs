@@ -225,7 +225,8 @@ fn is_as_good_as_a_double(real: &Enclosure<Wide>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formula::{Binding, Checker, Scope, Span, parse};
+    use crate::diagnostic::Span;
+    use crate::formula::{Binding, Checker, Scope, parse};
     use crate::value::{Arithmetic, Vector};
 
     /// The formula at a double `x`, which is an input so that nothing is folded.

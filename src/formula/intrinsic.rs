@@ -3,8 +3,8 @@
 use super::check::{Checker, Locals, Term, Value};
 use super::graph::{Graph, Id, Node};
 use super::parse::{Expr, Form};
-use super::problem::{Problem, Span};
 use super::scope::Binding;
+use crate::diagnostic::{Problem, Span};
 use crate::reference::standard_ulp;
 use crate::value::{Element, Number, Rounding, Scalar, Vector};
 

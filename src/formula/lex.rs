@@ -1,6 +1,6 @@
 //! Splits a formula into tokens.
 
-use super::problem::{Problem, Span};
+use crate::diagnostic::{Problem, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {

@@ -1,7 +1,7 @@
 //! The syntax of formulas: C's expressions, with lists and reductions.
 
 use super::lex::{Token, tokens};
-use super::problem::{Problem, Span};
+use crate::diagnostic::{Problem, Span};
 use crate::value::{Number, Rounding, Scalar, Vector};
 
 /// How deep a formula's tree may be. Each operator of a chain such as `a + b + c` is a level.

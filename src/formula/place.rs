@@ -3,8 +3,8 @@
 use super::check::{Checker, Locals, Term, Value};
 use super::graph::{Graph, Id, Node};
 use super::parse::{Expr, Form};
-use super::problem::{Problem, Span};
 use super::scope::Memory;
+use crate::diagnostic::{Problem, Span};
 use crate::value::Element;
 
 pub const MAX_LANES: usize = 4096;

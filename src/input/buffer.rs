@@ -3,7 +3,8 @@
 use super::file::read_elements;
 use super::generator::{Amount, Generator, PAGE};
 use super::random::{Source, hash, seed_for};
-use crate::formula::{Exact, Id, Inputs, Machine, Problem, Tape};
+use crate::diagnostic::Problem;
+use crate::formula::{Exact, Id, Inputs, Machine, Tape};
 use crate::spec::model::{Argument, Column, Contents, Domain, Fill, Kernel};
 use crate::value::{Element, LANES, Leaf, Rounding};
 use crate::{any_lane, with_format};

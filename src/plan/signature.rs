@@ -1,7 +1,7 @@
 //! Compares a launch's arguments with the kernel's real parameters.
 
 use crate::device::{KernelInfo, Parameter};
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
 use crate::spec::model::{Argument, Contents, Kernel, Launch, Opaque, Space};
 use crate::value::{Element, Vector};
 

@@ -10,7 +10,6 @@ mod junit;
 mod kind;
 mod merge;
 mod plots;
-pub mod reproducer;
 mod rule;
 
 pub use baseline::{Baseline, Change, Comparison};

@@ -1,6 +1,6 @@
 //! Times launches by the device's own clock.
 
-use super::context::Link;
+use super::worker::context::Link;
 use crate::device;
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};

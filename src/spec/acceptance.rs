@@ -4,7 +4,8 @@ use super::binder::Binder;
 use super::keys::{Formula, Short, Tolerance, is_set};
 use super::model::{Acceptance, Alternative, Flushing};
 use super::tolerance::Limits;
-use crate::formula::{Id, Scope, Span, Term};
+use crate::diagnostic::Span;
+use crate::formula::{Id, Scope, Term};
 use crate::value::Scalar;
 
 /// Some lanes of an output that one formula describes.

@@ -7,7 +7,8 @@ use super::keys::{self, Data, is_set, refuse};
 use super::load::has_extension;
 use super::model::{Acceptance, Argument, Contents, Fill, Outcome, Predicate, Space};
 use super::text::Text;
-use crate::formula::{Binding, Expr, Memory, Node, Problem, Scope, Term};
+use crate::diagnostic::Problem;
+use crate::formula::{Binding, Expr, Memory, Node, Scope, Term};
 use crate::value::{Element, Language, Number, Scalar, Vector};
 
 const INPUT_KEYS: [&str; 4] = ["value", "range", "hard", "file"];

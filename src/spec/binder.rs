@@ -5,9 +5,10 @@ use super::matrix::Case;
 use super::model::{Bound, Form, Space};
 use super::text::Text;
 use super::{Spec, Test};
+use crate::diagnostic::{Problem, Span};
 use crate::formula::{
-    Binding, Checker, Definition, Draw, Exact, Expr, Graph, Id, Inputs, Problem, Scope, Span, Term,
-    not_a_power, parse,
+    Binding, Checker, Definition, Draw, Exact, Expr, Graph, Id, Inputs, Scope, Term, not_a_power,
+    parse,
 };
 use crate::value::{Arithmetic, Element, Language, Number, Rounding, Scalar, Vector};
 use std::sync::Arc;

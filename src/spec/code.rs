@@ -6,7 +6,8 @@ use super::keys::Formula;
 use super::load::{has_extension, is_file, read_bytes, read_text};
 use super::model::{Access, Alias, Code, Form, Listing};
 use super::text::Text;
-use crate::formula::{Problem, Scope, Span};
+use crate::diagnostic::{Problem, Span};
+use crate::formula::Scope;
 use crate::value::{Language, Number, Scalar, Vector};
 use std::path::PathBuf;
 

@@ -3,7 +3,8 @@
 use super::binder::Binder;
 use super::keys::{self, Data, Formula};
 use super::model::{Domain, Fill};
-use crate::formula::{Problem, Scope, Span};
+use crate::diagnostic::{Problem, Span};
+use crate::formula::Scope;
 use crate::value::{Leaf, Rounding, Scalar};
 
 /// Some leaves of an element, by position, and the part of a key that describes them.

@@ -6,7 +6,8 @@ use super::code::{identifiers, is_identifier, without_comments};
 use super::keys::{self, Data, Formula, Short, refuse};
 use super::model::{Code, Column, Domain, Expression, Operand, Oracle, Space};
 use super::text::Text;
-use crate::formula::{Binding, Graph, Problem, Scope};
+use crate::diagnostic::Problem;
+use crate::formula::{Binding, Graph, Scope};
 use crate::value::{Element, Vector};
 
 const MAX_ARGUMENTS: usize = 32;

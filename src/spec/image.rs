@@ -160,7 +160,7 @@ impl Binder<'_> {
         };
         let word = declared[start..].split('[').next().unwrap_or_default().trim();
         let Some(&(kind, axes, layered)) = KINDS.iter().find(|kind| kind.0 == word) else {
-            return self.report(crate::formula::Problem::unknown(
+            return self.report(crate::diagnostic::Problem::unknown(
                 &declared.span,
                 "image type",
                 word,

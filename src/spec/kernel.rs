@@ -4,7 +4,8 @@ use super::binder::Binder;
 use super::keys::{Short, is_set, refuse};
 use super::model::{Argument, Code, Contents, Fill, Kernel, Opaque, Outcome};
 use super::tolerance::draw;
-use crate::formula::{Binding, Draw, Node, Problem, Scope};
+use crate::diagnostic::Problem;
+use crate::formula::{Binding, Draw, Node, Scope};
 use crate::value::{Language, Scalar};
 
 const MAX_ARGUMENTS: usize = 256;

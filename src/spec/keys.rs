@@ -3,7 +3,7 @@
 use super::read::keys;
 pub use super::read::{Data, Flag, Formula, List, Short, Table};
 use super::text::Text;
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
 
 keys! {
     /// An ocl-spec file.

@@ -3,7 +3,8 @@
 use super::binder::Binder;
 use super::keys::{self, Formula, List};
 use super::model::Launch;
-use crate::formula::{Binding, Problem, Scope, Span};
+use crate::diagnostic::{Problem, Span};
+use crate::formula::{Binding, Scope};
 use crate::value::{Language, Number};
 
 const MAX_REPEATS: usize = 1 << 20;

@@ -4,7 +4,7 @@ use super::binder::Target;
 use super::load::Source;
 use super::matrix::{Case, MAX_CASES};
 use super::{Spec, Test};
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
 use indexmap::IndexSet;
 use miette::{LabeledSpan, NamedSource};
 use rayon::prelude::*;

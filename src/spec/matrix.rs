@@ -2,7 +2,8 @@
 
 use super::keys::{self, Data, Formula};
 use super::text::Text;
-use crate::formula::{Binding, Problem, Scope, Span};
+use crate::diagnostic::{Problem, Span};
+use crate::formula::{Binding, Scope};
 use crate::value::{Number, Scalar, Vector, WIDTHS};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;

@@ -41,7 +41,7 @@ pub use load::{LoadError, Source, has_extension, read_text};
 pub use matrix::Case;
 pub use text::Text;
 
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
 use crate::value::{Element, Language};
 use indexmap::IndexMap;
 

@@ -1,6 +1,7 @@
 //! One case with everything resolved for one device: what the rest of the program runs.
 
-use crate::formula::{Graph, Id, Span};
+use crate::diagnostic::Span;
+use crate::formula::{Graph, Id};
 use crate::value::{Arithmetic, Element, Language, Leaf, Sampler, Scalar, Texture, Vector};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;

@@ -2,7 +2,7 @@
 
 use super::keys::Document;
 use super::text::Text;
-use crate::formula::{Problem, Span};
+use crate::diagnostic::{Problem, Span};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use std::borrow::Cow;
@@ -253,7 +253,7 @@ macro_rules! keys {
                         keys.$key = $crate::spec::read::Read::read(value, reader);
                     })*
                     if !known.contains(&name.as_str()) {
-                        reader.problems.push($crate::formula::Problem::unknown(&name.span, "key", &name, known));
+                        reader.problems.push($crate::diagnostic::Problem::unknown(&name.span, "key", &name, known));
                     }
                     keys.written.push(name);
                 }

@@ -1,7 +1,7 @@
 //! What a test says of the rule that it checks: its keys `rule` and `section`.
 
 use super::{Case, Spec, Target, Text};
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
 
 /// The words of one case, with each `${...}` spliced.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use super::keys::{self, Formula, Table, is_set};
 use super::text::Text;
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
 use crate::value::{Element, Language, Number, Struct, Vector};
 use indexmap::IndexMap;
 use std::collections::HashMap;

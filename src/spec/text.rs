@@ -1,6 +1,6 @@
 //! A string of a spec that knows where each of its bytes stands in the file.
 
-use crate::formula::Span;
+use crate::diagnostic::Span;
 use std::borrow::Borrow;
 use std::fmt;
 use std::hash::{Hash, Hasher};

@@ -4,9 +4,8 @@ use super::binder::Binder;
 use super::keys::{Data, Formula, Tolerance, is_set};
 use super::model::{Alternative, Argument, Contents, Domain, Fill};
 use super::text::Text;
-use crate::formula::{
-    Approximate, Computation, Draw, Graph, Id, Problem, Scope, Span, Term, derived_bound,
-};
+use crate::diagnostic::{Problem, Span};
+use crate::formula::{Approximate, Computation, Draw, Graph, Id, Scope, Term, derived_bound};
 use crate::reference::{overloads, relaxed_limit};
 use crate::value::{Number, Scalar, Wide};
 

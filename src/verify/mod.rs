@@ -7,6 +7,7 @@ mod judge;
 mod limits;
 mod plot;
 mod probe;
+pub(crate) mod record;
 mod sight;
 mod tally;
 

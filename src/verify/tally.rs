@@ -4,7 +4,7 @@
 
 use super::plot::Plot;
 use super::sight::{Sight, Void};
-use crate::formula::Span;
+use crate::diagnostic::Span;
 use crate::spec::Source;
 use crate::value::Scalar;
 use schemars::JsonSchema;

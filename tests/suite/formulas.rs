@@ -1,7 +1,8 @@
 //! The formula language, and that its fast path never claims what the exact path denies.
 
 use crate::oracle::{Evaluated, Random, both_paths, compile, contains, evaluate, from_wide};
-use ocl_spec::formula::{Binding, Inputs, Memory, Scope, Span, UNSETTLED, parse};
+use ocl_spec::diagnostic::Span;
+use ocl_spec::formula::{Binding, Inputs, Memory, Scope, UNSETTLED, parse};
 use ocl_spec::value::{Element, Scalar, Vector};
 
 fn constant(text: &str) -> String {

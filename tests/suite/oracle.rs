@@ -1,9 +1,8 @@
 //! MPFR as the judge of our own arithmetic, and formulas evaluated on both paths.
 
 use gmp_mpfr_sys::mpfr;
-use ocl_spec::formula::{
-    Binding, Checker, Exact, Graph, Id, Inputs, Machine, Scope, Span, Tape, parse,
-};
+use ocl_spec::diagnostic::Span;
+use ocl_spec::formula::{Binding, Checker, Exact, Graph, Id, Inputs, Machine, Scope, Tape, parse};
 use ocl_spec::value::{Arithmetic, Ball, LANES, Number, Scalar, Strided, Vector, Wide};
 use rug::Float;
 use rug::float::Special;

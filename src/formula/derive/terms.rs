@@ -166,7 +166,8 @@ impl Classifier<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formula::{Binding, Checker, Memory, Scope, Span, parse};
+    use crate::diagnostic::Span;
+    use crate::formula::{Binding, Checker, Memory, Scope, parse};
     use crate::value::{Arithmetic, Element, Scalar, Vector};
 
     #[test]

@@ -2,7 +2,7 @@
 
 use crate::formula::MAX_LANES;
 use crate::import::quoted;
-use crate::report::reproducer::literal;
+use crate::repro::literal;
 use crate::spec::Declared;
 use crate::spec::model::Space;
 use crate::value::{Encoding, Number, Rounding, Scalar, TexelFormat, Vector};

@@ -1,8 +1,8 @@
 //! The host's copy of one argument of a kernel test, with a guard zone on each side of it.
 
-use super::context::{Context, Stop};
-use super::outcome::{Outcome, Status};
 use crate::input::hash;
+use crate::run::outcome::{Outcome, Status};
+use crate::run::worker::context::{Context, Stop};
 use crate::spec::model::{Argument, Contents};
 use crate::value::Strided;
 use crate::verify::{Backdrop, fill_guard, first_difference};
@@ -16,7 +16,7 @@ const LARGEST_ROW: usize = 1 << 20;
 const VARIANTS: usize = 32;
 
 #[derive(Default)]
-pub(super) struct Guarded {
+pub(crate) struct Guarded {
     pub bytes: Vec<u8>,
     /// The part that the kernel is given.
     pub window: Range<usize>,
@@ -25,7 +25,7 @@ pub(super) struct Guarded {
 }
 
 /// The first byte of a guard zone that a kernel changed.
-pub(super) struct StrayWrite {
+pub(crate) struct StrayWrite {
     pub slot: usize,
     /// From the start of the buffer.
     pub offset: isize,
@@ -34,7 +34,7 @@ pub(super) struct StrayWrite {
 }
 
 /// The bytes of each guard zone of an argument: as many as it should have, and as many as there is room for.
-pub(super) fn guard_bytes(argument: &Argument, context: &Context) -> [usize; 2] {
+pub(crate) fn guard_bytes(argument: &Argument, context: &Context) -> [usize; 2] {
     if !argument.is_buffer() || argument.opaque.is_some() {
         return [0; 2];
     }
@@ -48,7 +48,7 @@ pub(super) fn guard_bytes(argument: &Argument, context: &Context) -> [usize; 2] 
 }
 
 /// One scalar of each element of a buffer.
-pub(super) fn column<'a>(argument: &Argument, leaf: usize, bytes: &'a [u8]) -> Strided<'a> {
+pub(crate) fn column<'a>(argument: &Argument, leaf: usize, bytes: &'a [u8]) -> Strided<'a> {
     let leaf = &argument.leaves[leaf];
     Strided { scalar: leaf.scalar, bytes: &bytes[leaf.offset..], stride: argument.element.size() }
 }

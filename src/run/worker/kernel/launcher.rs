@@ -1,10 +1,10 @@
 //! Runs the launches of a kernel test over its buffers, as often as it is asked to.
 
-use super::context::Stop;
 use super::guarded::{Guarded, StrayWrite};
-use super::outcome::{Outcome, Status};
 use super::prepared::Prepared;
 use crate::device::{self, Buffer, ErrorKind, Program, Queue, Value};
+use crate::run::outcome::{Outcome, Status};
+use crate::run::worker::context::Stop;
 use crate::spec::model::{Contents, Opaque, Space};
 use crate::verify::Backdrop;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ const LARGEST_BATCH: usize = 64;
 
 /// What the memory that is no input holds before a run.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Setting {
+pub(crate) struct Setting {
     pub guards: Backdrop,
     pub poison: Backdrop,
 }
@@ -27,7 +27,7 @@ impl From<Backdrop> for Setting {
     }
 }
 
-pub(super) struct Launcher<'a> {
+pub(crate) struct Launcher<'a> {
     prepared: &'a Prepared<'a>,
     queue: &'a mut dyn Queue,
     pub guarded: Vec<Guarded>,

@@ -3,15 +3,16 @@
 //! Each thread has a queue and buffers of its own, so one thread's transfers overlap another's
 //! judging, and memory does not grow with the number of elements.
 
-use super::context::{Context, Stop};
-use super::outcome::{Outcome, Seconds, Status, Symptom};
-use super::protocol::{Mode, Reply};
 use super::rows::{Chunk, Interruption, columns, new_tallies};
-use super::{dump, replay, timing};
 use crate::device::{self, Buffer, DeviceKind, Geometry, Program, Queue, Value};
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
 use crate::input::{PAGE, Sieve, Sifter};
 use crate::plan::{Layout, Part, SMALL_GROUP};
+use crate::run::artifacts::{dump, replay};
+use crate::run::outcome::{Outcome, Seconds, Status, Symptom};
+use crate::run::protocol::{Mode, Reply};
+use crate::run::timing;
+use crate::run::worker::context::{Context, Stop};
 use crate::spec::Case;
 use crate::spec::model::{Expression, Operand, Oracle, Space};
 use crate::verify::{Judge, Location, POISON, Session, fill_guard, first_difference};
@@ -43,7 +44,7 @@ enum Stray {
 }
 
 /// One width of the test, and how to launch it.
-pub(super) struct Member<'a> {
+pub(crate) struct Member<'a> {
     pub case: Case,
     pub test: &'a Expression,
     pub kernel: &'a str,
@@ -52,7 +53,7 @@ pub(super) struct Member<'a> {
 }
 
 /// What one thread keeps from case to case.
-pub(super) struct Station<'d> {
+pub(crate) struct Station<'d> {
     pub queue: Box<dyn Queue + 'd>,
     /// Inputs, results and spare memory, with their sizes.
     buffers: Option<([Buffer; 3], [usize; 3])>,
@@ -117,7 +118,7 @@ impl<'d> Station<'d> {
 }
 
 /// Widths that have the same oracle.
-pub(super) struct Stream<'a> {
+pub(crate) struct Stream<'a> {
     context: Context<'a>,
     program: &'a dyn Program,
     members: &'a [Member<'a>],

@@ -3,9 +3,9 @@
 //! A digest of the inputs follows the array's data, where NumPy and ocl-spec both ignore it. It is
 //! looked at only when a case fails, to say that the file is out of date and not the kernel wrong.
 
-use super::guarded::Guarded;
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
 use crate::input::hash;
+use crate::run::worker::kernel::guarded::Guarded;
 use crate::spec::model::Kernel;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -13,7 +13,7 @@ use std::path::Path;
 const MARK: &str = "\nocl-spec inputs ";
 
 /// What goes after the data of a recorded file.
-pub(super) fn trailer(test: &Kernel, guarded: &[Guarded]) -> String {
+pub(crate) fn trailer(test: &Kernel, guarded: &[Guarded]) -> String {
     let mut digest = 0;
     for (argument, zone) in test.arguments.iter().zip(guarded) {
         if argument.starts_unwritten() {
@@ -39,7 +39,7 @@ fn last_bytes(path: &Path, count: usize) -> io::Result<Vec<u8>> {
 }
 
 /// The problem with a file of expected values that was recorded for other inputs than these.
-pub(super) fn other_inputs(test: &Kernel, guarded: &[Guarded]) -> Option<Problem> {
+pub(crate) fn other_inputs(test: &Kernel, guarded: &[Guarded]) -> Option<Problem> {
     test.arguments.iter().find_map(|argument| {
         let (path, _) = argument.expected_file.as_ref()?;
         let wanted = trailer(test, guarded);

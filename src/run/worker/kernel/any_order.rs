@@ -1,7 +1,7 @@
 //! Judges a buffer whose expected values may come in any order.
 
-use super::context::Stop;
 use super::inspect::{Inspection, View};
+use crate::run::worker::context::Stop;
 use crate::spec::model::Outcome;
 use crate::value::{Scalar, Strided};
 use crate::verify::{Subject, Tally};

@@ -1,14 +1,15 @@
 //! Judges the buffers of a kernel test after its launches, on all of the worker's threads.
 
-use super::context::{Context, Stop};
 use super::guarded::column;
-use super::outcome::{Outcome, Symptom};
-use super::protocol::Reply;
-use super::record::{Judged, NEVER_WRITTEN, Rows, new_tally};
-use crate::formula::{Id, Inputs, Problem, Span};
+use crate::diagnostic::{Problem, Span};
+use crate::formula::{Id, Inputs};
+use crate::run::outcome::{Outcome, Symptom};
+use crate::run::protocol::Reply;
+use crate::run::worker::context::{Context, Stop};
 use crate::spec::Case;
 use crate::spec::model::{self, Acceptance, Argument, Kernel};
 use crate::value::{LANES, Strided};
+use crate::verify::record::{Judged, NEVER_WRITTEN, Rows, new_tally};
 use crate::verify::{
     Backdrop, Cell, Decoy, Fault, Judge, Location, Plot, Sample, Session, Subject, Tally,
     unwritten_lanes,
@@ -25,7 +26,7 @@ const SAMPLES: u64 = 4096;
 /// How often the parent is told how far a slow reference has come.
 const NEWS: Duration = Duration::from_secs(1);
 
-pub(super) struct Inspection<'a> {
+pub(crate) struct Inspection<'a> {
     pub context: Context<'a>,
     pub case: Case,
     pub test: &'a Kernel,
@@ -36,7 +37,7 @@ pub(super) struct Inspection<'a> {
 }
 
 /// One leaf of a buffer.
-pub(super) struct View<'a> {
+pub(crate) struct View<'a> {
     pub test: &'a Kernel,
     pub argument: &'a Argument,
     pub leaf: usize,
@@ -54,10 +55,10 @@ struct JudgedLeaf<'a> {
     decoys: Vec<Decoy>,
 }
 
-pub(super) type Faulty<'a> = (Fault, &'a Span);
+pub(crate) type Faulty<'a> = (Fault, &'a Span);
 
 /// The scalars that the last evaluation read outside its reductions, by the names that formulas have for them.
-pub(super) fn cells_read(test: &Kernel, session: &Session) -> Vec<Cell> {
+pub(crate) fn cells_read(test: &Kernel, session: &Session) -> Vec<Cell> {
     let mut reads = session.referee.exact.row.reads.clone();
     reads.sort_unstable();
     let count = test.arguments.len();

@@ -1,14 +1,14 @@
 //! Turns the verdict on a block into counts, samples and plots.
 
+use super::{Cell, Fault, Measure, Sample, Session, Tally, Verdict};
 use crate::formula::Inputs;
 use crate::spec::model::Acceptance;
 use crate::value::{Number, Rounding, Scalar, Strided};
-use crate::verify::{Cell, Fault, Measure, Sample, Session, Tally, Verdict};
 
-pub(super) const NEVER_WRITTEN: &str = "never written";
+pub(crate) const NEVER_WRITTEN: &str = "never written";
 
 /// How the rows of a block appear to the user.
-pub(super) trait Rows {
+pub(crate) trait Rows {
     /// The element of a row, and the position in it.
     fn place(&self, row: usize) -> (u64, usize);
     /// The lane and inputs of a row. `session` has just decided it.
@@ -22,7 +22,7 @@ pub(super) trait Rows {
 }
 
 /// A block of results that has been judged.
-pub(super) struct Judged<'a> {
+pub(crate) struct Judged<'a> {
     pub acceptance: &'a Acceptance,
     pub inputs: Inputs<'a>,
     pub first_row: usize,
@@ -32,7 +32,7 @@ pub(super) struct Judged<'a> {
     pub unwritten: &'a [usize],
 }
 
-pub(super) fn new_tally(name: &str, acceptance: &Acceptance) -> Tally {
+pub(crate) fn new_tally(name: &str, acceptance: &Acceptance) -> Tally {
     Tally {
         name: name.into(),
         tolerant: acceptance.has_tolerance(),

@@ -1,10 +1,10 @@
 //! Everything that a reproducer needs to do what a case did, without ocl-spec.
 
-use super::guarded::Guarded;
-use super::inspect::Inspection;
-use super::outcome::Outcome;
-use super::prepared::Prepared;
-use super::rows::Chunk;
+use crate::run::outcome::Outcome;
+use crate::run::worker::expression::rows::Chunk;
+use crate::run::worker::kernel::guarded::Guarded;
+use crate::run::worker::kernel::inspect::Inspection;
+use crate::run::worker::kernel::prepared::Prepared;
 use crate::spec::model::{self, Contents, Expression, Launch, Operand, Space};
 use crate::value::Scalar;
 use crate::verify::{Referee, Subject};
@@ -64,7 +64,7 @@ pub enum Witness {
     Contents { slot: usize, bytes: Vec<u8>, rule: String },
 }
 
-pub(super) fn of_launches(prepared: &Prepared, guarded: &[Guarded]) -> Replay {
+pub(crate) fn of_launches(prepared: &Prepared, guarded: &[Guarded]) -> Replay {
     let argument = |(argument, zone): (&model::Argument, &Guarded)| ReplayArgument {
         name: argument.name.clone(),
         declared: argument.declared(),
@@ -86,7 +86,7 @@ pub(super) fn of_launches(prepared: &Prepared, guarded: &[Guarded]) -> Replay {
     Replay { arguments, launches: launches.collect(), ..Replay::default() }
 }
 
-pub(super) fn of_item(chunk: &Chunk, test: &Expression, found: &Outcome) -> Replay {
+pub(crate) fn of_item(chunk: &Chunk, test: &Expression, found: &Outcome) -> Replay {
     let sample = found.outputs.iter().find_map(|tally| tally.samples.first());
     let width = if chunk.oracle.row_per_item { 1 } else { u64::from(test.width) };
     let (row, lane) = sample.map_or((0, 0), |sample| {
@@ -109,7 +109,7 @@ pub(super) fn of_item(chunk: &Chunk, test: &Expression, found: &Outcome) -> Repl
 }
 
 /// What shows the first wrong output of `outcome`.
-pub(super) fn witness(inspection: &Inspection, outcome: &Outcome) -> Option<Witness> {
+pub(crate) fn witness(inspection: &Inspection, outcome: &Outcome) -> Option<Witness> {
     let test = inspection.test;
     let tally = outcome.outputs.iter().find(|tally| tally.mismatches > 0)?;
     let slot = tally.slot;

@@ -2,13 +2,13 @@
 
 use super::journal::{Journal, Key};
 use super::ledger::{Incident, Ledger, Retrial};
-use super::outcome::{Outcome, Status};
 use super::process::{Pool, Process, RunError};
-use super::protocol::{Mode, Phase, Reply, Request, Settings};
-use super::replay::Replay;
 use crate::device::{DeviceInfo, DeviceKind, KernelInfo};
 use crate::input::{Sieve, hash, seed_for};
 use crate::plan::{self, Job, Shard, Workload};
+use crate::run::artifacts::replay::Replay;
+use crate::run::outcome::{Outcome, Status};
+use crate::run::protocol::{Mode, Phase, Reply, Request, Settings};
 use crate::spec::model::{Bound, Form};
 use crate::spec::{Case, Suite, Target};
 use rayon::prelude::*;

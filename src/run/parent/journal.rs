@@ -1,8 +1,8 @@
 //! A file of the outcomes so far, from which an interrupted run resumes.
 
-use super::outcome::Outcome;
 use super::process::RunError;
 use crate::plan::Part;
+use crate::run::outcome::Outcome;
 use crate::spec::Case;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -10,7 +10,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Key {
+pub(crate) struct Key {
     pub device: usize,
     pub case: Case,
     pub round: u32,
@@ -20,7 +20,7 @@ pub(super) struct Key {
 pub struct Journal {
     path: PathBuf,
     file: std::fs::File,
-    pub(super) earlier: HashMap<Key, Outcome>,
+    pub(crate) earlier: HashMap<Key, Outcome>,
 }
 
 impl Journal {
@@ -49,8 +49,8 @@ impl Journal {
         open().map_err(|cause| failed(path, cause))
     }
 
-    pub(super) fn add(&mut self, key: Key, outcome: &Outcome) -> Result<(), RunError> {
-        super::protocol::send(&(key, outcome), &mut self.file)
+    pub(crate) fn add(&mut self, key: Key, outcome: &Outcome) -> Result<(), RunError> {
+        crate::run::protocol::send(&(key, outcome), &mut self.file)
             .map_err(|cause| failed(&self.path, cause))
     }
 

@@ -2,10 +2,10 @@
 
 use super::context::Link;
 use super::execute::Executor;
-use super::outcome::{Outcome, Status};
-use super::process::{WORKER_VARIABLE, end_own_process};
-use super::protocol::{Reply, Request};
 use crate::device;
+use crate::run::outcome::{Outcome, Status};
+use crate::run::parent::process::{WORKER_VARIABLE, end_own_process};
+use crate::run::protocol::{Reply, Request};
 use crate::spec::Spec;
 use std::io::{self, BufRead};
 use std::sync::mpsc;

@@ -1,8 +1,8 @@
 //! The parent's side of its worker processes.
 
-use super::context::{read_stream, stream_file};
-use super::protocol::{Reply, Request, send};
 use crate::device::DeviceInfo;
+use crate::run::protocol::{Reply, Request, send};
+use crate::run::worker::context::{read_stream, stream_file};
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -12,7 +12,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 /// In the environment, it makes any executable that has this library a worker.
-pub(super) const WORKER_VARIABLE: &str = "OCL_SPEC_WORKER";
+pub(crate) const WORKER_VARIABLE: &str = "OCL_SPEC_WORKER";
 /// How often the parent looks for an interruption or a timeout.
 const POLL: Duration = Duration::from_millis(20);
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -42,7 +42,7 @@ pub enum RunError {
 }
 
 /// Ends this worker, with whatever its driver has started, and runs no driver's exit handlers.
-pub(super) fn end_own_process() -> ! {
+pub(crate) fn end_own_process() -> ! {
     #[cfg(unix)]
     if rustix::process::getpgrp() == rustix::process::getpid() {
         let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
@@ -50,7 +50,7 @@ pub(super) fn end_own_process() -> ! {
     std::process::abort()
 }
 
-pub(super) struct Process {
+pub(crate) struct Process {
     child: Child,
     requests: Sender<Request>,
     stderr: File,
@@ -87,13 +87,13 @@ impl Process {
 
 /// The worker processes. Dropping it ends them all.
 pub struct Pool {
-    pub(super) processes: HashMap<usize, Process>,
+    pub(crate) processes: HashMap<usize, Process>,
     spawned: usize,
     sender: Sender<(usize, Option<Reply>)>,
     replies: Receiver<(usize, Option<Reply>)>,
     /// With the troubles of the backends that gave none.
     devices: Option<(Vec<DeviceInfo>, Vec<String>)>,
-    pub(super) interrupted: &'static AtomicBool,
+    pub(crate) interrupted: &'static AtomicBool,
 }
 
 impl Pool {
@@ -112,7 +112,7 @@ impl Pool {
         Ok(pool)
     }
 
-    pub(super) fn spawn(&mut self) -> Result<usize, RunError> {
+    pub(crate) fn spawn(&mut self) -> Result<usize, RunError> {
         let (id, sender) = (self.spawned, self.sender.clone());
         let start = || {
             let stderr = stream_file()?;
@@ -152,7 +152,7 @@ impl Pool {
     }
 
     /// The next reply of a live process, if one comes soon; `None` in place of a reply is its end.
-    pub(super) fn poll(&self) -> Option<(usize, Option<Reply>)> {
+    pub(crate) fn poll(&self) -> Option<(usize, Option<Reply>)> {
         self.replies.recv_timeout(POLL).ok().filter(|(id, _)| self.processes.contains_key(id))
     }
 
@@ -185,7 +185,7 @@ impl Pool {
     }
 
     /// Ends the processes that are tied to a device and a suite.
-    pub(super) fn retire_used(&mut self) {
+    pub(crate) fn retire_used(&mut self) {
         let mut used: Vec<Process> = self
             .processes
             .extract_if(|_, process| process.used)

@@ -1,9 +1,9 @@
 //! What the pipelines of a worker share: the settings, the line to the parent, and the standard streams.
 
-use super::outcome::{Outcome, Status};
-use super::protocol::{Reply, Settings, send};
 use crate::device::{ApiError, DeviceInfo, flush_driver_output};
-use crate::formula::Problem;
+use crate::diagnostic::Problem;
+use crate::run::outcome::{Outcome, Status};
+use crate::run::protocol::{Reply, Settings, send};
 use crate::spec::{Case, Spec};
 use crate::verify::Location;
 use filedescriptor::{FileDescriptor, StdioDescriptor};
@@ -17,18 +17,18 @@ const HEARTBEAT: Duration = Duration::from_millis(50);
 const MAX_PRINTED: u64 = 16 << 20;
 
 /// A file that a standard stream is appended to, so that it can be emptied at any time.
-pub(super) fn stream_file() -> io::Result<File> {
+pub(crate) fn stream_file() -> io::Result<File> {
     Ok(tempfile::Builder::new().append(true).tempfile()?.into_file())
 }
 
-pub(super) fn read_stream(mut file: &File) -> String {
+pub(crate) fn read_stream(mut file: &File) -> String {
     let mut bytes = Vec::new();
     let _ = file.rewind().and_then(|()| file.take(MAX_PRINTED).read_to_end(&mut bytes));
     String::from_utf8_lossy(&bytes).into()
 }
 
 /// The worker's end of the protocol. Standard output goes to a file, where it cannot disturb it.
-pub(super) struct Link {
+pub(crate) struct Link {
     line: Arc<Mutex<Line>>,
     stdout: File,
     stderr: File,
@@ -59,7 +59,7 @@ impl Line {
 }
 
 /// While it lives, the parent hears that work goes on: the timeout is for the driver, not for us.
-pub(super) struct Hosting<'a>(&'a Link);
+pub(crate) struct Hosting<'a>(&'a Link);
 
 impl Drop for Hosting<'_> {
     fn drop(&mut self) {
@@ -142,7 +142,7 @@ impl Link {
 }
 
 /// Why a pipeline stopped early.
-pub(super) enum Stop {
+pub(crate) enum Stop {
     /// The case's outcome is known.
     Outcome(Box<Outcome>),
     Device(ApiError),
@@ -161,7 +161,7 @@ impl From<Outcome> for Stop {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
+pub(crate) struct Context<'a> {
     pub settings: &'a Settings,
     pub device: &'a DeviceInfo,
     pub link: &'a Link,

@@ -1,12 +1,12 @@
 //! Judges one chunk of an expression test, with one reference for all of its widths.
 
-use super::outcome::Symptom;
-use super::record::{Judged, Rows, new_tally};
 use crate::formula::Inputs;
 use crate::plan::Layout;
+use crate::run::outcome::Symptom;
 use crate::spec::model::{Expression, Operand, Oracle};
 use crate::value::simd::prefetch;
 use crate::value::{LANES, Strided};
+use crate::verify::record::{Judged, Rows, new_tally};
 use crate::verify::{
     Cell, Decoy, Fault, POISON, Plot, Session, Sight, Standing, Tally, Verdict, has_poison,
     repeated, unwritten_lanes,
@@ -19,7 +19,7 @@ const SPAN: usize = 32 * LANES;
 const SAMPLING: u64 = 251;
 
 /// The inputs of a chunk, and the results of some widths.
-pub(super) struct Chunk<'a> {
+pub(crate) struct Chunk<'a> {
     pub oracle: &'a Oracle,
     pub first_row: u64,
     /// The rows that count. Work-groups are filled up with copies of the last.
@@ -32,13 +32,13 @@ pub(super) struct Chunk<'a> {
     pub repeated: Option<&'a [u8]>,
 }
 
-pub(super) enum Interruption {
+pub(crate) enum Interruption {
     /// A result may be one that was never written.
     Poison,
     Fault(Fault, usize),
 }
 
-pub(super) fn columns<'a>(layout: &Layout, bytes: &'a [u8]) -> Vec<Strided<'a>> {
+pub(crate) fn columns<'a>(layout: &Layout, bytes: &'a [u8]) -> Vec<Strided<'a>> {
     layout
         .scalars
         .iter()
@@ -61,7 +61,7 @@ fn axis_ranks(oracle: &Oracle) -> Option<(u64, u64)> {
 }
 
 /// One for each output.
-pub(super) fn new_tallies(test: &Expression, plots: bool) -> Vec<Tally> {
+pub(crate) fn new_tallies(test: &Expression, plots: bool) -> Vec<Tally> {
     let plot = axis_ranks(&test.oracle).filter(|_| plots).map(|(least, span)| {
         let Operand { name, vector, .. } = &test.inputs[0];
         Plot::new(

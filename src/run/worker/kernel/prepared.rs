@@ -1,13 +1,13 @@
 //! Fits a kernel test to its built program: finds the kernels, settles the sizes, and checks the signatures.
 
-use super::context::{Context, Stop};
-use super::outcome::{Outcome, Status, Symptom};
 use crate::device::{KernelInfo, Program};
-use crate::formula::{Problem, did_you_mean};
+use crate::diagnostic::{Problem, did_you_mean};
 use crate::input::check_depth;
 use crate::plan::{
     Entry, Excess, Misplaced, beyond_limits, by_name, default_local, mismatch, unsupported,
 };
+use crate::run::outcome::{Outcome, Status, Symptom};
+use crate::run::worker::context::{Context, Stop};
 use crate::spec::model::{Bound, Code, Contents, Form, Kernel, Launch, Space};
 use crate::spec::{Case, Declarations, keys, read_text};
 use crate::value::Language;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 /// A case whose kernels have been found and whose sizes are final.
 #[derive(Clone)]
-pub(super) struct Prepared<'a> {
+pub(crate) struct Prepared<'a> {
     pub context: Context<'a>,
     pub program: &'a dyn Program,
     pub case: Case,

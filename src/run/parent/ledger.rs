@@ -1,8 +1,8 @@
 //! Adds up the parts and repeats of each case, and sees that no crash or hang goes unreported.
 
-use super::outcome::{Outcome, Status};
-use super::protocol::Phase;
 use crate::plan::{Job, Workload};
+use crate::run::outcome::{Outcome, Status};
+use crate::run::protocol::Phase;
 use crate::spec::Case;
 use std::collections::{BTreeMap, HashMap};
 
@@ -16,7 +16,7 @@ struct Round {
 /// A program that timed out, to be run once more as it was. Its cases have passed apart, so
 /// either the driver hung, or they are merely slow together; only the same program can tell which.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Retrial {
+pub(crate) struct Retrial {
     pub job: Job,
     /// Where it timed out.
     pub phase: Option<Phase>,
@@ -24,7 +24,7 @@ pub(super) struct Retrial {
 
 /// A worker died or fell silent with several cases in flight, and they are being run again apart.
 /// The incident is dropped as soon as one of them shows the fault on its own.
-pub(super) struct Incident {
+pub(crate) struct Incident {
     /// Its first case gets the outcome, if the incident is upheld.
     pub job: Job,
     pub outcome: Outcome,
@@ -32,7 +32,7 @@ pub(super) struct Incident {
     pub retrial: Option<Retrial>,
 }
 
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     open: HashMap<Case, Vec<Round>>,
     /// Each with the cases that have yet to run apart.
     incidents: Vec<(Incident, Vec<Case>)>,

@@ -1,9 +1,9 @@
 //! Judges the `check` formulas of a kernel test.
 
-use super::context::Stop;
 use super::inspect::{Inspection, View, cells_read};
 use crate::formula::{Exact, Graph, Id, Inputs, Node};
 use crate::reference::Role;
+use crate::run::worker::context::Stop;
 use crate::spec::model::Argument;
 use crate::value::Number;
 use crate::verify::{Judge, Sample, Session, Subject, Tally};

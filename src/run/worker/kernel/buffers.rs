@@ -3,17 +3,18 @@
 //! A test runs once on each [`Backdrop`], and every run must pass. A run whose results are those of
 //! the first, as they nearly always are, costs a comparison and no second judging.
 
-use super::context::Stop;
 use super::guarded::{Guarded, StrayWrite, column, guard_bytes};
 use super::inspect::Inspection;
 use super::launcher::{Launcher, Setting};
-use super::outcome::{Outcome, Seconds, Status, Symptom};
 use super::prepared::Prepared;
-use super::protocol::{Mode, Reply};
-use super::{dump, recorded, replay, timing};
 use crate::device::{self, ApiError, ErrorKind, Queue};
-use crate::formula::{Problem, Span};
+use crate::diagnostic::{Problem, Span};
 use crate::input::{initial_contents, read_elements};
+use crate::run::artifacts::{dump, recorded, replay};
+use crate::run::outcome::{Outcome, Seconds, Status, Symptom};
+use crate::run::protocol::{Mode, Reply};
+use crate::run::timing;
+use crate::run::worker::context::Stop;
 use crate::spec::model::{self, Argument, Contents};
 use crate::verify::{Backdrop, Location, has_poison};
 use rayon::prelude::*;

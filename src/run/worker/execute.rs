@@ -1,14 +1,14 @@
 //! A worker's handling of one job: bind its cases, build their programs, and run each pipeline.
 
 use super::context::{Context, Link, Stop};
-use super::outcome::{Outcome, Status, Symptom};
-use super::prepared::Prepared;
-use super::process::end_own_process;
-use super::protocol::{Mode, Phase, Reply, Request, Settings};
-use super::replay::Replay;
-use super::stream::{Member, Station, Stream};
+use super::expression::stream::{Member, Station, Stream};
+use super::kernel::prepared::Prepared;
 use crate::device::{self, BuildError, Device, DeviceInfo, DeviceKind, Program, Recipe};
 use crate::plan::{self, Entry, Planned};
+use crate::run::artifacts::replay::Replay;
+use crate::run::outcome::{Outcome, Status, Symptom};
+use crate::run::parent::process::end_own_process;
+use crate::run::protocol::{Mode, Phase, Reply, Request, Settings};
 use crate::spec::model::{Argument, Bound, Form, Kernel};
 use crate::spec::{Case, Spec, Target};
 use crate::verify::Location;
@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
-pub(super) struct Executor<'d> {
+pub(crate) struct Executor<'d> {
     pub device: &'d dyn Device,
     pub info: &'d DeviceInfo,
     pub link: &'d Link,
@@ -27,7 +27,7 @@ pub(super) struct Executor<'d> {
 }
 
 /// A program that has been built.
-pub(super) struct Compiled {
+pub(crate) struct Compiled {
     recipe: Recipe,
     round: u32,
     program: Box<dyn Program>,
@@ -271,7 +271,7 @@ impl<'d> Executor<'d> {
                         .into())
                 }
                 _ if request.settings.mode == Mode::BuildOnly => {
-                    Err(Outcome::new(Status::Skip, super::BUILT_ONLY).into())
+                    Err(Outcome::new(Status::Skip, crate::run::BUILT_ONLY).into())
                 }
                 Form::Kernel(test) if test.launches.is_empty() => {
                     if request.settings.mode == Mode::Describe {

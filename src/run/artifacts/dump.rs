@@ -1,11 +1,11 @@
 //! Saves buffers as `.npy`, and those with two dimensions as PFM and PNG too.
 
-use super::context::Stop;
-use super::guarded::column;
-use super::inspect::Inspection;
-use super::outcome::{Outcome, Picture, Status};
-use super::rows::Chunk;
 use crate::formula::Inputs;
+use crate::run::outcome::{Outcome, Picture, Status};
+use crate::run::worker::context::Stop;
+use crate::run::worker::expression::rows::Chunk;
+use crate::run::worker::kernel::guarded::column;
+use crate::run::worker::kernel::inspect::Inspection;
 use crate::spec::model::{Argument, Contents, Expression, Operand};
 use crate::value::{LANES, Scalar};
 use crate::verify::Session;
@@ -49,7 +49,7 @@ pub fn array_file(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{}.npy", file_name(name)))
 }
 
-pub(super) fn new_case_folder(root: &Path, id: &str) -> Result<PathBuf, Stop> {
+pub(crate) fn new_case_folder(root: &Path, id: &str) -> Result<PathBuf, Stop> {
     let folder = case_folder(root, id);
     std::fs::create_dir_all(&folder).map_err(|cause| failed(&folder, cause))?;
     Ok(folder)
@@ -198,7 +198,7 @@ fn pictures(
 }
 
 /// Saves the arguments of a kernel test in `folder`, if given, and gives the pictures for a report.
-pub(super) fn arguments(
+pub(crate) fn arguments(
     folder: Option<&Path>,
     inspection: &Inspection,
 ) -> Result<Vec<Picture>, Stop> {
@@ -258,7 +258,7 @@ pub(super) fn arguments(
 }
 
 /// Saves only the results that a recording wants, each with `trailer` after its data.
-pub(super) fn recorded(folder: &Path, inspection: &Inspection, trailer: &str) -> Result<(), Stop> {
+pub(crate) fn recorded(folder: &Path, inspection: &Inspection, trailer: &str) -> Result<(), Stop> {
     let mut wanted = inspection
         .test
         .arguments
@@ -273,7 +273,7 @@ pub(super) fn recorded(folder: &Path, inspection: &Inspection, trailer: &str) ->
 }
 
 /// Saves one chunk of the width of an expression test that is at `member` in it.
-pub(super) fn chunk(
+pub(crate) fn chunk(
     folder: &Path,
     chunk: &Chunk,
     member: usize,
