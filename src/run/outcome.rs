@@ -1,7 +1,8 @@
 //! What became of a case, or of a part of one.
 
 use super::timing::Timing;
-use crate::verify::{Decoy, Location, Subject, Tally, Void};
+use crate::verify::{Location, Tally, could_not_fail};
+pub use crate::verify::{Symptom, share_text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -56,32 +57,6 @@ impl Status {
     pub fn ran(self) -> bool {
         matches!(self, Status::Pass | Status::Fail)
     }
-}
-
-/// A way in which a case went wrong. One case may show several.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum Symptom {
-    /// A result has the wrong value, or a `check` does not hold.
-    WrongValue,
-    /// A result was never written.
-    NeverWritten,
-    /// A result depends on memory outside the buffers, or on what an output held before.
-    StrayRead,
-    /// The kernel wrote before or after a buffer.
-    StrayWrite,
-    /// The kernel changed a buffer that is only an input.
-    ChangedInput,
-    /// The kernel printed something else than `expect_printf`.
-    WrongPrintf,
-    /// A build or a launch did not end as the test expects.
-    WrongResponse,
-    /// The case passed in some runs or threads and failed in others.
-    Flaky,
-    /// The case is an error because it could not have failed.
-    Void,
 }
 
 /// A case's share of the time of the threads that worked on it.
@@ -151,51 +126,6 @@ pub struct Outcome {
 
 const MAX_LOG: usize = 16 << 10;
 
-/// Why an output is void, and what to change.
-fn could_not_fail(tally: &Tally, reason: Void) -> String {
-    const SHARPER: &str = "use fewer terms or inputs that cancel less, name the kernel's wider types \
-        as in `tolerance = { accumulate = \"float\" }` or `{ compute = \"float\" }`, or give a tighter limit";
-    let output =
-        if tally.name.is_empty() { "the result".into() } else { format!("`{}`", tally.name) };
-    let typical = tally.limit.filter(|share| *share < 1e300);
-    let typical = typical
-        .map(|share| format!(" (typically {} of a value)", share_text(share)))
-        .unwrap_or_default();
-    let why = match reason {
-        Void::NothingDefined => {
-            "none of it is defined, so none was checked; change its `where`, or the inputs".into()
-        }
-        Void::NothingBounded => format!("its limit is infinite everywhere; {SHARPER}"),
-        Void::Passes(Decoy::Nans) => {
-            "the default inputs have NaN and infinities, so no element is expected to be a number; give the inputs a `range`".into()
-        }
-        Void::Passes(Decoy::Zeros) if tally.limit.is_none_or(|share| share < 0.5) => {
-            "zeros would pass too, since subnormals may be flushed or `either` allows them; give it inputs that tell the two apart".into()
-        }
-        Void::Passes(Decoy::Zeros) => format!("its limit{typical} would also pass zeros; {SHARPER}"),
-        Void::Passes(Decoy::Extremes) => {
-            "all of it overflows, underflows or is NaN, whatever the terms; give the inputs another `range`".into()
-        }
-        Void::Passes(Decoy::Untouched) => {
-            "a kernel that left it as it was would pass too; give inputs that change it by more, or a tighter limit".into()
-        }
-        Void::TooWide if tally.limit.is_some_and(|share| share < 0.05) => {
-            format!("for too many of its elements, the derived limit would pass a result that is a tenth off; {SHARPER}")
-        }
-        Void::TooWide => format!("its derived limit{typical} would pass a result that is a tenth off; {SHARPER}"),
-    };
-    format!("{output} could not have failed: {why}")
-}
-
-/// Such as `3e-7` or `12%`.
-pub fn share_text(share: f64) -> String {
-    if (0.01..100.0).contains(&share) {
-        format!("{:.0}%", 100.0 * share)
-    } else {
-        format!("{share:.0e}")
-    }
-}
-
 impl Outcome {
     pub fn new(status: Status, message: impl Into<String>) -> Outcome {
         Outcome { status, message: Some(message.into()), ..Outcome::default() }
@@ -209,16 +139,7 @@ impl Outcome {
         let (checked, mismatches) =
             (outputs.iter().map(|t| t.checked).sum(), outputs.iter().map(|t| t.mismatches).sum());
         let status = if mismatches > 0 { Status::Fail } else { Status::Pass };
-        let mut symptoms = BTreeSet::new();
-        for tally in &outputs {
-            if tally.unwritten > 0 {
-                symptoms.insert(Symptom::NeverWritten);
-            }
-            if tally.mismatches > tally.unwritten {
-                let is_input = tally.subject == Subject::Input;
-                symptoms.insert(if is_input { Symptom::ChangedInput } else { Symptom::WrongValue });
-            }
-        }
+        let symptoms = outputs.iter().flat_map(Tally::symptoms).collect();
         Outcome { status, checked, mismatches, symptoms, outputs, ..Outcome::default() }
     }
 

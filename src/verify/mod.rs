@@ -9,7 +9,9 @@ mod plot;
 mod probe;
 pub(crate) mod record;
 mod sight;
+mod symptom;
 mod tally;
+mod void;
 
 pub use decide::{Decision, Referee, Standing};
 pub use guard::{
@@ -18,4 +20,6 @@ pub use guard::{
 pub use judge::{Fault, Judge, Session, Verdict};
 pub use plot::Plot;
 pub use sight::{Decoy, Sight, Void};
+pub use symptom::Symptom;
 pub use tally::{Cell, Location, Measure, Sample, Subject, Tally};
+pub use void::{could_not_fail, share_text};

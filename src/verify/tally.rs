@@ -4,6 +4,7 @@
 
 use super::plot::Plot;
 use super::sight::{Sight, Void};
+use super::symptom::Symptom;
 use crate::diagnostic::Span;
 use crate::spec::Source;
 use crate::value::Scalar;
@@ -156,6 +157,19 @@ pub struct Tally {
 impl Tally {
     pub fn worst_error(&self) -> f64 {
         self.worst.as_ref().and_then(|sample| sample.error).unwrap_or(0.0)
+    }
+
+    /// What its mismatches show.
+    pub fn symptoms(&self) -> Vec<Symptom> {
+        let mut symptoms = Vec::new();
+        if self.unwritten > 0 {
+            symptoms.push(Symptom::NeverWritten);
+        }
+        if self.mismatches > self.unwritten {
+            let is_input = self.subject == Subject::Input;
+            symptoms.push(if is_input { Symptom::ChangedInput } else { Symptom::WrongValue });
+        }
+        symptoms
     }
 
     /// Whether a mismatch at this place would be kept as a sample.

@@ -1,0 +1,30 @@
+//! The ways in which a case can go wrong.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A way in which a case went wrong. One case may show several.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Symptom {
+    /// A result has the wrong value, or a `check` does not hold.
+    WrongValue,
+    /// A result was never written.
+    NeverWritten,
+    /// A result depends on memory outside the buffers, or on what an output held before.
+    StrayRead,
+    /// The kernel wrote before or after a buffer.
+    StrayWrite,
+    /// The kernel changed a buffer that is only an input.
+    ChangedInput,
+    /// The kernel printed something else than `expect_printf`.
+    WrongPrintf,
+    /// A build or a launch did not end as the test expects.
+    WrongResponse,
+    /// The case passed in some runs or threads and failed in others.
+    Flaky,
+    /// The case is an error because it could not have failed.
+    Void,
+}
