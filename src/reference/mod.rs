@@ -4,30 +4,19 @@
 //! error. Other functions are formulas over primitives.
 
 mod accuracy;
-mod approximation;
-mod bessel;
-mod common;
+mod builtins;
 mod enclosure;
-mod fine;
-mod first_attempt;
+mod exact;
+mod fast;
 mod function;
-mod gamma;
-mod integer;
-mod later_attempts;
-mod long;
-mod math;
 mod operators;
-mod primes;
-mod quick;
-mod reduction;
 mod roundoff;
-mod series;
-mod transcendental;
 
 pub use accuracy::{Growth, Relaxed, relaxed_limit, standard_ulp};
 pub use enclosure::{Attempted, Enclosed, Enclosure, Precision, Real, Unsettled};
 pub use function::{Body, Call, Fault, Function, Kind, Primitive, Role, Shape};
 
+use builtins::{common, integer, math, primes, transcendental};
 use indexmap::IndexMap;
 use std::sync::LazyLock;
 

@@ -52,7 +52,7 @@ fn oscillating(order: u8, x: Wide) -> [Wide; 2] {
 }
 
 /// What J and Y may be off by. They cancel only where they oscillate, with a height of about 1 / sqrt(x).
-pub(super) fn absolute_error(x: Wide) -> Wide {
+pub(crate) fn absolute_error(x: Wide) -> Wide {
     if x.abs().less(Wide::HALF) { Wide::ZERO } else { ONE.scale(-80) / x.abs().sqrt() }
 }
 
@@ -60,7 +60,7 @@ fn with_parity(order: u8, x: Wide, of_magnitude: Wide) -> Wide {
     if order == 1 && x.is_negative() { -of_magnitude } else { of_magnitude }
 }
 
-pub(super) fn first_kind(order: u8, x: Wide) -> Wide {
+pub(crate) fn first_kind(order: u8, x: Wide) -> Wide {
     match x.abs() {
         size if size.is_nan() => x,
         size if size.is_infinite() => Wide::ZERO,
@@ -69,7 +69,7 @@ pub(super) fn first_kind(order: u8, x: Wide) -> Wide {
     }
 }
 
-pub(super) fn second_kind(order: u8, x: Wide) -> Wide {
+pub(crate) fn second_kind(order: u8, x: Wide) -> Wide {
     match x {
         _ if x.is_zero() => -Wide::INFINITY,
         _ if x.is_nan() || x.is_negative() => Wide::NAN,
@@ -82,7 +82,7 @@ pub(super) fn second_kind(order: u8, x: Wide) -> Wide {
     }
 }
 
-pub(super) fn modified(order: u8, x: Wide) -> Wide {
+pub(crate) fn modified(order: u8, x: Wide) -> Wide {
     match x.abs() {
         size if !size.is_finite() => with_parity(order, x, size),
         size if size.less(wide(2.0 * SERIES_LIMIT)) => power_series(order, x, 1.0)[0],

@@ -5,7 +5,7 @@
 use crate::value::power_of_two;
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2, PI, SQRT_2};
 
-pub(super) const RELATIVE_ERROR: f64 = power_of_two(-36);
+pub(crate) const RELATIVE_ERROR: f64 = power_of_two(-36);
 /// What the `f64` constants leave out.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 const LOG10_2_REST: f64 = -2.803_728_127_785_170_4e-18;
@@ -35,7 +35,7 @@ const fn inverse_odds<const N: usize>() -> [f64; N] {
 }
 
 #[inline(always)]
-pub(super) fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+pub(crate) fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
     let mut sum = coefficients[N - 1];
     for n in 1..N {
         sum = sum.mul_add(x, coefficients[N - 1 - n]);
@@ -44,7 +44,7 @@ pub(super) fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 
 }
 
 #[inline(always)]
-pub(super) fn two_to(integral: f64) -> f64 {
+pub(crate) fn two_to(integral: f64) -> f64 {
     f64::from_bits((integral + (MAGIC + 1023.0)).to_bits() << 52)
 }
 
@@ -70,39 +70,39 @@ fn exp_parts(x: f64) -> (f64, f64) {
 }
 
 #[inline(always)]
-pub(super) fn exp(x: f64) -> f64 {
+pub(crate) fn exp(x: f64) -> f64 {
     let (power, rest) = exp_parts(x);
     scaled_exp(power, rest)
 }
 
 #[inline(always)]
-pub(super) fn exp2(x: f64) -> f64 {
+pub(crate) fn exp2(x: f64) -> f64 {
     let x = x.clamp(-1200.0, 1200.0);
     scaled_exp(x.round_ties_even(), (x - x.round_ties_even()) * LN_2)
 }
 
 #[inline(always)]
-pub(super) fn exp10(x: f64) -> f64 {
+pub(crate) fn exp10(x: f64) -> f64 {
     let x = x.clamp(-400.0, 400.0);
     let power = (x * LOG2_10).round_ties_even();
     scaled_exp(power, power.mul_add(-LOG10_2_REST, power.mul_add(-LOG10_2, x)) * LN_10)
 }
 
 #[inline(always)]
-pub(super) fn expm1(x: f64) -> f64 {
+pub(crate) fn expm1(x: f64) -> f64 {
     let (power, rest) = exp_parts(x);
     if power == 0.0 { expm1_near_zero(rest) } else { scaled_exp(power, rest) - 1.0 }
 }
 
 #[inline(always)]
-pub(super) fn cosh(x: f64) -> f64 {
+pub(crate) fn cosh(x: f64) -> f64 {
     let (power, rest) = exp_parts(x.abs());
     let half = scaled_exp(power - 1.0, rest);
     half + 0.25 / half
 }
 
 #[inline(always)]
-pub(super) fn sinh(x: f64) -> f64 {
+pub(crate) fn sinh(x: f64) -> f64 {
     let (power, rest) = exp_parts(x.abs());
     let half = scaled_exp(power - 1.0, rest);
     let near_zero = x * polynomial(x * x, const { inverse_factorials::<6>(1, 2) });
@@ -110,13 +110,13 @@ pub(super) fn sinh(x: f64) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn tanh(x: f64) -> f64 {
+pub(crate) fn tanh(x: f64) -> f64 {
     let shrunk = expm1(-2.0 * x.abs());
     (shrunk / (shrunk + 2.0)).copysign(x)
 }
 
 #[inline(always)]
-pub(super) fn log(x: f64) -> f64 {
+pub(crate) fn log(x: f64) -> f64 {
     let tiny = x < f64::MIN_POSITIVE;
     let bits = (x * if tiny { power_of_two(64) } else { 1.0 }).to_bits();
     let biased = bits.wrapping_add(1f64.to_bits() - (SQRT_2 / 2.0).to_bits()) >> 52;
@@ -130,7 +130,7 @@ pub(super) fn log(x: f64) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn log1p(x: f64) -> f64 {
+pub(crate) fn log1p(x: f64) -> f64 {
     let sum = 1.0 + x;
     log(sum) + if sum.is_normal() { (x - (sum - 1.0)) / sum } else { 0.0 }
 }
@@ -143,23 +143,23 @@ fn inverse_hyperbolic(x: f64, near: f64) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn asinh(x: f64) -> f64 {
+pub(crate) fn asinh(x: f64) -> f64 {
     inverse_hyperbolic(x.abs(), x.abs() + x * x / (1.0 + x.mul_add(x, 1.0).sqrt())).copysign(x)
 }
 
 #[inline(always)]
-pub(super) fn acosh(x: f64) -> f64 {
+pub(crate) fn acosh(x: f64) -> f64 {
     inverse_hyperbolic(x, x - 1.0 + (x - 1.0).sqrt() * (x + 1.0).sqrt())
 }
 
 #[inline(always)]
-pub(super) fn atanh(x: f64) -> f64 {
+pub(crate) fn atanh(x: f64) -> f64 {
     let value = 0.5 * log1p(2.0 * x.abs() / (1.0 - x.abs())).copysign(x);
     if x.abs() > 1.0 { f64::NAN } else { value }
 }
 
 #[inline(always)]
-pub(super) fn pow(x: f64, y: f64) -> f64 {
+pub(crate) fn pow(x: f64, y: f64) -> f64 {
     let magnitude = exp(y * log(x.abs()));
     let odd = (y * 0.5).trunc() != y * 0.5;
     let of_negative = if y.trunc() != y {
@@ -173,18 +173,18 @@ pub(super) fn pow(x: f64, y: f64) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn root(x: f64, n: f64) -> f64 {
+pub(crate) fn root(x: f64, n: f64) -> f64 {
     exp(log(x.abs()) / n)
 }
 
 #[inline(always)]
-pub(super) fn hypot(x: f64, y: f64) -> f64 {
+pub(crate) fn hypot(x: f64, y: f64) -> f64 {
     let (large, small) = (x.abs().max(y.abs()), x.abs().min(y.abs()));
     large * (small / large).mul_add(small / large, 1.0).sqrt()
 }
 
 #[inline(always)]
-pub(super) fn atan2(y: f64, x: f64) -> f64 {
+pub(crate) fn atan2(y: f64, x: f64) -> f64 {
     let steep = y.abs() > x.abs();
     let ratio = if steep { x / y } else { y / x }.abs();
     let shifted = ratio > SQRT_2 - 1.0;
@@ -196,13 +196,13 @@ pub(super) fn atan2(y: f64, x: f64) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn cosine_of(x: f64) -> f64 {
+pub(crate) fn cosine_of(x: f64) -> f64 {
     ((1.0 - x) * (1.0 + x)).sqrt()
 }
 
 /// An angle as whole quarter turns and the radians that are left.
 #[derive(Clone, Copy)]
-pub(super) struct Angle {
+pub(crate) struct Angle {
     quarters: u64,
     rest: f64,
     negative: bool,
@@ -211,7 +211,7 @@ pub(super) struct Angle {
 impl Angle {
     /// `turns` is the row of `TURNS_BY_EXPONENT` for `x`.
     #[inline(always)]
-    pub(super) fn from_radians(x: f64, turns: [f64; 3]) -> Angle {
+    pub(crate) fn from_radians(x: f64, turns: [f64; 3]) -> Angle {
         let significand = f64::from_bits(x.to_bits() & ((1 << 52) - 1) | 1075 << 52);
         let product =
             |piece: f64| (significand * piece, significand.mul_add(piece, -(significand * piece)));
@@ -229,7 +229,7 @@ impl Angle {
     }
 
     #[inline(always)]
-    pub(super) fn from_half_turns(x: f64) -> Angle {
+    pub(crate) fn from_half_turns(x: f64) -> Angle {
         let turn = (x.abs() * 0.5).floor().mul_add(-2.0, x.abs());
         let quarters = (2.0 * turn).round_ties_even();
         let rest = quarters.mul_add(-0.5, turn) * PI;
@@ -247,17 +247,17 @@ impl Angle {
     }
 
     #[inline(always)]
-    pub(super) fn sin(self) -> f64 {
+    pub(crate) fn sin(self) -> f64 {
         if self.negative { -self.shifted_sine(0) } else { self.shifted_sine(0) }
     }
 
     #[inline(always)]
-    pub(super) fn cos(self) -> f64 {
+    pub(crate) fn cos(self) -> f64 {
         self.shifted_sine(1)
     }
 
     #[inline(always)]
-    pub(super) fn tan(self) -> f64 {
+    pub(crate) fn tan(self) -> f64 {
         self.sin() / self.cos()
     }
 }

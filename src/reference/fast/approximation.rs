@@ -1,13 +1,13 @@
 //! The fast form of a transcendental function: picks one of its approximations, and bounds the error.
 
-use super::function::{Call, Shape};
-use super::quick;
+use super::bits36;
+use crate::reference::function::{Call, Shape};
 use crate::value::{Ball, Block, Format, LANES, SLACK, power_of_two};
 use crate::{any_lane, each_lane};
 
-pub(super) type Lanes = [f64; LANES];
+pub(crate) type Lanes = [f64; LANES];
 
-pub(super) struct Approximation {
+pub(crate) struct Approximation {
     /// Within `library_ulp` of the true value, special cases included.
     pub library: fn(f64, f64) -> f64,
     pub library_ulp: f64,
@@ -56,7 +56,7 @@ impl Approximation {
             }
         }
         let (relative, floor, ulps) = match quick {
-            Some(_) => (quick::RELATIVE_ERROR, power_of_two(-1000), 0.0),
+            Some(_) => (bits36::RELATIVE_ERROR, power_of_two(-1000), 0.0),
             None => (0.0, 0.0, self.library_ulp),
         };
         out.exact = false;

@@ -1,8 +1,8 @@
 //! The integer functions. Those that depend on a size take it from the type of their argument.
 
-use super::function::Function;
 use super::math::formulas;
-use super::operators::integers;
+use crate::reference::function::Function;
+use crate::reference::operators::integers;
 use crate::value::Integer;
 
 #[rustfmt::skip]
@@ -36,7 +36,7 @@ const FORMULAS: &[(&str, &str, &str)] = &[
         "clamp(dot(a, b) + acc, min_of(acc), max_of(acc))"),
 ];
 
-pub(super) fn all() -> Vec<Function> {
+pub(crate) fn all() -> Vec<Function> {
     let primitives = [
         Function::integer("int bit_length(int n)", "", |n, _| {
             Ok(Integer::from(256 - n.unsigned_abs().leading_zeros()))

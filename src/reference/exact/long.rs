@@ -165,13 +165,13 @@ impl Working {
     }
 }
 
-pub(super) fn pi(bits: usize) -> Long {
+pub(crate) fn pi(bits: usize) -> Long {
     let pi = Long::context(bits + GUARD_BITS).pi::<2>(None);
     Long::from_library(Ok(pi), IBig::ZERO).expect("pi is a number").value
 }
 
 /// The function `name` of `x`, and of `y` if it takes two, good to more than `bits` bits.
-pub(super) fn evaluate(name: &str, x: &Long, y: &Long, bits: usize) -> Option<Long> {
+pub(crate) fn evaluate(name: &str, x: &Long, y: &Long, bits: usize) -> Option<Long> {
     let with = Working(bits + GUARD_BITS);
     let one = constant(1.0);
     let in_half_turns = |name| Some(with.over(&evaluate(name, x, y, bits)?, &pi(bits)));

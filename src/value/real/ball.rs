@@ -3,7 +3,7 @@
 //! Every function is free of branches, so that loops over lanes vectorize. Where one cannot bound
 //! its result the radius is infinite or NaN, and that lane is left to the exact path.
 
-use super::{Format, Rounding, Wide, power_of_two};
+use crate::value::{Format, Rounding, Wide, power_of_two};
 
 /// Covers the rounding of the radii themselves, wherever one decides something.
 pub const SLACK: f64 = 1.0 + power_of_two(-16);

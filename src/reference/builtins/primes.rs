@@ -1,6 +1,6 @@
 //! Primes, for work sizes that no local size divides.
 
-use super::function::{Fault, Function};
+use crate::reference::function::{Fault, Function};
 use crate::value::{Integer, Number};
 
 const NO_PRIME: Fault = "asks for a prime where there is none";
@@ -41,7 +41,7 @@ fn fit_primes(args: &[Number]) -> Result<Number, Fault> {
     Ok(Number::int(prime))
 }
 
-pub(super) fn all() -> Vec<Function> {
+pub(crate) fn all() -> Vec<Function> {
     vec![
         Function::integer("int prime_below(int n)", "The greatest prime less than n.", |n, _| {
             prime_below(bounded(n)?).map(Integer::from)

@@ -1,6 +1,6 @@
 //! The shapes and texel formats of images, in no API's terms.
 
-use super::{Element, Language, Sampler, Scalar, Struct, Vector};
+use crate::value::{Element, Language, Sampler, Scalar, Struct, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {

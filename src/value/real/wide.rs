@@ -4,7 +4,7 @@
 //! Arithmetic rounds to odd, so rounding one operation's result again, to any device format in
 //! any mode, gives the correctly rounded value.
 
-use super::{Format, Integer, Rounding, power_of_two};
+use crate::value::{Format, Integer, Rounding, power_of_two};
 use ethnum::U256;
 use std::cmp::Ordering;
 use std::ops::{Add, Div, Mul, Neg, Sub};

@@ -12,7 +12,7 @@ fn gaussian(x: Wide) -> Wide {
     exp(-(x * x)) / Wide::PI.sqrt()
 }
 
-pub(super) fn erf(x: Wide) -> Wide {
+pub(crate) fn erf(x: Wide) -> Wide {
     if !x.abs().less(wide(ERF_SERIES_LIMIT)) {
         return (ONE - erfc(x.abs())).with_sign(x.is_negative());
     }
@@ -25,7 +25,7 @@ pub(super) fn erf(x: Wide) -> Wide {
     (sum * gaussian(x)).scale(1)
 }
 
-pub(super) fn erfc(x: Wide) -> Wide {
+pub(crate) fn erfc(x: Wide) -> Wide {
     match x {
         _ if x.is_nan() => x,
         _ if x.less(wide(ERF_SERIES_LIMIT)) => ONE - erf(x),
@@ -38,7 +38,7 @@ fn continued_fraction(x: Wide) -> Wide {
     (1..=depth).rev().fold(x, |below, n| x + wide(f64::from(n) / 2.0) / below)
 }
 
-pub(super) fn erfcx(x: Wide) -> Wide {
+pub(crate) fn erfcx(x: Wide) -> Wide {
     match x {
         _ if x.is_nan() => x,
         _ if x.less(wide(ERF_SERIES_LIMIT)) => exp(x * x) * erfc(x),
@@ -58,7 +58,7 @@ fn solve(mut x: Wide, step: impl Fn(Wide) -> Wide) -> Wide {
     x
 }
 
-pub(super) fn erfinv(y: Wide) -> Wide {
+pub(crate) fn erfinv(y: Wide) -> Wide {
     match y.abs() {
         size if size.is_zero() => y,
         size if size.at_most(Wide::HALF) => {
@@ -68,7 +68,7 @@ pub(super) fn erfinv(y: Wide) -> Wide {
     }
 }
 
-pub(super) fn erfcinv(y: Wide) -> Wide {
+pub(crate) fn erfcinv(y: Wide) -> Wide {
     match y {
         _ if y.is_zero() => Wide::INFINITY,
         _ if y.is_nan() || y.is_negative() || Wide::TWO.less(y) => Wide::NAN,
@@ -102,7 +102,7 @@ fn near_zero_of_lgamma(x: Wide) -> Option<u32> {
 
 /// `lgamma` is a difference of terms near 150 that are good to 110 bits, whatever is left of them.
 /// Beside a zero the terms shrink with the distance from it.
-pub(super) fn lgamma_error(x: Wide) -> Wide {
+pub(crate) fn lgamma_error(x: Wide) -> Wide {
     match near_zero_of_lgamma(x) {
         Some(zero) => (x - wide(zero.into())).abs().scale(-96),
         None => ONE.scale(-102),
@@ -122,7 +122,7 @@ fn lgamma_beside(zero: u32, offset: Wide) -> Wide {
     (zero..40).fold(total, |total, k| total - log1p(offset / wide(k.into())))
 }
 
-pub(super) fn lgamma(x: Wide) -> Wide {
+pub(crate) fn lgamma(x: Wide) -> Wide {
     match x {
         _ if !x.is_finite() => return x.abs(),
         _ if x == ONE || x == Wide::TWO => return Wide::ZERO,
@@ -142,7 +142,7 @@ pub(super) fn lgamma(x: Wide) -> Wide {
     (large - Wide::HALF) * log(large) - large + scale + correction
 }
 
-pub(super) fn tgamma(x: Wide) -> Wide {
+pub(crate) fn tgamma(x: Wide) -> Wide {
     match x {
         _ if x.is_zero() => ONE / x,
         _ if !x.is_negative() && x.is_integer() => snap(exp(lgamma(x))),

@@ -3,7 +3,7 @@
 //! The same code serves both kinds of real: the 128-bit [`Wide`] of a first attempt, and the
 //! [`Long`](crate::value::Long) of later ones. What differs is behind the [`Real`] trait.
 
-use super::function::{Fault, Function, Role, Shape};
+use crate::reference::function::{Fault, Function, Role, Shape};
 use crate::value::{Integer, Number, Rounded, Wide};
 use std::cmp::Ordering;
 
@@ -236,7 +236,7 @@ impl<R: Real> Enclosed<R> {
 }
 
 /// The 128-bit form of a primitive, of the operands' midpoints.
-pub(super) fn of_midpoints<R: Real>(
+pub(crate) fn of_midpoints<R: Real>(
     function: &Function,
     operands: &[Enclosed<R>],
 ) -> Result<Number, Fault> {
@@ -260,7 +260,7 @@ fn order<R: Real>(
         return Ok(a.mid.plus(&b.mid.negated(), precision.bits).value.wide().compare(Wide::ZERO));
     }
     let operands = [Enclosed::Real(a.clone()), Enclosed::Real(b.clone())];
-    match R::apply(super::subtraction(), &operands, precision)? {
+    match R::apply(crate::reference::subtraction(), &operands, precision)? {
         Enclosed::Real(gap) if gap.has_sign() => Ok(gap.mid.wide().compare(Wide::ZERO)),
         _ => Err(Unsettled::Lost),
     }
@@ -287,7 +287,7 @@ fn extreme<R: Real>(
 }
 
 /// Applies a primitive to operands that are all within the range.
-pub(super) fn apply_within<R: Real>(
+pub(crate) fn apply_within<R: Real>(
     function: &Function,
     operands: &[Enclosed<R>],
     precision: Precision,
@@ -315,7 +315,7 @@ pub(super) fn apply_within<R: Real>(
 }
 
 /// Every combination of the ends that `ends_of` gives for each operand.
-pub(super) fn corners<R: Real>(
+pub(crate) fn corners<R: Real>(
     operands: &[Enclosed<R>],
     ends_of: impl Fn(&Enclosure<R>) -> [R; 2],
 ) -> Vec<Vec<Enclosed<R>>> {
@@ -401,7 +401,7 @@ fn over_intervals<R: Real>(
 }
 
 /// `center`, with a radius that reaches all of `others`.
-pub(super) fn hull<R: Real>(
+pub(crate) fn hull<R: Real>(
     center: Enclosed<R>,
     others: &[Enclosed<R>],
     precision: Precision,

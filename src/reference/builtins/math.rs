@@ -1,9 +1,9 @@
 //! The math functions that are exact or algebraic, and the relational tests.
 
-use super::function::{Call, Function, Shape};
-use super::operators::{balls, integral_block};
-use super::series;
 use crate::any_lane;
+use crate::reference::exact::series;
+use crate::reference::function::{Call, Function, Shape};
+use crate::reference::operators::{balls, integral_block};
 use crate::value::{Ball, Block, Integer, Number, Rounding, Wide};
 
 /// A fast form that is exact on exact operands and leaves other lanes in doubt.
@@ -225,10 +225,10 @@ const FORMULAS: &[(&str, &str, &str)] = &[
     ("bool isunordered(real x, real y)", "Whether either is NaN.", "x != x || y != y"),
 ];
 
-pub(super) fn formulas(table: &'static [(&str, &str, &str)]) -> impl Iterator<Item = Function> {
+pub(crate) fn formulas(table: &'static [(&str, &str, &str)]) -> impl Iterator<Item = Function> {
     table.iter().map(|&(signature, doc, text)| Function::formula(signature, doc, text))
 }
 
-pub(super) fn all() -> Vec<Function> {
+pub(crate) fn all() -> Vec<Function> {
     primitives().into_iter().chain(formulas(FORMULAS)).collect()
 }

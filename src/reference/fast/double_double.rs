@@ -1,7 +1,7 @@
 //! Vectorized forms that are good to a fraction of a double's ulp, for limits that are too tight
 //! for a library's `f64`. Outside the usual range a result has no finite radius.
 
-use super::quick::{self, polynomial, two_to};
+use super::bits36::{self, polynomial, two_to};
 use crate::value::{Ball, power_of_two};
 use std::f64::consts;
 
@@ -54,34 +54,34 @@ fn exp_of(x: Ball) -> Ball {
 }
 
 #[inline(always)]
-pub(super) fn exp(x: f64) -> Ball {
+pub(crate) fn exp(x: f64) -> Ball {
     exp_of(Ball::exact(x))
 }
 
 #[inline(always)]
-pub(super) fn exp2(x: f64) -> Ball {
+pub(crate) fn exp2(x: f64) -> Ball {
     exp_of(LN_2.times(Ball::exact(x)))
 }
 
 #[inline(always)]
-pub(super) fn exp10(x: f64) -> Ball {
+pub(crate) fn exp10(x: f64) -> Ball {
     exp_of(LN_10.times(Ball::exact(x)))
 }
 
 #[inline(always)]
-pub(super) fn expm1(x: f64) -> Ball {
+pub(crate) fn expm1(x: f64) -> Ball {
     let (scale, rest) = exp_parts(Ball::exact(x));
     Ball::exact(scale).plus(ONE.negated()).plus(scaled(rest, scale))
 }
 
 #[inline(always)]
-pub(super) fn cosh(x: f64) -> Ball {
+pub(crate) fn cosh(x: f64) -> Ball {
     let grown = exp(x.abs());
     scaled(grown.plus(ONE.over(grown)), 0.5)
 }
 
 #[inline(always)]
-pub(super) fn tanh(x: f64) -> Ball {
+pub(crate) fn tanh(x: f64) -> Ball {
     let less_one = expm1(-2.0 * x.abs());
     let size = less_one.negated().over(less_one.plus(Ball::exact(2.0)));
     if x < 0.0 { size.negated() } else { size }
@@ -97,28 +97,28 @@ fn log_from(x: Ball, near: f64) -> Ball {
 }
 
 #[inline(always)]
-pub(super) fn log(x: f64) -> Ball {
-    log_from(Ball::exact(x), quick::log(x))
+pub(crate) fn log(x: f64) -> Ball {
+    log_from(Ball::exact(x), bits36::log(x))
 }
 
 #[inline(always)]
-pub(super) fn log2(x: f64) -> Ball {
+pub(crate) fn log2(x: f64) -> Ball {
     log(x).times(LOG2_E)
 }
 
 #[inline(always)]
-pub(super) fn log10(x: f64) -> Ball {
+pub(crate) fn log10(x: f64) -> Ball {
     log(x).times(LOG10_E)
 }
 
 #[inline(always)]
-pub(super) fn log1p(x: f64) -> Ball {
-    log_from(ONE.plus(Ball::exact(x)), quick::log1p(x))
+pub(crate) fn log1p(x: f64) -> Ball {
+    log_from(ONE.plus(Ball::exact(x)), bits36::log1p(x))
 }
 
 #[inline(always)]
-pub(super) fn cbrt(x: f64) -> Ball {
-    let near = Ball::exact(quick::root(x, 3.0).copysign(x));
+pub(crate) fn cbrt(x: f64) -> Ball {
+    let near = Ball::exact(bits36::root(x, 3.0).copysign(x));
     let square = near.times(near);
     let step = Ball::exact(x).over(square).plus(near.negated()).over(Ball::exact(3.0));
     Ball::around(near.mid, 2.0 * step.mid * (step.mid / near.mid.abs())).plus(step)

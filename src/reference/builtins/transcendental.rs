@@ -1,11 +1,12 @@
 //! The transcendental functions, each with its forms: exact, a library's `f64`, and vectorized ones.
 
-use super::approximation::{Approximation, Lanes};
-use super::function::{Body, Function, Shape};
 use super::math::formulas;
-use super::quick::{self, Angle};
-use super::reduction::TURNS_BY_EXPONENT;
-use super::{bessel, fine, gamma, series};
+use crate::reference::exact::reduction::TURNS_BY_EXPONENT;
+use crate::reference::exact::{bessel, gamma, series};
+use crate::reference::fast::approximation::{Approximation, Lanes};
+use crate::reference::fast::bits36::{self, Angle};
+use crate::reference::fast::double_double;
+use crate::reference::function::{Body, Function, Shape};
 use crate::value::{LANES, Wide};
 use crate::{any_lane, each_lane};
 use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, LOG10_E, PI};
@@ -114,45 +115,45 @@ fn primitives() -> Vec<Function> {
         declare!("real tanpi(real x)", "tan(pi x).", Unknown, |x, _y| series::sinpi(x) / series::cospi(x),
             f_tanpi(x), Angle::from_half_turns(x).tan()),
         declare!("real asin(real x)", "Arc sine.", Monotonic, |x, _y| angle(x, cosine_of(x), Wide::PI),
-            f_asin(x), quick::atan2(x, quick::cosine_of(x))),
+            f_asin(x), bits36::atan2(x, bits36::cosine_of(x))),
         declare!("real acos(real x)", "Arc cosine.", Monotonic, |x, _y| angle(cosine_of(x), x, Wide::PI),
-            f_acos(x), quick::atan2(quick::cosine_of(x), x)),
+            f_acos(x), bits36::atan2(bits36::cosine_of(x), x)),
         declare!("real atan(real x)", "Arc tangent.", Monotonic, |x, _y| angle(x, Wide::ONE, Wide::PI),
-            f_atan(x), quick::atan2(x, 1.0)),
+            f_atan(x), bits36::atan2(x, 1.0)),
         declare!("real atan2(real y, real x)", "The angle of the point (x, y).", Monotonic,
-            |y, x| angle(y, x, Wide::PI), f_atan2(y, x), quick::atan2(y, x)),
+            |y, x| angle(y, x, Wide::PI), f_atan2(y, x), bits36::atan2(y, x)),
         declare!("real asinpi(real x)", "asin(x) / pi.", Monotonic, |x, _y| angle(x, cosine_of(x), Wide::ONE),
-            f_asinpi(x), quick::atan2(x, quick::cosine_of(x)) / PI),
+            f_asinpi(x), bits36::atan2(x, bits36::cosine_of(x)) / PI),
         declare!("real acospi(real x)", "acos(x) / pi.", Monotonic, |x, _y| angle(cosine_of(x), x, Wide::ONE),
-            f_acospi(x), quick::atan2(quick::cosine_of(x), x) / PI),
+            f_acospi(x), bits36::atan2(bits36::cosine_of(x), x) / PI),
         declare!("real atanpi(real x)", "atan(x) / pi.", Monotonic, |x, _y| angle(x, Wide::ONE, Wide::ONE),
-            f_atanpi(x), quick::atan2(x, 1.0) / PI),
+            f_atanpi(x), bits36::atan2(x, 1.0) / PI),
         declare!("real atan2pi(real y, real x)", "atan2(y, x) / pi.", Monotonic,
-            |y, x| angle(y, x, Wide::ONE), f_atan2pi(y, x), quick::atan2(y, x) / PI),
-        declare!("real sinh(real x)", "Hyperbolic sine.", Monotonic, |x, _y| series::sinh(x), f_sinh(x), quick::sinh(x)),
-        declare!("real cosh(real x)", "Hyperbolic cosine.", Monotonic, |x, _y| series::cosh(x), f_cosh(x), quick::cosh(x); fine::cosh),
-        declare!("real tanh(real x)", "Hyperbolic tangent.", Monotonic, |x, _y| series::tanh(x), f_tanh(x), quick::tanh(x); fine::tanh),
-        declare!("real asinh(real x)", "Inverse of sinh.", Monotonic, |x, _y| series::asinh(x), f_asinh(x), quick::asinh(x)),
-        declare!("real acosh(real x)", "Inverse of cosh.", Monotonic, |x, _y| series::acosh(x), f_acosh(x), quick::acosh(x)),
-        declare!("real atanh(real x)", "Inverse of tanh.", Monotonic, |x, _y| series::atanh(x), f_atanh(x), quick::atanh(x)),
-        declare!("real exp(real x)", "e to the x.", Monotonic, |x, _y| series::exp(x), f_exp(x), quick::exp(x); fine::exp),
-        declare!("real exp2(real x)", "2 to the x.", Monotonic, |x, _y| series::exp2(x), f_exp2(x), quick::exp2(x); fine::exp2),
-        declare!("real exp10(real x)", "10 to the x.", Monotonic, |x, _y| series::exp10(x), f_exp10(x), quick::exp10(x); fine::exp10),
-        declare!("real expm1(real x)", "exp(x) - 1.", Monotonic, |x, _y| series::expm1(x), f_expm1(x), quick::expm1(x); fine::expm1),
-        declare!("real log(real x)", "Natural logarithm.", Monotonic, |x, _y| series::log(x), f_log(x), quick::log(x); fine::log),
+            |y, x| angle(y, x, Wide::ONE), f_atan2pi(y, x), bits36::atan2(y, x) / PI),
+        declare!("real sinh(real x)", "Hyperbolic sine.", Monotonic, |x, _y| series::sinh(x), f_sinh(x), bits36::sinh(x)),
+        declare!("real cosh(real x)", "Hyperbolic cosine.", Monotonic, |x, _y| series::cosh(x), f_cosh(x), bits36::cosh(x); double_double::cosh),
+        declare!("real tanh(real x)", "Hyperbolic tangent.", Monotonic, |x, _y| series::tanh(x), f_tanh(x), bits36::tanh(x); double_double::tanh),
+        declare!("real asinh(real x)", "Inverse of sinh.", Monotonic, |x, _y| series::asinh(x), f_asinh(x), bits36::asinh(x)),
+        declare!("real acosh(real x)", "Inverse of cosh.", Monotonic, |x, _y| series::acosh(x), f_acosh(x), bits36::acosh(x)),
+        declare!("real atanh(real x)", "Inverse of tanh.", Monotonic, |x, _y| series::atanh(x), f_atanh(x), bits36::atanh(x)),
+        declare!("real exp(real x)", "e to the x.", Monotonic, |x, _y| series::exp(x), f_exp(x), bits36::exp(x); double_double::exp),
+        declare!("real exp2(real x)", "2 to the x.", Monotonic, |x, _y| series::exp2(x), f_exp2(x), bits36::exp2(x); double_double::exp2),
+        declare!("real exp10(real x)", "10 to the x.", Monotonic, |x, _y| series::exp10(x), f_exp10(x), bits36::exp10(x); double_double::exp10),
+        declare!("real expm1(real x)", "exp(x) - 1.", Monotonic, |x, _y| series::expm1(x), f_expm1(x), bits36::expm1(x); double_double::expm1),
+        declare!("real log(real x)", "Natural logarithm.", Monotonic, |x, _y| series::log(x), f_log(x), bits36::log(x); double_double::log),
         declare!("real log2(real x)", "Base 2 logarithm.", Monotonic, |x, _y| series::log2(x),
-            f_log2(x), quick::log(x) * LOG2_E; fine::log2),
+            f_log2(x), bits36::log(x) * LOG2_E; double_double::log2),
         declare!("real log10(real x)", "Base 10 logarithm.", Monotonic, |x, _y| series::log10(x),
-            f_log10(x), quick::log(x) * LOG10_E; fine::log10),
-        declare!("real log1p(real x)", "log(1 + x).", Monotonic, |x, _y| series::log1p(x), f_log1p(x), quick::log1p(x); fine::log1p),
+            f_log10(x), bits36::log(x) * LOG10_E; double_double::log10),
+        declare!("real log1p(real x)", "log(1 + x).", Monotonic, |x, _y| series::log1p(x), f_log1p(x), bits36::log1p(x); double_double::log1p),
         declare!("real pow(real x, real y)", "x to the y.", Monotonic, |x, y| series::pow(x, y),
-            f_pow(x, y), quick::pow(x, y)),
+            f_pow(x, y), bits36::pow(x, y)),
         declare!(@ 2.0, "real root(real x, real n)", "", Monotonic, |x, n| series::root(x, n),
-            library_root(x, n), quick::root(x, n)),
+            library_root(x, n), bits36::root(x, n)),
         declare!("real cbrt(real x)", "Cube root.", Monotonic,
-            |x, _y| series::root(x, 3.0.into()).with_sign(x.is_negative()), f_cbrt(x), quick::root(x, 3.0).copysign(x); fine::cbrt),
+            |x, _y| series::root(x, 3.0.into()).with_sign(x.is_negative()), f_cbrt(x), bits36::root(x, 3.0).copysign(x); double_double::cbrt),
         declare!("real hypot(real x, real y)", "sqrt(x x + y y).", Lipschitz(1.0), |x, y| series::hypot(x, y),
-            f_hypot(x, y), quick::hypot(x, y)),
+            f_hypot(x, y), bits36::hypot(x, y)),
         declare!("real erf(real x)", "Error function.", Monotonic, |x, _y| gamma::erf(x), f_erf(x)),
         declare!("real erfc(real x)", "1 - erf(x).", Monotonic, |x, _y| gamma::erfc(x), f_erfc(x)),
         declare!(@ 2.0, "real erfcx(real x)", "exp(x x) erfc(x).", Monotonic, |x, _y| gamma::erfcx(x), library_erfcx(x)),
@@ -183,7 +184,7 @@ const FORMULAS: &[(&str, &str, &str)] = &[
         "x > 0 ? 1 : x == floor(x) ? 0 : floor(x / 2) * 2 == floor(x) ? 1 : -1"),
 ];
 
-pub(super) fn all() -> Vec<Function> {
+pub(crate) fn all() -> Vec<Function> {
     let mut functions = primitives();
     for function in &mut functions {
         if let Body::Primitive(primitive) = &mut function.body {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 /// Enough for the product of two doubles, with 500 bits left for the remainder.
 const PRECISION: u64 = 2600;
-pub(super) const MAX_EXPONENT: i32 = 2100;
+pub(crate) const MAX_EXPONENT: i32 = 2100;
 
 /// 2/π × 2^PRECISION, from Machin's formula π/4 = 4 atan(1/5) - atan(1/239).
 static TWO_OVER_PI: LazyLock<BigUint> = LazyLock::new(|| {
@@ -41,7 +41,7 @@ fn window(scale: i64) -> (U256, U256) {
 }
 
 /// For `x >= 0`: the quadrant `k` and the `r` with `x = k π/2 + r` and `|r| <= π/4`.
-pub(super) fn quadrant(x: Wide) -> (u32, Wide) {
+pub(crate) fn quadrant(x: Wide) -> (u32, Wide) {
     if x.less(Wide::HALF) {
         return (0, x);
     }
@@ -55,7 +55,7 @@ pub(super) fn quadrant(x: Wide) -> (u32, Wide) {
 }
 
 /// For each biased exponent of an `f64`: its last place × 2/π modulo 4, in three 52-bit pieces.
-pub(super) static TURNS_BY_EXPONENT: LazyLock<Box<[[f64; 2048]; 3]>> = LazyLock::new(|| {
+pub(crate) static TURNS_BY_EXPONENT: LazyLock<Box<[[f64; 2048]; 3]>> = LazyLock::new(|| {
     let mut table = Box::new([[0.0; 2048]; 3]);
     for biased in 1020..2047 {
         let (bits, _) = window(biased as i64 - 1075);

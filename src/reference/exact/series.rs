@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 const ONE: Wide = Wide::ONE;
 const TERMS: usize = 36;
 
-pub(super) fn wide(x: f64) -> Wide {
+pub(crate) fn wide(x: f64) -> Wide {
     x.into()
 }
 
@@ -26,7 +26,7 @@ static INVERSE_ODDS: LazyLock<Vec<Wide>> =
 static LN_10: LazyLock<Wide> = LazyLock::new(|| log(wide(10.0)));
 
 /// Horner's rule, without the terms that a small `x` makes too small to matter.
-pub(super) fn polynomial<'a>(
+pub(crate) fn polynomial<'a>(
     x: Wide,
     coefficients: impl DoubleEndedIterator<Item = &'a Wide> + ExactSizeIterator,
 ) -> Wide {
@@ -35,7 +35,7 @@ pub(super) fn polynomial<'a>(
 }
 
 /// Makes a result that is mathematically a short number, such as cbrt(27), exactly that number.
-pub(super) fn snap(x: Wide) -> Wide {
+pub(crate) fn snap(x: Wide) -> Wide {
     let short = x.quantize(x.exponent() - 63, Rounding::NearestEven);
     if (x - short).abs().less(x.abs().scale(-108)) { short } else { x }
 }
@@ -44,7 +44,7 @@ fn expm1_near_zero(x: Wide) -> Wide {
     x * polynomial(x, INVERSE_FACTORIALS[1..29].iter())
 }
 
-pub(super) fn exp(x: Wide) -> Wide {
+pub(crate) fn exp(x: Wide) -> Wide {
     match x {
         _ if !x.is_finite() => {
             if x.less(Wide::ZERO) {
@@ -67,17 +67,17 @@ pub(super) fn exp(x: Wide) -> Wide {
     }
 }
 
-pub(super) fn exp2(x: Wide) -> Wide {
+pub(crate) fn exp2(x: Wide) -> Wide {
     let whole = if x.is_finite() { x.to_integral(Rounding::NearestEven) } else { Wide::ZERO };
     exp((x - whole) * Wide::LN_2).scale(whole.to_f64() as i64)
 }
 
-pub(super) fn exp10(x: Wide) -> Wide {
+pub(crate) fn exp10(x: Wide) -> Wide {
     let power = exp(x * *LN_10);
     if x.is_integer() { snap(power) } else { power }
 }
 
-pub(super) fn expm1(x: Wide) -> Wide {
+pub(crate) fn expm1(x: Wide) -> Wide {
     if x.abs().less(wide(0.35)) { expm1_near_zero(x) } else { exp(x) - ONE }
 }
 
@@ -100,25 +100,25 @@ fn log_parts(x: Wide) -> (Wide, Wide) {
     }
 }
 
-pub(super) fn log(x: Wide) -> Wide {
+pub(crate) fn log(x: Wide) -> Wide {
     let (exponent, rest) = log_parts(x);
     exponent * Wide::LN_2 + rest
 }
 
-pub(super) fn log2(x: Wide) -> Wide {
+pub(crate) fn log2(x: Wide) -> Wide {
     let (exponent, rest) = log_parts(x);
     exponent + rest / Wide::LN_2
 }
 
-pub(super) fn log10(x: Wide) -> Wide {
+pub(crate) fn log10(x: Wide) -> Wide {
     snap(log(x) / *LN_10)
 }
 
-pub(super) fn log1p(x: Wide) -> Wide {
+pub(crate) fn log1p(x: Wide) -> Wide {
     if x.abs().less(wide(0.29)) { twice_atanh(x / (Wide::TWO + x)) } else { log(ONE + x) }
 }
 
-pub(super) fn pow(x: Wide, y: Wide) -> Wide {
+pub(crate) fn pow(x: Wide, y: Wide) -> Wide {
     if y.is_zero() || x == ONE || (x == -ONE && y.is_infinite()) {
         return ONE;
     }
@@ -129,7 +129,7 @@ pub(super) fn pow(x: Wide, y: Wide) -> Wide {
 }
 
 /// The `n`-th root of `|x|`.
-pub(super) fn root(x: Wide, n: Wide) -> Wide {
+pub(crate) fn root(x: Wide, n: Wide) -> Wide {
     snap(exp2(log2(x.abs()) / n))
 }
 
@@ -162,19 +162,19 @@ fn shifted_sine_pi(x: Wide, quarters: u32) -> Wide {
     sine_in_quadrant(k + quarters, (turn - nearest) * Wide::PI) + Wide::ZERO
 }
 
-pub(super) fn sin(x: Wide) -> Wide {
+pub(crate) fn sin(x: Wide) -> Wide {
     odd_like(x, shifted_sine(x, 0))
 }
 
-pub(super) fn cos(x: Wide) -> Wide {
+pub(crate) fn cos(x: Wide) -> Wide {
     shifted_sine(x, 1)
 }
 
-pub(super) fn sinpi(x: Wide) -> Wide {
+pub(crate) fn sinpi(x: Wide) -> Wide {
     odd_like(x, shifted_sine_pi(x, 0))
 }
 
-pub(super) fn cospi(x: Wide) -> Wide {
+pub(crate) fn cospi(x: Wide) -> Wide {
     shifted_sine_pi(x, 1)
 }
 
@@ -186,7 +186,7 @@ fn atan_up_to_one(x: Wide) -> Wide {
 }
 
 /// atan2 in a unit of angle with `half_turn` for π, exact on the axes and diagonals.
-pub(super) fn angle(y: Wide, x: Wide, half_turn: Wide) -> Wide {
+pub(crate) fn angle(y: Wide, x: Wide, half_turn: Wide) -> Wide {
     if x.is_nan() || y.is_nan() {
         return Wide::NAN;
     }
@@ -205,45 +205,45 @@ pub(super) fn angle(y: Wide, x: Wide, half_turn: Wide) -> Wide {
 }
 
 /// sqrt(1 - x²) without cancellation.
-pub(super) fn cosine_of(x: Wide) -> Wide {
+pub(crate) fn cosine_of(x: Wide) -> Wide {
     ((ONE - x) * (ONE + x)).sqrt()
 }
 
-pub(super) fn sinh(x: Wide) -> Wide {
+pub(crate) fn sinh(x: Wide) -> Wide {
     let grown = expm1(x.abs());
     odd_like(x, if x.is_finite() { (grown + grown / (grown + ONE)).scale(-1) } else { x.abs() })
 }
 
-pub(super) fn cosh(x: Wide) -> Wide {
+pub(crate) fn cosh(x: Wide) -> Wide {
     let grown = exp(x.abs());
     (grown + ONE / grown).scale(-1)
 }
 
-pub(super) fn tanh(x: Wide) -> Wide {
+pub(crate) fn tanh(x: Wide) -> Wide {
     let shrunk = expm1(-x.abs().scale(1));
     odd_like(x, -shrunk / (shrunk + Wide::TWO))
 }
 
-pub(super) fn asinh(x: Wide) -> Wide {
+pub(crate) fn asinh(x: Wide) -> Wide {
     if !x.is_finite() {
         return x;
     }
     odd_like(x, log1p(x.abs() + x * x / (ONE + (ONE + x * x).sqrt())))
 }
 
-pub(super) fn acosh(x: Wide) -> Wide {
+pub(crate) fn acosh(x: Wide) -> Wide {
     if x.less(ONE) { Wide::NAN } else { log1p(x - ONE + ((x - ONE) * (x + ONE)).sqrt()) }
 }
 
-pub(super) fn atanh(x: Wide) -> Wide {
+pub(crate) fn atanh(x: Wide) -> Wide {
     odd_like(x, log1p(x.abs().scale(1) / (ONE - x.abs())).scale(-1))
 }
 
-pub(super) fn hypot(x: Wide, y: Wide) -> Wide {
+pub(crate) fn hypot(x: Wide, y: Wide) -> Wide {
     if x.is_infinite() || y.is_infinite() { Wide::INFINITY } else { (x * x + y * y).sqrt() }
 }
 
-pub(super) fn fmod(x: Wide, y: Wide) -> Wide {
+pub(crate) fn fmod(x: Wide, y: Wide) -> Wide {
     if !x.is_finite() || y.is_nan() || y.is_zero() {
         return Wide::NAN;
     }
@@ -260,7 +260,7 @@ pub(super) fn fmod(x: Wide, y: Wide) -> Wide {
     Wide::from_parts(x.is_negative(), rest, y_scale)
 }
 
-pub(super) fn remainder(x: Wide, y: Wide) -> Wide {
+pub(crate) fn remainder(x: Wide, y: Wide) -> Wide {
     let (step, mut rest) = (y.abs(), fmod(x.abs(), y.scale(1)));
     if step.scale(-1).less(rest) {
         rest = rest - step;

@@ -1,6 +1,6 @@
 //! The states of samplers, in no API's terms.
 
-use super::{Encoding, Language, TexelFormat};
+use crate::value::{Encoding, Language, TexelFormat};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Address {

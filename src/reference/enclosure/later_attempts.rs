@@ -1,11 +1,11 @@
 //! The exact path's later attempts, with hundreds or thousands of bits.
 
-use super::enclosure::{
+use super::arithmetic::{
     Attempted, Enclosed, Enclosure, Loss, Precision, Real, Unsettled, apply_within, of_midpoints,
 };
 use super::first_attempt::{beyond_like, in_range, is_approximate, is_out_of_range};
-use super::function::{Function, Role};
-use super::long;
+use crate::reference::exact::long;
+use crate::reference::function::{Function, Role};
 use crate::value::{Long, Number, Rounded, Wide};
 use dashu_int::IBig;
 

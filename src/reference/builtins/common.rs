@@ -1,8 +1,8 @@
 //! The common, geometric and selection functions, and the model of a work-item.
 
-use super::function::Function;
 use super::math::formulas;
-use super::operators::integers;
+use crate::reference::function::Function;
+use crate::reference::operators::integers;
 
 #[rustfmt::skip]
 const FORMULAS: &[(&str, &str, &str)] = &[
@@ -64,7 +64,7 @@ const FORMULAS: &[(&str, &str, &str)] = &[
         "(get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0)"),
 ];
 
-pub(super) fn all() -> Vec<Function> {
+pub(crate) fn all() -> Vec<Function> {
     let extremes = [
         Function::integer("int min(int x, int y)", "y if y < x, else x.", |x, y| Ok(x.min(y)))
             .fast(integers!(|x, y| (x.min(y), false))),

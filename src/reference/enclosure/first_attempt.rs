@@ -1,12 +1,12 @@
 //! The exact path's first attempt, in 128 bits: what its functions lose, and what becomes of values
 //! beyond its range.
 
-use super::enclosure::{
+use super::arithmetic::{
     Attempted, Enclosed, Enclosure, Loss, Precision, Real, Unsettled, apply_within, corners, hull,
     of_midpoints,
 };
-use super::function::{Function, Role, Shape};
-use super::reduction::MAX_EXPONENT;
+use crate::reference::exact::reduction::MAX_EXPONENT;
+use crate::reference::function::{Function, Role, Shape};
 use crate::value::{Number, Rounded, Wide};
 
 impl Precision {
@@ -28,7 +28,7 @@ fn rounded(value: Wide) -> Rounded<Wide> {
 }
 
 /// Whether a constant has too many digits to have been written out in full.
-pub(super) fn is_approximate(constant: Wide) -> bool {
+pub(crate) fn is_approximate(constant: Wide) -> bool {
     constant.is_finite() && !constant.is_zero() && constant.parts().0.trailing_zeros() < 16
 }
 
@@ -45,17 +45,17 @@ fn beyond(exponent: i32, negative: bool) -> Enclosure<Wide> {
     Enclosure { mid, loss: Loss::Beyond, absorbed: false }
 }
 
-pub(super) fn is_out_of_range(x: Wide) -> bool {
+pub(crate) fn is_out_of_range(x: Wide) -> bool {
     x.exponent().abs() > RANGE
 }
 
 /// What is known of a value that came out as `x`, out of the range.
-pub(super) fn beyond_like(x: Wide) -> Enclosure<Wide> {
+pub(crate) fn beyond_like(x: Wide) -> Enclosure<Wide> {
     beyond((RANGE - 2) * x.exponent().signum(), x.is_negative())
 }
 
 /// Marks a result that may have saturated.
-pub(super) fn in_range(real: Enclosure<Wide>) -> Attempted<Enclosure<Wide>> {
+pub(crate) fn in_range(real: Enclosure<Wide>) -> Attempted<Enclosure<Wide>> {
     if real.is_beyond() {
         return Ok(real);
     }
