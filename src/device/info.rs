@@ -1,5 +1,6 @@
 //! Descriptions of devices and kernels, and the choice among devices.
 
+use super::Backend;
 use crate::spec::Target;
 use crate::spec::model::{Access, Space};
 use crate::value::{Arithmetic, Language};
@@ -18,7 +19,8 @@ pub enum DeviceKind {
 pub struct DeviceInfo {
     /// Its place in the list of all devices.
     pub index: usize,
-    pub language: Language,
+    pub backend: Backend,
+    pub language: Language, // OLD
     /// Its place among the devices of its language.
     pub ordinal: usize,
     /// False for a compiler with no device behind it.

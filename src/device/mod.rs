@@ -1,9 +1,11 @@
 //! The backend traits and what a device can do. All FFI is in this module.
 
+mod backend;
 mod cuda;
 mod info;
 mod opencl;
 
+pub use backend::Backend;
 pub use cuda::{HEADERS, nvrtc_options, toolkit_libraries};
 pub use info::{DeviceInfo, DeviceKind, KernelInfo, Parameter, select};
 

@@ -15,7 +15,7 @@ pub use arithmetic::{Arithmetic, FloatRules};
 pub use block::{Block, LANES, Strided};
 pub use float::{Format, Rounding, power_of_two};
 pub use image::{Address, Channel, Encoding, ReadLimits, Sampler, TexelFormat, Texture};
-pub use language::Language;
+pub use language::{KernelSyntax, Language, LanguageFacts};
 pub use layout::{Element, Field, Leaf, Struct};
 pub use number::{Integer, Number};
 pub use real::{Ball, Digits, Long, Rounded, SLACK, Wide};

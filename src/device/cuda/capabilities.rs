@@ -55,6 +55,7 @@ fn common(capability: u64) -> DeviceInfo {
         ["half", "double", "long", "images"].into_iter().chain(compiler.map(|_| "nvrtc"));
     DeviceInfo {
         index: 0,
+        backend: crate::device::Backend::Cuda,
         language: Language::Cuda,
         ordinal: 0,
         launches: false,

@@ -214,6 +214,7 @@ fn describe(
     let features = features(platform, device, version, embedded)?;
     Ok(DeviceInfo {
         index: ordinal,
+        backend: crate::device::Backend::OpenCl,
         language: Language::OpenCl,
         ordinal,
         launches: true,
