@@ -99,7 +99,7 @@ impl Binder<'_> {
             let problem = Problem::new(span, "a CUDA kernel's buffers are all global");
             return self.report(problem.help("the test's `shared` gives bytes of shared memory"));
         }
-        let mut argument = Argument { space, ..Argument::new(name, element, shape) };
+        let mut argument = Argument { space, ..Argument::new(name, &name.span, element, shape) };
         if space == Some(Space::Local) || (is_set(&keys.null) && !argument.shape.is_empty()) {
             let why = "has no effect on local memory or a null pointer";
             refuse(
@@ -359,7 +359,8 @@ impl Binder<'_> {
         if recording {
             argument.record_to = Some(path)
         } else {
-            argument.expected_file = Some((path, element))
+            argument.expected_file = Some((path.clone(), element.clone()));
+            argument.expect_file = Some(super::model::ExpectedFile { path, element })
         }
         Some(term)
     }

@@ -4,7 +4,7 @@ use super::keys::{Formula, is_set};
 use super::matrix::Case;
 use super::model::{Bound, Form, Space};
 use super::text::Text;
-use super::{Spec, Test};
+use super::{Spec, Target, Test};
 use crate::diagnostic::{Problem, Span};
 use crate::formula::{
     Binding, Checker, Definition, Draw, Exact, Expr, Graph, Id, Inputs, Scope, Term, not_a_power,
@@ -17,69 +17,13 @@ use std::sync::Arc;
 const CONSTANT_STEPS: u64 = 1 << 20;
 const MAX_SPLICES: usize = 1000;
 
-/// What binding needs to know of the device.
-#[derive(Clone, Debug)]
-pub struct Target {
-    pub arithmetic: Arithmetic,
-    /// Of the device, and of its platform.
-    pub names: [String; 2],
-    /// By name, such as `device.max_work_group_size`.
-    pub limits: Vec<(String, Vec<u64>)>,
-    /// The work-group size that the kernel requires, once it is built.
-    pub required_size: Option<[usize; 3]>,
-    /// Whether the `kernel.` limits are real.
-    pub built: bool,
-    /// Build options for every test.
-    pub options: String,
-    /// The device is made up, so a size that fails on it proves nothing.
-    pub nominal: bool,
-}
-
 impl Target {
-    /// The limits that formulas can name, with their values on a made-up device.
-    pub const LIMITS: [(&str, &[u64]); 13] = [
-        ("max_work_group_size", &[256]),
-        ("device.max_work_group_size", &[256]),
-        ("device.max_work_item_sizes", &[256, 256, 64]),
-        ("device.compute_units", &[8]),
-        ("device.local_mem_size", &[32768]),
-        ("device.global_mem_size", &[1 << 32]),
-        ("device.max_mem_alloc_size", &[1 << 30]),
-        ("device.max_constant_buffer_size", &[65536]),
-        ("device.address_bits", &[64]),
-        ("device.compute_capability", &[0]),
-        ("kernel.max_work_group_size", &[256]),
-        ("kernel.preferred_work_group_size_multiple", &[32]),
-        ("kernel.local_mem_size", &[0]),
-    ];
-
-    pub fn nominal() -> Target {
-        let limits = Self::LIMITS.iter().map(|(name, value)| (name.to_string(), value.to_vec()));
-        Target {
-            arithmetic: Arithmetic::default(),
-            names: Default::default(),
-            limits: limits.collect(),
-            required_size: None,
-            built: false,
-            options: String::new(),
-            nominal: true,
-        }
-    }
-
-    pub fn set(&mut self, name: &str, value: &[u64]) {
-        self.limits
-            .iter_mut()
-            .filter(|(limit, _)| limit == name)
-            .for_each(|(_, old)| *old = value.to_vec());
-    }
-
-    pub fn limit(&self, name: &str) -> &[u64] {
-        self.limits.iter().find(|(limit, _)| limit == name).map_or(&[], |(_, value)| value)
-    }
-
     fn scope<'a>(&self, adjusted: bool, outer: Option<&'a Scope<'a>>) -> Scope<'a> {
         let mut scope = outer.map(Scope::inside).unwrap_or_default();
-        for (name, value) in self.limits.iter().filter(|(name, _)| name.contains('.') != adjusted) {
+        for limit in super::DeviceLimit::all()
+            .filter(|&l| (l == super::DeviceLimit::AdjustedWorkGroupSize) == adjusted)
+        {
+            let (name, value) = (limit.name(), self.values(limit));
             scope.bind(
                 name,
                 Binding::Constants(value.iter().map(|&n| Number::int(n)).collect(), None),
@@ -206,7 +150,15 @@ impl Spec {
                 None => Form::Kernel(binder.kernel(&scope, &code)?),
             };
             code.require_types(&form);
-            Some(Bound { code, form, work })
+            code.requirements = code
+                .features
+                .iter()
+                .map(|either| super::model::Requirement {
+                    any_of: either.split('|').map(String::from).collect(),
+                })
+                .collect();
+            let workload = super::model::Workload { bytes: work[0], flops: work[1] };
+            Some(Bound { code, form, workload, work })
         })
     }
 

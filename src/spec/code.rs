@@ -179,7 +179,16 @@ impl Binder<'_> {
             Some((whose, text.strip_prefix(whose)?.strip_prefix(" name:")?.trim()))
         });
         if let Some((whose, pattern)) = of_name {
-            let name = &self.target.names[usize::from(whose == "platform")];
+            let own = if whose == "platform" {
+                &self.target.platform_name
+            } else {
+                &self.target.device_name
+            };
+            let name = if own.is_empty() {
+                &self.target.names[usize::from(whose == "platform")]
+            } else {
+                own
+            };
             if !self.regex(pattern, &text.span)?.is_match(name) {
                 code.unmet = Some(text.to_string());
             }

@@ -282,6 +282,9 @@ impl<'a> Binder<'a> {
             row_per_item,
             has_vectors,
             columns,
+            precondition: condition
+                .clone()
+                .map(|(value, span)| super::model::Located { value, span }),
             condition,
             results,
         };

@@ -125,7 +125,12 @@ impl Binder<'_> {
         }
         Some(Argument {
             opaque: Some(Opaque::Sampler(sampler, words)),
-            ..Argument::new(name, Element::Vector(Vector::new(Scalar::Int, 1)), Vec::new())
+            ..Argument::new(
+                name,
+                &name.span,
+                Element::Vector(Vector::new(Scalar::Int, 1)),
+                Vec::new(),
+            )
         })
     }
 
@@ -196,10 +201,19 @@ impl Binder<'_> {
             *pitch = self.size(bytes, least, "this pitch", &formula.text.span)?;
             least = pitch.saturating_mul(if axes > 1 { shape[shape.len() - 2] } else { 1 });
         }
-        let image = Image { kind, texture, access, pitches, sampler_words };
+        let image = Image {
+            image_type: super::model::ImageType::ALL.into_iter().find(|one| one.name == kind)?,
+            row_pitch: pitches[0],
+            slice_pitch: pitches[1],
+            kind,
+            texture,
+            access,
+            pitches,
+            sampler_words,
+        };
         let mut argument = Argument {
             opaque: Some(Opaque::Image(image)),
-            ..Argument::new(name, format.element(), shape)
+            ..Argument::new(name, &name.span, format.element(), shape)
         };
         argument.contents = match &keys.value {
             None => self.contents(keys, &argument, outer)?,

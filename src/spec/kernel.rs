@@ -46,6 +46,15 @@ impl Binder<'_> {
             arguments: Vec::new(),
             launches: Vec::new(),
             rounds: 1,
+            expect_build_error: build_error
+                .clone()
+                .map(|(value, span)| super::model::Located { value, span }),
+            expect_printf: printf
+                .clone()
+                .map(|(value, span)| super::model::Located { value, span }),
+            expect_status: api_error.clone().map(|(name, span): (String, _)| {
+                super::model::ExpectedStatus { is_success: name.ends_with("_SUCCESS"), name, span }
+            }),
             build_error,
             api_error,
             printf,

@@ -1,6 +1,6 @@
 //! Loads a set of specs and finds every problem in them, with no device.
 
-use super::binder::Target;
+use super::Target;
 use super::load::Source;
 use super::matrix::{Case, MAX_CASES};
 use super::{Spec, Test};
@@ -207,7 +207,7 @@ impl Spec {
             let expression = test.keys.expr.as_ref().and_then(|text| binder.splice(text, &scope));
             let headers = code.headers(expression.as_deref().unwrap_or_default());
             files.extend(code.path);
-            files.extend(headers.found.into_iter().map(|(_, path)| path));
+            files.extend(headers.found.into_iter().map(|header| header.path));
             files.extend(headers.missing);
             for (_, argument) in test.keys.args.iter().flatten() {
                 let expected = argument.0.expect_file.as_ref().filter(|_| !self.source.recording);
@@ -223,5 +223,17 @@ impl Spec {
             files.extend(bound.files());
         }
         files.into_iter().collect()
+    }
+}
+
+impl super::model::Bound {
+    /// The files other than the spec that the case reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut files: Vec<PathBuf> = self.code.path.iter().cloned().collect();
+        files.extend(self.code.included_headers().into_iter().map(|header| header.path));
+        if let super::model::Form::Kernel(kernel) = &self.form {
+            files.extend(kernel.arguments.iter().flat_map(|argument| argument.files()).cloned());
+        }
+        files
     }
 }

@@ -18,6 +18,15 @@ pub struct Case {
     pub point: usize,
 }
 
+/// Where a case lies on one axis of its test.
+pub struct Coordinate {
+    pub axis: String,
+    /// The position of the case's value in the axis's list.
+    pub position: usize,
+    /// That value as the case's id has it.
+    pub label: String,
+}
+
 struct Value {
     label: String,
     /// The axis's name, or for a table `axis.field`, with its value.
@@ -229,6 +238,11 @@ impl super::Test {
     /// Each axis, with the position of the case's value on it and that value as written.
     pub fn axes(&self, point: usize) -> Vec<(String, usize, String)> {
         self.grid.axes(point)
+    }
+
+    pub fn coordinates(&self, point: usize) -> Vec<Coordinate> {
+        let axes = self.axes(point).into_iter();
+        axes.map(|(axis, position, label)| Coordinate { axis, position, label }).collect()
     }
 }
 

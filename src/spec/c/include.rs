@@ -3,9 +3,10 @@
 //!
 //! Conditions are not evaluated, so a header that `#if` leaves out is still found.
 
-use super::code::{identifiers, without_comments};
-use super::load::{is_file, read_text};
-use super::model::Code;
+use super::token::{Token, TokenKind, directives, tokens};
+use crate::spec::load::{is_file, read_text};
+use crate::spec::model::Code;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 /// What an `#include` names.
@@ -20,16 +21,21 @@ pub enum Header {
 }
 
 impl Header {
-    fn parse(text: &str) -> Option<Header> {
-        let text = text.trim_start();
-        if let Some(comment) = text.strip_prefix("/*") {
-            Header::parse(comment.split_once("*/")?.1)
-        } else if let Some(rest) = text.strip_prefix('"') {
-            Some(Header::Quoted(rest.split_once('"')?.0.into()))
-        } else if let Some(rest) = text.strip_prefix('<') {
-            Some(Header::Angled(rest.split_once('>')?.0.into()))
-        } else {
-            identifiers(text).next().map(|name| Header::Macro(name.into()))
+    /// The header that `tokens`, which are some of those of `text`, start with.
+    fn parse(tokens: &[Token], text: &str) -> Option<Header> {
+        let first = tokens.first()?;
+        let up_to = |close| {
+            let line = text[first.start + 1..].lines().next()?;
+            line.split_once(close).map(|(name, _)| name.to_string())
+        };
+        // The name of a header is not cut into tokens: it may have `//` and backslashes.
+        match first.kind {
+            TokenKind::Quoted => up_to('"').map(Header::Quoted),
+            TokenKind::Punctuation if first.text == "<" => up_to('>').map(Header::Angled),
+            _ => tokens
+                .iter()
+                .find(|token| token.is_word())
+                .map(|word| Header::Macro(word.text.into())),
         }
     }
 
@@ -39,23 +45,31 @@ impl Header {
     }
 }
 
-/// The number, from 0, of each line that is the directive `word`, and what follows that word.
-fn directives<'a>(text: &'a str, word: &str) -> Vec<(usize, &'a str)> {
-    let blanked = without_comments(text);
+/// An `#include`.
+pub struct Include {
+    pub header: Header,
+    /// The numbers, from 0, of the lines that it takes up.
+    pub lines: RangeInclusive<usize>,
+}
+
+pub fn include_directives(text: &str) -> Vec<Include> {
+    let line_ends: Vec<usize> = text.match_indices('\n').map(|(position, _)| position).collect();
+    let line = |position| line_ends.partition_point(|&end| end < position);
     let mut found = Vec::new();
-    for (number, (code, line)) in blanked.split('\n').zip(text.split('\n')).enumerate() {
-        let directive = code.trim_start().strip_prefix('#').map(str::trim_start);
-        if let Some(rest) = directive.and_then(|directive| directive.strip_prefix(word)) {
-            found.push((number, &line[code.len() - rest.len()..]));
+    for directive in directives(text) {
+        if directive.name == "include"
+            && let Some(header) = Header::parse(&directive.operands, text)
+        {
+            let lines = line(directive.span.start)..=line(directive.span.end);
+            found.push(Include { header, lines });
         }
     }
     found
 }
 
-/// Each `#include` of a text, with the number of its line from 0.
+// OLD
 pub fn includes(text: &str) -> Vec<(usize, Header)> {
-    let lines = directives(text, "include").into_iter();
-    lines.filter_map(|(number, rest)| Some((number, Header::parse(rest)?))).collect()
+    include_directives(text).into_iter().map(|one| (*one.lines.start(), one.header)).collect()
 }
 
 /// The values of an option, whether they are joined to it, follow a `=`, or are the next word.
@@ -107,7 +121,8 @@ impl IncludeSearch {
     }
 
     fn define(&mut self, name: &str, body: &str) {
-        self.macros.extend(Header::parse(body).map(|header| (name.into(), header)));
+        let header = Header::parse(&tokens(body).collect::<Vec<_>>(), body);
+        self.macros.extend(header.map(|header| (name.into(), header)));
     }
 
     /// Where `header` is looked for, in order, if a file of the folder `beside` includes it.
@@ -143,28 +158,44 @@ impl IncludeSearch {
 
     /// Notes the macros of a text, and gives the headers that it includes.
     fn read(&mut self, text: &str) -> Vec<Header> {
-        for (_, definition) in directives(text, "define") {
-            if let Some((name, body)) = definition.trim_start().split_once(char::is_whitespace) {
-                self.define(name, body);
+        let mut included = Vec::new();
+        for directive in directives(text) {
+            match (directive.name, &directive.operands[..]) {
+                ("include", operands) => included.extend(Header::parse(operands, text)),
+                ("define", [name, body @ ..]) => {
+                    self.macros
+                        .extend(Header::parse(body, text).map(|body| (name.text.into(), body)));
+                }
+                _ => {}
             }
         }
-        includes(text).into_iter().map(|(_, header)| header).collect()
+        included
     }
+}
+
+pub struct FoundHeader {
+    /// As the `#include` has it.
+    pub name: String,
+    pub path: PathBuf,
 }
 
 /// The headers that some code includes, and theirs.
 #[derive(Default)]
 pub struct Headers {
-    /// Each as written and as found.
-    pub found: Vec<(String, PathBuf)>,
+    pub found: Vec<FoundHeader>,
     /// The places where those that were not found would be.
     pub missing: Vec<PathBuf>,
 }
 
 impl Code {
-    /// The headers that the code includes, and theirs: each as written and as found.
-    pub fn included_files(&self) -> Vec<(String, PathBuf)> {
+    /// The headers that the code includes, and theirs.
+    pub fn included_headers(&self) -> Vec<FoundHeader> {
         self.headers("").found
+    }
+
+    // OLD
+    pub fn included_files(&self) -> Vec<(String, PathBuf)> {
+        self.included_headers().into_iter().map(|header| (header.name, header.path)).collect()
     }
 
     /// The headers of the code, and of the `expression` that is built with it.
@@ -189,13 +220,13 @@ impl Code {
                     headers.missing.extend(search.places(&header, &beside));
                     continue;
                 };
-                if headers.found.iter().any(|(_, known)| *known == path) {
+                if headers.found.iter().any(|known| known.path == path) {
                     continue;
                 }
                 let folder = path.parent().unwrap_or(&path).to_path_buf();
                 let inner = search.read(&read_text(&path).unwrap_or_default());
                 pending.extend(inner.into_iter().rev().map(|header| (header, folder.clone())));
-                headers.found.push((header.name().into(), path));
+                headers.found.push(FoundHeader { name: header.name().into(), path });
             }
         }
         headers.missing.sort();
@@ -230,7 +261,7 @@ mod tests {
         let code =
             Code { source, options: options.into(), folder: root.clone(), ..Code::default() };
         let relative = |path: PathBuf| path.strip_prefix(&root).unwrap().display().to_string();
-        code.included_files().into_iter().map(|(_, path)| relative(path)).collect()
+        code.included_headers().into_iter().map(|header| relative(header.path)).collect()
     }
 
     #[test]
