@@ -112,3 +112,11 @@ pub fn test_harness(arguments: impl IntoIterator<Item = impl Into<OsString>>) ->
         }
     }
 }
+
+/// Runs before `main`, so that a program which uses the library need do nothing for its workers.
+#[ctor::ctor(unsafe)]
+fn take_over_a_worker() {
+    if std::env::var_os(crate::run::WorkerEntry::VARIABLE).is_some() {
+        crate::run::serve_parent();
+    }
+}

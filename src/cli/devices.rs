@@ -5,7 +5,7 @@ use super::lint::TextFormat;
 use super::output::{print, tell};
 use super::session::{INTERRUPTED, device_lines};
 use crate::device::DeviceInfo;
-use crate::run::Pool;
+use crate::run::{WorkerEntry, WorkerPool};
 use crate::value::{Rounding, Scalar};
 
 #[derive(clap::Args)]
@@ -48,12 +48,13 @@ fn describe(device: &DeviceInfo) -> String {
 
 impl Devices {
     pub fn run(&self) -> Outcome {
-        let mut pool = Pool::start(1, &INTERRUPTED)?;
-        let builds_cuda = pool.devices(true)?.0.iter().any(|device| !device.launches);
+        let mut pool = WorkerPool::start(WorkerEntry::BeforeMain, 1, &INTERRUPTED)?;
+        let builds_cuda = pool.devices_and_compilers()?.iter().any(|device| !device.launches);
         let note = builds_cuda.then(|| {
             "NVRTC is here with no GPU, so `run --build-only` can compile CUDA code\n".into()
         });
-        let (devices, troubles) = pool.devices(false)?;
+        let devices = pool.devices()?.to_vec();
+        let troubles = pool.troubles();
         troubles.iter().for_each(|trouble| tell(trouble));
         print(&match self.format {
             TextFormat::Human => devices.iter().map(describe).chain(note).collect(),

@@ -6,7 +6,10 @@ use super::slow::SlowReferences;
 use crate::device::{self, DeviceInfo, KernelInfo};
 use crate::plan::{Shard, Workload, route};
 use crate::report::{Baseline, CaseReport, Report, Rule, VERSION, printable};
-use crate::run::{Event, Finished, Journal, Mode, Pool, Replay, Run, RunError, Settings};
+use crate::run::{
+    FinishedCase as Finished, Journal, Mode, Replay, RunEvent as Event, Runner as Run, Settings,
+    WorkerEntry, WorkerPool as Pool,
+};
 use crate::spec::{Case, Suite};
 use indicatif::{ProgressBar, ProgressStyle};
 use miette::miette;
@@ -74,7 +77,7 @@ impl<'a> Session<'a> {
             running,
             started: Instant::now(),
             told_troubles: false,
-            pool: Pool::start(workers, &INTERRUPTED)?,
+            pool: Pool::start(WorkerEntry::BeforeMain, workers, &INTERRUPTED)?,
             settings: running.settings(),
             repeat: 1,
             shard: None,
@@ -93,8 +96,13 @@ impl<'a> Session<'a> {
         suite: &Suite,
         cases: &[Case],
     ) -> miette::Result<Vec<(DeviceInfo, Vec<Case>)>> {
-        let (all, troubles) =
-            self.pool.devices(matches!(self.settings.mode, Mode::BuildOnly | Mode::Describe))?;
+        let all = &if matches!(self.settings.mode, Mode::BuildOnly | Mode::Describe) {
+            self.pool.devices_and_compilers()?
+        } else {
+            self.pool.devices()?
+        }
+        .to_vec();
+        let troubles = self.pool.troubles();
         // Otherwise a run could fall back from a broken GPU to a CPU in silence.
         if !self.told_troubles {
             troubles.iter().for_each(|trouble| tell(trouble));
@@ -103,8 +111,12 @@ impl<'a> Session<'a> {
         let selector = self.running.building.device.as_deref();
         let matching = device::select(all, selector);
         if matching.is_empty() {
-            let selector = selector.unwrap_or_default().into();
-            Err(RunError::NoMatch { selector, devices: device_lines(all) })?;
+            let help = format!("the devices are:\n{}", device_lines(all));
+            return Err(miette!(
+                help = help,
+                "no device matches `{}`",
+                selector.unwrap_or_default()
+            ));
         }
         let every = selector.is_some_and(|selector| selector.eq_ignore_ascii_case("all"));
         Ok(route(suite, cases, &matching, every))
@@ -168,7 +180,7 @@ impl<'a> Session<'a> {
         let run = Run {
             suite,
             settings: &settings,
-            jobs: self.running.jobs(),
+            cores: self.running.jobs(),
             timeout: self.running.building.timeout,
             repeat: self.repeat,
         };
@@ -200,7 +212,10 @@ impl<'a> Session<'a> {
         let bar = progress_bar(workloads.iter().flatten().map(weight).sum());
         bar.set_message(format!("0 of {total} cases"));
         bar.enable_steady_tick(std::time::Duration::from_millis(200));
-        let mut pool = std::mem::replace(&mut self.pool, Pool::start(0, &INTERRUPTED)?);
+        let mut pool = std::mem::replace(
+            &mut self.pool,
+            Pool::start(WorkerEntry::BeforeMain, 0, &INTERRUPTED)?,
+        );
         self.replays.clear();
         for (position, ((device, _), workloads)) in devices.iter().zip(&workloads).enumerate() {
             let places: HashMap<Case, usize> =
@@ -251,7 +266,7 @@ impl<'a> Session<'a> {
                 }
                 ControlFlow::Continue(())
             };
-            let flow = run.on(&mut pool, device, workloads, journal.as_mut(), &mut emit)?;
+            let flow = run.run_on(&mut pool, device, workloads, journal.as_mut(), &mut emit)?;
             waiting.values().for_each(|case| bar.suspend(|| show(News::Case(case))));
             report.cases.extend(waiting.into_values());
             if flow.is_break() {

@@ -1,8 +1,10 @@
-//! Runs cases: the scheduler in the parent, which emits events, and the pipelines in the workers.
+//! Runs cases. `parent/` hands out jobs and emits events, `worker/` does the jobs, and the files
+//! beside this one are what the two exchange.
 //!
 //! Only workers call into a driver, so a crash or a hang costs a process and no more.
 
 mod artifacts;
+mod capture;
 mod outcome;
 mod parent;
 mod protocol;
@@ -11,13 +13,13 @@ mod worker;
 
 pub use artifacts::dump::{array_file, case_folder, file_name};
 pub use artifacts::replay::{Replay, ReplayArgument, Witness};
-pub use outcome::{Outcome, Picture, Seconds, Status, Symptom, share_text};
+pub use outcome::{BUILT_ONLY, Outcome, Picture, Seconds, Status, Symptom, share_text};
+pub use parent::error::RunError;
 pub use parent::journal::Journal;
-pub use parent::process::{Pool, RunError};
-pub use parent::scheduler::{Event, Finished, Run};
-pub use protocol::{Mode, Settings};
+pub use parent::pool::WorkerPool;
+pub use parent::process::WorkerEntry;
+pub use parent::runner::Runner;
+pub use parent::scheduler::{FinishedCase, RunEvent};
+pub use protocol::{Mode, NamedKernel, Settings};
 pub use timing::Timing;
-pub use worker::serve::STACK_BYTES;
-
-/// The reason for the skip of a case under `--build-only`.
-pub const BUILT_ONLY: &str = "it builds, and was not launched";
+pub use worker::serve::{STACK_BYTES, serve_parent};

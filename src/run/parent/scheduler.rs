@@ -1,35 +1,28 @@
 //! Hands jobs to workers, replaces those that die or hang, and emits what happens as events.
 
-use super::journal::{Journal, Key};
-use super::ledger::{Incident, Ledger, Retrial};
-use super::process::{Pool, Process, RunError};
-use crate::device::{DeviceInfo, DeviceKind, KernelInfo};
-use crate::input::{Sieve, hash, seed_for};
-use crate::plan::{self, Job, Shard, Workload};
-use crate::run::artifacts::replay::Replay;
+use super::active::{ActiveJob, Suspicion};
+use super::error::RunError;
+use super::journal::{Journal, JournalKey};
+use super::pool::WorkerPool;
+use super::process::{Incoming, WorkerExit, WorkerId};
+use super::tracker::{CaseTracker, Incident, RetryId, TimedOut, TimeoutCause};
+use crate::plan::{Job, Workload};
+use crate::run::Replay;
 use crate::run::outcome::{Outcome, Status};
-use crate::run::protocol::{Mode, Phase, Reply, Request, Settings};
-use crate::spec::model::{Bound, Form};
-use crate::spec::{Case, Suite, Target};
-use rayon::prelude::*;
-use std::collections::{HashMap, HashSet, VecDeque};
+use crate::run::protocol::{NamedKernel, Phase, Reply, Request, Settings, ThreadCounts};
+use crate::spec::{Case, Suite};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::ops::ControlFlow;
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-/// Each process needs a context of its own, which on a GPU is slow to make and to switch to.
-const GPU_WORKERS: usize = 4;
-/// Loading a driver is not the work of any case.
-const START_ALLOWANCE: Duration = Duration::from_secs(60);
-
-pub struct Finished {
+pub struct FinishedCase {
     pub case: Case,
     /// Whether other shards have the rest of its elements, or the run stopped before them.
     pub partial: bool,
     pub outcome: Outcome,
 }
 
-pub enum Event {
+pub enum RunEvent {
     /// So many more elements of expression tests are done.
     Progress(u64),
     /// A slow reference has judged `done` of the `of` elements of one output.
@@ -38,439 +31,357 @@ pub enum Event {
         done: usize,
         of: usize,
     },
-    Finished(Box<Finished>),
+    Finished(Box<FinishedCase>),
     Replay(Box<Replay>),
-    Kernels(Vec<(String, KernelInfo)>),
+    Kernels(Vec<NamedKernel>),
 }
 
-pub struct Run<'a> {
+/// Takes each event, and breaks to stop the run.
+pub type Emit<'a> = dyn FnMut(RunEvent) -> ControlFlow<()> + 'a;
+
+/// The jobs for one device, and how to run them.
+pub(super) struct Schedule<'a> {
     pub suite: &'a Suite,
     pub settings: &'a Settings,
-    /// The processor cores to use.
-    pub jobs: usize,
-    /// How long a worker may make no progress.
+    pub device: usize,
     pub timeout: Duration,
-    pub repeat: u32,
+    pub rounds: u32,
+    /// The most workers that have a job at once.
+    pub workers: usize,
+    pub threads: ThreadCounts,
+    pub queue: VecDeque<Job>,
 }
 
-/// A job that a worker has.
-struct Active {
-    job: Job,
-    pending: Vec<Case>,
-    busy: Option<(Phase, Vec<Case>)>,
-    /// The cases of the program in use.
-    program: Vec<Case>,
-    heard: Instant,
-    /// If the job is a retrial, whose outcomes do not count.
-    retrial: Option<Timed>,
+/// How a worker was lost.
+enum Loss {
+    Died,
+    Silent,
+    /// It said that a call into the driver failed.
+    Fault(String),
 }
 
-/// A retrial that is under way.
-struct Timed {
-    number: usize,
-    phase: Option<Phase>,
-    /// The longest time without progress in that phase.
-    longest_silence: Duration,
-}
-
-impl Active {
-    fn hear(&mut self) {
-        let phase = self.busy.as_ref().map(|(phase, _)| *phase);
-        if let Some(retrial) = &mut self.retrial
-            && retrial.phase == phase
-        {
-            retrial.longest_silence = retrial.longest_silence.max(self.heard.elapsed());
-        }
-        self.heard = Instant::now();
-    }
-}
-
-struct Scheduler<'a> {
-    run: &'a Run<'a>,
-    device: usize,
-    pool: &'a mut Pool,
+pub(super) struct Scheduler<'a> {
+    schedule: Schedule<'a>,
+    pool: &'a mut WorkerPool,
     journal: Option<&'a mut Journal>,
-    queue: VecDeque<Job>,
-    active: HashMap<usize, Active>,
+    tracker: CaseTracker,
+    active: HashMap<WorkerId, ActiveJob>,
     /// The cases of each worker's last job, whose program it still has.
-    last_cases: HashMap<usize, Vec<Case>>,
-    ledger: Ledger,
-    workers: usize,
+    last_cases: HashMap<WorkerId, Vec<Case>>,
+    /// The cases of which other shards have some parts.
+    partial: HashSet<Case>,
 }
 
-impl Run<'_> {
-    /// The share of `cases` that is this shard's.
-    pub fn workloads(&self, cases: &[Case], shard: Option<Shard>) -> Vec<Workload> {
-        let nominal = Target::nominal();
-        let elements = |case: Case| match self
-            .settings
-            .exhaustive
-            .then(|| self.suite.specs[case.spec].bind(case, &nominal))
-        {
-            _ if !self.suite.test(case).is_expression() => 0,
-            Some(Ok(Bound { form: Form::Expression(test), .. })) => {
-                let lanes = test.lanes_per_row();
-                Sieve::new(&test.oracle, self.settings.amount(lanes), 0).generator.rows
-                    * lanes as u64
-            }
-            _ if self.settings.mode == Mode::Verify => self.settings.count,
-            _ => 0,
-        };
-        Workload::share(
-            self.suite,
-            &cases.par_iter().map(|&case| (case, elements(case))).collect::<Vec<_>>(),
-            shard,
-        )
-    }
-
-    /// Stands for the specs, the files that they read, the cases and the settings.
-    pub fn fingerprint(&self, cases: &[Case]) -> u64 {
-        let Settings { seed, count, exhaustive, build_options, strict, racers, mode, .. } =
-            self.settings;
-        let settings = format!(
-            "{:?}",
-            (
-                env!("CARGO_PKG_VERSION"),
-                seed,
-                count,
-                exhaustive,
-                build_options,
-                strict,
-                racers,
-                mode,
-                self.repeat
-            )
-        );
-        let files: indexmap::IndexSet<_> =
-            self.suite.files(cases, build_options).into_iter().flatten().collect();
-        let texts =
-            self.suite.specs.iter().map(|spec| spec.source.text.replace('\r', "").into_bytes());
-        let contents = texts.chain(files.iter().filter_map(|path| std::fs::read(path).ok()));
-        let key =
-            contents.fold(seed_for(0, settings.as_bytes()), |key, bytes| seed_for(key, &bytes));
-        cases.iter().fold(key, |key, case| {
-            [case.spec, case.test, case.point].iter().fold(key, |key, &n| hash(key, n as u64 + 1))
-        })
-    }
-
-    /// Runs `workloads` on one device, until `emit` or an interruption stops it.
-    pub fn on(
-        &self,
-        pool: &mut Pool,
-        device: &DeviceInfo,
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        schedule: Schedule<'a>,
         workloads: &[Workload],
-        journal: Option<&mut Journal>,
-        emit: &mut dyn FnMut(Event) -> ControlFlow<()>,
-    ) -> Result<ControlFlow<()>, RunError> {
-        let on_gpu = device.kind != DeviceKind::Cpu;
-        let workers = match self.settings.mode {
-            Mode::Bench => 1,
-            _ if on_gpu => self.jobs.min(GPU_WORKERS),
-            _ => self.jobs,
-        };
-        let queue: VecDeque<Job> = (0..self.repeat)
-            .flat_map(|round| plan::jobs(self.suite, workloads, workers, round))
-            .collect();
-        // The parts of one long case go faster on the threads of one process than on several that share a GPU.
-        let programs =
-            queue.iter().map(|job| (job.cases[0], job.round)).collect::<HashSet<_>>().len();
-        let workers = workers.min(if on_gpu { programs } else { queue.len() }).max(1);
-        let ledger = Ledger::new(workloads, self.repeat);
-        let (active, last_cases) = Default::default();
-        let mut scheduler = Scheduler {
-            run: self,
-            device: device.index,
+        pool: &'a mut WorkerPool,
+        journal: Option<&'a mut Journal>,
+    ) -> Scheduler<'a> {
+        let partial = workloads.iter().filter(|workload| workload.parts != (0..workload.of));
+        Scheduler {
+            tracker: CaseTracker::new(workloads, schedule.rounds),
+            schedule,
             pool,
             journal,
-            queue,
-            active,
-            last_cases,
-            ledger,
-            workers,
-        };
-        scheduler.resume();
-        let partial: HashSet<Case> =
-            workloads.iter().filter(|w| w.parts != (0..w.of)).map(|w| w.case).collect();
-        let finish = |ledger: &mut Ledger, emit: &mut dyn FnMut(Event) -> ControlFlow<()>| {
-            let flows: Vec<_> = (ledger.finished.drain(..))
-                .map(|(case, outcome)| {
-                    let partial = partial.contains(&case);
-                    emit(Event::Finished(Box::new(Finished {
-                        case,
-                        partial,
-                        outcome: if partial { outcome } else { outcome.concluded() },
-                    })))
-                })
-                .collect();
-            flows.into_iter().try_for_each(|flow| flow)
-        };
-        let flow = loop {
-            if finish(&mut scheduler.ledger, emit).is_break()
-                || scheduler.pool.interrupted.load(Ordering::Relaxed)
-            {
-                break ControlFlow::Break(());
-            }
-            scheduler.dispatch()?;
-            if scheduler.active.is_empty() {
-                break ControlFlow::Continue(());
-            }
-            if scheduler.step()?.is_some_and(|event| emit(event).is_break()) {
-                break ControlFlow::Break(());
-            }
-        };
-        scheduler.pool.retire_used();
-        let _ = finish(&mut scheduler.ledger, emit);
-        for (case, outcome) in scheduler.ledger.abandon() {
-            let _ = emit(Event::Finished(Box::new(Finished { case, partial: true, outcome })));
+            active: HashMap::new(),
+            last_cases: HashMap::new(),
+            partial: partial.map(|workload| workload.case).collect(),
+        }
+    }
+
+    pub fn run(mut self, emit: &mut Emit) -> Result<ControlFlow<()>, RunError> {
+        self.resume();
+        let flow = self.run_queue(emit)?;
+        self.pool.end_used();
+        // The run is over, so it no longer matters whether `emit` breaks.
+        let _ = self.emit_finished(emit);
+        for (case, outcome) in self.tracker.abandon() {
+            let finished = FinishedCase { case, partial: true, outcome };
+            let _ = emit(RunEvent::Finished(Box::new(finished)));
         }
         Ok(flow)
     }
-}
 
-impl Scheduler<'_> {
-    fn key(&self, job: &Job, case: Case) -> Key {
-        Key { device: self.device, case, round: job.round, part: job.part }
+    fn run_queue(&mut self, emit: &mut Emit) -> Result<ControlFlow<()>, RunError> {
+        loop {
+            if self.emit_finished(emit).is_break() || self.pool.is_interrupted() {
+                return Ok(ControlFlow::Break(()));
+            }
+            self.dispatch()?;
+            if self.active.is_empty() {
+                return Ok(ControlFlow::Continue(()));
+            }
+            let event = match self.pool.poll() {
+                Some((worker, incoming)) => self.receive(worker, incoming)?,
+                None => None,
+            };
+            self.end_an_overdue_worker()?;
+            if let Some(event) = event
+                && emit(event).is_break()
+            {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+    }
+
+    /// Emits every case that is complete, even after `emit` has asked to stop.
+    fn emit_finished(&mut self, emit: &mut Emit) -> ControlFlow<()> {
+        let mut flow = ControlFlow::Continue(());
+        for (case, outcome) in self.tracker.take_finished() {
+            let partial = self.partial.contains(&case);
+            // Only a whole case can be found void. For a partial one, `merge` does that.
+            let outcome = if partial { outcome } else { outcome.concluded() };
+            let finished = FinishedCase { case, partial, outcome };
+            if emit(RunEvent::Finished(Box::new(finished))).is_break() {
+                flow = ControlFlow::Break(());
+            }
+        }
+        flow
+    }
+
+    fn journal_key(&self, job: &Job, case: Case) -> JournalKey {
+        JournalKey { device: self.schedule.device, case, round: job.round, part: job.part }
     }
 
     /// Takes what the journal has out of the queue.
     fn resume(&mut self) {
-        for mut job in std::mem::take(&mut self.queue) {
+        for mut job in std::mem::take(&mut self.schedule.queue) {
             for case in std::mem::take(&mut job.cases) {
-                let key = self.key(&job, case);
-                match self.journal.as_mut().and_then(|journal| journal.earlier.remove(&key)) {
-                    Some(outcome) => self.ledger.record(&job, case, outcome),
+                let key = self.journal_key(&job, case);
+                match self.journal.as_mut().and_then(|journal| journal.take_earlier(key)) {
+                    Some(outcome) => self.tracker.record(&job, case, outcome),
                     None => job.cases.push(case),
                 }
             }
-            self.queue.push_back(job);
+            self.schedule.queue.push_back(job);
         }
     }
 
-    /// A job whose program the worker has, else one whose program no other worker has, else any.
-    fn next_job(&mut self, worker: Option<usize>) -> Option<Job> {
+    /// Gives out jobs until there are no more, or enough workers have one.
+    fn dispatch(&mut self) -> Result<(), RunError> {
+        while self.active.len() < self.schedule.workers {
+            let idle = self.pool.ids().find(|worker| !self.active.contains_key(worker));
+            let active = if let Some(retry) = self.tracker.next_retry() {
+                ActiveJob::retrying(retry)
+            } else if let Some(job) = self.next_job(idle) {
+                ActiveJob::new(job)
+            } else {
+                break;
+            };
+            let worker = match idle {
+                Some(worker) => worker,
+                None => self.pool.spawn()?,
+            };
+            self.send(worker, &active.job);
+            self.active.insert(worker, active);
+        }
+        Ok(())
+    }
+
+    /// Takes a job from the queue, without the cases that need it no longer.
+    fn next_job(&mut self, worker: Option<WorkerId>) -> Option<Job> {
         loop {
-            let own = worker.and_then(|worker| self.last_cases.get(&worker));
-            let is_fresh =
-                |job: &Job| self.active.values().all(|active| active.job.cases != job.cases);
-            let position = own
-                .filter(|_| self.queue.front().is_some_and(|job| job.part.of > 1))
-                .and_then(|own| self.queue.iter().position(|job| job.cases == *own));
-            let mut job = self
-                .queue
-                .remove(position.or_else(|| self.queue.iter().position(is_fresh)).unwrap_or(0))?;
-            job.cases.retain(|&case| self.ledger.is_open(case, job.round));
+            let mut job = self.schedule.queue.remove(self.best_position(worker))?;
+            job.cases.retain(|&case| self.tracker.is_open(case, job.round));
             if !job.cases.is_empty() {
                 return Some(job);
             }
         }
     }
 
-    fn dispatch(&mut self) -> Result<(), RunError> {
-        while self.active.len() < self.workers {
-            let idle = self
-                .pool
-                .processes
-                .keys()
-                .copied()
-                .filter(|id| !self.active.contains_key(id))
-                .min();
-            let (job, retrial) = match self.ledger.retrials.pop() {
-                Some((number, Retrial { job, phase })) => {
-                    (job, Some(Timed { number, phase, longest_silence: Duration::ZERO }))
-                }
-                None => match self.next_job(idle) {
-                    Some(job) => (job, None),
-                    None => break,
-                },
-            };
-            let id = idle.map_or_else(|| self.pool.spawn(), Ok)?;
-            let Some(process) = self.pool.processes.get_mut(&id) else { break };
-            let unsent =
-                job.cases.iter().map(|case| case.spec).filter(|&spec| process.specs.insert(spec));
-            let sources =
-                unsent.map(|spec| (spec, self.run.suite.specs[spec].source.clone())).collect();
-            let streaming =
-                if self.run.settings.mode == Mode::Verify && self.run.settings.dump.is_none() {
-                    self.run.jobs.div_ceil(self.workers)
-                } else {
-                    1
-                };
-            process.send(Request {
-                device: self.device,
-                settings: self.run.settings.clone(),
-                sources,
-                job: job.clone(),
-                threads: [streaming, self.run.jobs],
-            });
-            self.last_cases.insert(id, job.cases.clone());
-            self.active.insert(
-                id,
-                Active {
-                    pending: job.cases.clone(),
-                    program: job.cases.clone(),
-                    job,
-                    busy: None,
-                    heard: Instant::now(),
-                    retrial,
-                },
-            );
-        }
-        Ok(())
-    }
-
-    fn record(&mut self, job: &Job, case: Case, outcome: Outcome) -> Result<(), RunError> {
-        let key = self.key(job, case);
-        if let Some(journal) = self.journal.as_mut().filter(|_| !self.ledger.is_suspect(case)) {
-            journal.add(key, &outcome)?;
-        }
-        self.ledger.record(job, case, outcome);
-        self.journal_upheld()
-    }
-
-    /// A crash or hang that did not recur would not recur after an interruption either.
-    fn journal_upheld(&mut self) -> Result<(), RunError> {
-        for Incident { job, outcome, .. } in std::mem::take(&mut self.ledger.upheld) {
-            let key = self.key(&job, job.cases[0]);
-            if let Some(journal) = &mut self.journal {
-                journal.add(key, &outcome)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Ends the retrial that a worker has. If the same program is now well within the timeout,
-    /// then its size does not explain the first one, which was a hang.
-    fn end_retrial(&mut self, id: usize) -> Result<(), RunError> {
-        let retrial = self.active.remove(&id).and_then(|active| active.retrial);
-        let retrial = retrial.expect("the worker has a retrial");
-        self.ledger.decide(retrial.number, retrial.longest_silence < self.run.timeout / 2);
-        self.journal_upheld()
-    }
-
-    fn split(&mut self, job: &Job, cases: &[Case]) {
-        job.split(self.run.suite, cases)
-            .into_iter()
-            .rev()
-            .for_each(|job| self.queue.push_front(job));
-    }
-
-    /// Waits for one reply, or notices a worker that has gone silent.
-    fn step(&mut self) -> Result<Option<Event>, RunError> {
-        let reply = self.pool.poll();
-        if let Some(active) = reply.as_ref().and_then(|(id, _)| self.active.get_mut(id)) {
-            active.hear();
-        }
-        let event = reply.map_or(Ok(None), |(id, reply)| self.receive(id, reply))?;
-        let allowed = |active: &Active| {
-            self.run.timeout.saturating_add(if active.busy.is_none() {
-                START_ALLOWANCE
-            } else {
-                Duration::ZERO
-            })
-        };
-        if let Some((&id, _)) =
-            self.active.iter().find(|(_, active)| active.heard.elapsed() > allowed(active))
+    /// The place in the queue that saves the most builds: that of another part of the worker's
+    /// last cases, else of a job whose program no other worker has, else the first.
+    fn best_position(&self, worker: Option<WorkerId>) -> usize {
+        let queue = &self.schedule.queue;
+        if queue.front().is_some_and(|job| job.part.of > 1)
+            && let Some(last) = worker.and_then(|worker| self.last_cases.get(&worker))
+            && let Some(position) = queue.iter().position(|job| job.cases == *last)
         {
-            self.lose(
-                id,
-                Status::Timeout,
-                Some(format!("no progress for {} s", self.run.timeout.as_secs_f64())),
-            )?;
+            return position;
         }
-        Ok(event)
+        let is_new = |job: &Job| self.active.values().all(|active| active.job.cases != job.cases);
+        queue.iter().position(is_new).unwrap_or(0)
     }
 
-    fn receive(&mut self, id: usize, reply: Option<Reply>) -> Result<Option<Event>, RunError> {
-        let is_retrial = self.active.get(&id).is_some_and(|active| active.retrial.is_some());
-        match (reply, self.active.get_mut(&id)) {
-            (None, _) => self.lose(id, Status::Crash, None)?,
-            (Some(Reply::Fault(message)), _) => self.lose(id, Status::Error, Some(message))?,
-            (Some(Reply::Done), _) if is_retrial => self.end_retrial(id)?,
-            (Some(Reply::Retired), _) if is_retrial => {
-                self.pool.processes.remove(&id).map(Process::end);
-                self.end_retrial(id)?;
+    fn send(&mut self, worker: WorkerId, job: &Job) {
+        let Schedule { suite, settings, device, threads, .. } = self.schedule;
+        let process = self.pool.worker(worker);
+        let mut sources = BTreeMap::new();
+        for case in &job.cases {
+            if process.specs.insert(case.spec) {
+                sources.insert(case.spec, suite.specs[case.spec].source.clone());
             }
-            (Some(reply), _) if is_retrial && !matches!(reply, Reply::Busy(..)) => {}
-            (Some(Reply::Progress(elements)), _) => return Ok(Some(Event::Progress(elements))),
-            (Some(Reply::Judging { case, done, of }), _) => {
-                return Ok(Some(Event::Judging { case, done, of }));
+        }
+        let settings = settings.clone();
+        process.send(Request { device, settings, sources, job: job.clone(), threads });
+        self.last_cases.insert(worker, job.cases.clone());
+    }
+
+    fn receive(
+        &mut self,
+        worker: WorkerId,
+        incoming: Incoming,
+    ) -> Result<Option<RunEvent>, RunError> {
+        let Some(active) = self.active.get_mut(&worker) else {
+            // All that a worker without a job can do is list its devices, or die.
+            if let Incoming::Closed = incoming {
+                self.pool.end(worker);
             }
-            (Some(Reply::Replay(replay)), _) => return Ok(Some(Event::Replay(replay))),
-            (Some(Reply::Kernels(kernels)), _) => return Ok(Some(Event::Kernels(kernels))),
-            (Some(Reply::Retired), _) => {
-                self.pool.processes.remove(&id).map(Process::end);
-                let rest = self
-                    .active
-                    .remove(&id)
-                    .map(|active| Job { cases: active.pending, ..active.job });
-                self.queue.extend(rest);
-            }
-            (Some(Reply::Done), _) => drop(self.active.remove(&id)),
-            (Some(Reply::Busy(phase, cases)), Some(active)) => {
-                if phase == Phase::Build {
-                    active.program.clone_from(&cases);
+            return Ok(None);
+        };
+        active.hear();
+        let Incoming::Reply(reply) = incoming else {
+            self.lose(worker, Loss::Died)?;
+            return Ok(None);
+        };
+        match reply {
+            Reply::Devices(_) => {}
+            Reply::Busy(activity) => active.begin(activity),
+            Reply::Fault(message) => self.lose(worker, Loss::Fault(message))?,
+            Reply::Done => self.end_job(worker)?,
+            Reply::Retired => {
+                if active.retry.is_none() {
+                    let rest = Job { cases: active.pending.clone(), ..active.job };
+                    self.schedule.queue.push_back(rest);
                 }
-                active.busy = Some((phase, cases));
+                self.pool.end(worker);
+                self.end_job(worker)?;
             }
-            (Some(Reply::Outcome(case, outcome)), Some(active)) => {
+            _ if active.retry.is_some() => {}
+            Reply::Outcome(case, outcome) => {
                 active.pending.retain(|&other| other != case);
-                let job = Job { cases: Vec::new(), ..active.job };
+                let job = Job { cases: vec![case], ..active.job };
                 self.record(&job, case, *outcome)?;
             }
-            (Some(Reply::Split(cases)), Some(active)) => {
+            Reply::Split(cases) => {
                 active.pending.retain(|case| !cases.contains(case));
                 let job = active.job.clone();
                 self.split(&job, &cases);
             }
-            (Some(_), _) => {}
+            Reply::Progress(elements) => return Ok(Some(RunEvent::Progress(elements))),
+            Reply::Judging { case, done, of } => {
+                return Ok(Some(RunEvent::Judging { case, done, of }));
+            }
+            Reply::Replay(replay) => return Ok(Some(RunEvent::Replay(replay))),
+            Reply::Kernels(kernels) => return Ok(Some(RunEvent::Kernels(kernels))),
         }
         Ok(None)
     }
 
-    /// Ends a worker. A case that had a program to itself gets the blame; others are run again apart.
-    fn lose(&mut self, id: usize, status: Status, cause: Option<String>) -> Result<(), RunError> {
-        let (ending, stderr) =
-            self.pool.processes.remove(&id).map(|process| process.end()).unwrap_or_default();
-        if let Some(retrial) = self.active.get(&id).and_then(|active| active.retrial.as_ref()) {
+    fn record(&mut self, job: &Job, case: Case, outcome: Outcome) -> Result<(), RunError> {
+        // A suspect's own outcome may not be its verdict, so a resumed run must not rely on it.
+        if !self.tracker.is_suspect(case) {
+            self.add_to_journal(job, case, &outcome)?;
+        }
+        self.tracker.record(job, case, outcome);
+        self.journal_upheld()
+    }
+
+    fn add_to_journal(&mut self, job: &Job, case: Case, outcome: &Outcome) -> Result<(), RunError> {
+        let key = self.journal_key(job, case);
+        match &mut self.journal {
+            Some(journal) => journal.add(key, outcome),
+            None => Ok(()),
+        }
+    }
+
+    /// A crash or hang that did not recur would not recur after an interruption either, so the
+    /// journal has to remember it.
+    fn journal_upheld(&mut self) -> Result<(), RunError> {
+        for incident in self.tracker.take_upheld() {
+            self.add_to_journal(&incident.job, incident.blamed(), &incident.outcome)?;
+        }
+        Ok(())
+    }
+
+    fn end_job(&mut self, worker: WorkerId) -> Result<(), RunError> {
+        let active = self.active.remove(&worker).expect("the worker has a job");
+        match active.retry {
+            Some(retry) => self.end_retry(retry.id, retry.cause(self.schedule.timeout)),
+            None => Ok(()),
+        }
+    }
+
+    fn end_retry(&mut self, id: RetryId, cause: TimeoutCause) -> Result<(), RunError> {
+        self.tracker.end_retry(id, cause);
+        self.journal_upheld()
+    }
+
+    /// Puts `cases` at the front of the queue, as several smaller jobs.
+    fn split(&mut self, job: &Job, cases: &[Case]) {
+        for smaller in job.split(self.schedule.suite, cases).into_iter().rev() {
+            self.schedule.queue.push_front(smaller);
+        }
+    }
+
+    fn end_an_overdue_worker(&mut self) -> Result<(), RunError> {
+        let timeout = self.schedule.timeout;
+        match self.active.iter().find(|(_, active)| active.is_overdue(timeout)) {
+            Some((&worker, _)) => self.lose(worker, Loss::Silent),
+            None => Ok(()),
+        }
+    }
+
+    /// Ends a worker that cannot finish its job.
+    fn lose(&mut self, worker: WorkerId, loss: Loss) -> Result<(), RunError> {
+        let WorkerExit { status: exit_status, log } = self.pool.end(worker);
+        let active = self.active.remove(&worker).expect("the worker has a job");
+        if let Some(retry) = active.retry {
             // A program that times out again is slow. One that dies is not to be cleared.
-            self.ledger.decide(retrial.number, status != Status::Timeout);
-            self.active.remove(&id);
-            return self.journal_upheld();
+            let cause = match loss {
+                Loss::Silent => TimeoutCause::Slowness,
+                Loss::Died | Loss::Fault(_) => TimeoutCause::Fault,
+            };
+            return self.end_retry(retry.id, cause);
         }
-        let Some(Active { job, pending, busy, program, .. }) =
-            self.active.remove(&id).filter(|active| !active.pending.is_empty())
-        else {
+        if active.pending.is_empty() {
             return Ok(());
-        };
-        let (phase, named) = busy.map_or((None, Vec::new()), |(phase, cases)| (Some(phase), cases));
-        let (mut suspects, mut others): (Vec<Case>, Vec<Case>) =
-            pending.into_iter().partition(|case| named.contains(case));
-        if suspects.is_empty() {
-            std::mem::swap(&mut suspects, &mut others);
         }
-        self.queue.extend((!others.is_empty()).then(|| Job { cases: others.clone(), ..job }));
-        let when = match phase {
+        let seconds = self.schedule.timeout.as_secs_f64();
+        let (status, what) = match loss {
+            Loss::Died => (Status::Crash, format!("the worker died ({exit_status})")),
+            Loss::Silent => (Status::Timeout, format!("no progress for {seconds} s")),
+            Loss::Fault(message) => (Status::Error, message),
+        };
+        let when = match active.phase() {
             Some(Phase::Build) => "in the build",
             Some(Phase::Run) => "in the launch",
             None => "before the build",
         };
-        let message = format!("{} {when}", cause.unwrap_or(format!("the worker died ({ending})")));
-        if let ([guilty], [_]) = (&suspects[..], &program[..]) {
-            return self.record(&job, *guilty, Outcome::new(status, message).with_log(&stderr));
+        self.blame(active, status, &format!("{what} {when}"), &log)
+    }
+
+    /// A case that had a program to itself gets the blame for a loss. Others are run again apart.
+    fn blame(
+        &mut self,
+        lost: ActiveJob,
+        status: Status,
+        message: &str,
+        log: &str,
+    ) -> Result<(), RunError> {
+        let Suspicion { mut suspects, others } = lost.suspicion();
+        let phase = lost.phase();
+        let ActiveJob { job, program, .. } = lost;
+        if !others.is_empty() {
+            self.schedule.queue.push_back(Job { cases: others.clone(), ..job });
+        }
+        if suspects.len() == 1 && program.len() == 1 {
+            return self.record(&job, suspects[0], Outcome::new(status, message).with_log(log));
         }
         self.split(&job, &suspects);
+        // The code of any case in the program may be the cause, whichever case was running.
         suspects.extend(others.into_iter().filter(|case| program.contains(case)));
-        let message = format!(
-            "{message}, in a program of {} cases, and not when they ran apart",
-            program.len()
-        );
+        let size = program.len();
+        let message =
+            format!("{message}, in a program of {size} cases, and not when they ran apart");
         // Many cases may take long together and be fine, but a crash is a crash.
-        let retrial = (status == Status::Timeout)
-            .then_some(Retrial { job: Job { cases: program, ..job }, phase });
-        self.ledger.suspect(Incident {
+        let program = TimedOut { job: Job { cases: program, ..job }, phase };
+        self.tracker.suspect(Incident {
             job: Job { cases: suspects, ..job },
-            outcome: Outcome::new(status, message).with_log(&stderr),
-            retrial,
+            outcome: Outcome::new(status, message).with_log(log),
+            timed_out: (status == Status::Timeout).then_some(program),
         });
         Ok(())
     }

@@ -1,7 +1,13 @@
 //! What runs in a worker process, the only kind that calls into a driver.
+//!
+//! `serve` reads requests, `execute` takes each through `build`, and `threads` starts the pipeline
+//! for the case's form: `expression/` or `kernel/`.
 
+mod build;
 pub(crate) mod context;
-pub(crate) mod execute;
+mod execute;
 pub(crate) mod expression;
 pub(crate) mod kernel;
+mod link;
 pub(crate) mod serve;
+mod threads;

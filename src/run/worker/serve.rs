@@ -1,86 +1,71 @@
 //! The main loop of a worker process.
 
-use super::context::Link;
 use super::execute::Executor;
-use crate::device;
+use super::link::{ParentLink, end_own_process};
+use crate::device::{self, ApiError};
 use crate::run::outcome::{Outcome, Status};
-use crate::run::parent::process::{WORKER_VARIABLE, end_own_process};
-use crate::run::protocol::{Reply, Request};
-use crate::spec::Spec;
-use std::io::{self, BufRead};
-use std::sync::mpsc;
+use crate::run::protocol::{self, FoundDevices, Reply, Request};
+use std::io;
+use std::sync::mpsc::{self, Receiver};
 
 /// Room for the deepest formula, and for compilers that run on the caller's thread.
 pub const STACK_BYTES: usize = 64 << 20;
 
-/// Runs before `main`, so that a program which uses the library, a test too, need do nothing for its workers.
-#[ctor::ctor(unsafe)]
-fn take_over_a_worker() {
-    if std::env::var_os(WORKER_VARIABLE).is_some() {
-        let serving = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve);
-        let served =
-            serving.and_then(|thread| thread.join().unwrap_or(Err(io::ErrorKind::Other.into())));
-        if let Err(error) = served {
-            eprintln!("{error}");
-        }
-        end_own_process();
+/// Makes this process a worker, which serves its parent on the standard streams until they close.
+pub fn serve_parent() -> ! {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve);
+    // The parent keeps standard error as the log of a lost worker. A panic is there already.
+    match thread.map(|thread| thread.join()) {
+        Err(error) | Ok(Ok(Err(error))) => eprintln!("{error}"),
+        Ok(Ok(Ok(())) | Err(_)) => {}
     }
+    end_own_process()
 }
 
-/// Serves the parent on the standard streams until it closes them.
 fn serve() -> io::Result<()> {
-    let link = Link::new()?;
-    let (sender, requests) = mpsc::channel::<Request>();
-    // The end of input means that the parent is gone, even if a driver holds the other thread forever.
-    std::thread::spawn(move || {
-        let lines = io::stdin().lock().lines().map_while(Result::ok);
-        let _ = lines
-            .map_while(|line| serde_json::from_str(&line).ok())
-            .try_for_each(|request| sender.send(request).ok());
-        end_own_process();
-    });
+    let link = ParentLink::new()?;
+    let requests = read_requests();
     let device::Found { devices, troubles } = device::enumerate();
-    link.send(&Reply::Devices(devices.clone(), troubles));
+    link.send(&Reply::Devices(FoundDevices { devices: devices.clone(), troubles }));
+
+    // The first request chooses the device and the number of threads for good.
     let first = requests.recv().map_err(io::Error::other)?;
     let _ = rayon::ThreadPoolBuilder::new()
-        .num_threads(first.threads[1])
+        .num_threads(first.threads.host)
         .stack_size(STACK_BYTES)
         .build_global();
     let info =
         devices.get(first.device).ok_or_else(|| io::Error::other("the device has vanished"))?;
-    let requests = [first].into_iter().chain(requests);
-    let device = match device::open(info) {
-        Ok(device) => device,
-        Err(error) => {
-            for request in requests {
-                let outcome = Box::new(Outcome::new(
-                    Status::Error,
-                    format!("cannot open the device: {error}"),
-                ));
-                request
-                    .job
-                    .cases
-                    .iter()
-                    .for_each(|&case| link.send(&Reply::Outcome(case, outcome.clone())));
-                link.send(&Reply::Done);
+    let requests = std::iter::once(first).chain(requests);
+    match device::open(info) {
+        Ok(device) => execute_all(&mut Executor::new(&*device, info, &link), requests, &link)?,
+        Err(error) => fail_all(&error, requests, &link),
+    }
+    Ok(())
+}
+
+/// Reads on a thread of its own. The end of input means that the parent is gone, and this thread
+/// can then end the process even while a driver holds the other one forever.
+fn read_requests() -> Receiver<Request> {
+    let (sender, requests) = mpsc::channel();
+    std::thread::spawn(move || {
+        for request in protocol::receive(io::stdin().lock()) {
+            if sender.send(request).is_err() {
+                break;
             }
-            return Ok(());
         }
-    };
-    let mut executor = Executor {
-        device: &*device,
-        info,
-        link: &link,
-        specs: Default::default(),
-        stations: Vec::new(),
-        kept: None,
-    };
+        end_own_process();
+    });
+    requests
+}
+
+fn execute_all(
+    executor: &mut Executor,
+    requests: impl Iterator<Item = Request>,
+    link: &ParentLink,
+) -> io::Result<()> {
     for mut request in requests {
-        let parsed = request
-            .sources
-            .drain(..)
-            .map(|(position, source)| (position, Spec::parse(source, &mut Vec::new())));
-        executor.specs.extend(parsed);
+        executor.add_specs(std::mem::take(&mut request.sources));
         // One thread may save its buffers while another's build has changed the working folder.
         request.settings.dump = request.settings.dump.map(std::path::absolute).transpose()?;
         if let Err(error) = executor.execute(&request) {
@@ -90,4 +75,15 @@ fn serve() -> io::Result<()> {
         link.send(&Reply::Done);
     }
     Ok(())
+}
+
+/// Makes every case an error, since the device cannot be opened.
+fn fail_all(error: &ApiError, requests: impl Iterator<Item = Request>, link: &ParentLink) {
+    let outcome = Outcome::new(Status::Error, format!("cannot open the device: {error}"));
+    for request in requests {
+        for case in request.job.cases {
+            link.send(&Reply::Outcome(case, Box::new(outcome.clone())));
+        }
+        link.send(&Reply::Done);
+    }
 }

@@ -11,7 +11,6 @@ use crate::plan::{Layout, Part, SMALL_GROUP};
 use crate::run::artifacts::{dump, replay};
 use crate::run::outcome::{Outcome, Seconds, Status, Symptom};
 use crate::run::protocol::{Mode, Reply};
-use crate::run::timing;
 use crate::run::worker::context::{Context, Stop};
 use crate::spec::Case;
 use crate::spec::model::{Expression, Operand, Oracle, Space};
@@ -584,9 +583,11 @@ impl Worker<'_, '_, '_> {
                 work[0].map(|bytes| bytes * elements).or(Some(moved)),
                 work[1].map(|flops| flops * elements),
             ];
-            let timing = timing::measure(work, stream.context.link, || {
-                Ok(self.launch(&[member], POISON[0])?.1)
-            })?;
+            let timing = stream
+                .context
+                .time(crate::spec::model::Workload { bytes: work[0], flops: work[1] }, || {
+                    Ok(self.launch(&[member], POISON[0])?.1)
+                })?;
             self.outcomes[member].timing = Some(timing);
         }
         Ok(())

@@ -13,7 +13,6 @@ use crate::input::{initial_contents, read_elements};
 use crate::run::artifacts::{dump, recorded, replay};
 use crate::run::outcome::{Outcome, Seconds, Status, Symptom};
 use crate::run::protocol::{Mode, Reply};
-use crate::run::timing;
 use crate::run::worker::context::Stop;
 use crate::spec::model::{self, Argument, Contents};
 use crate::verify::{Backdrop, Location, has_poison};
@@ -190,8 +189,10 @@ impl Prepared<'_> {
             host: started.elapsed().as_secs_f64() - waited,
         };
         if context.settings.mode == Mode::Bench && outcome.status == Status::Pass {
-            outcome.timing =
-                Some(timing::measure(self.work, context.link, || trial.launcher.run())?);
+            outcome.timing = Some(context.time(
+                crate::spec::model::Workload { bytes: self.work[0], flops: self.work[1] },
+                || trial.launcher.run(),
+            )?);
         }
         Ok(outcome)
     }
