@@ -1,14 +1,28 @@
 //! The checked form of formulas: a graph of scalar operations in which equal nodes are one node.
+//!
+//! This file only stores nodes and answers questions about them. `build` adds them.
 
-use super::exact::{Exact, Inputs};
-use crate::reference::{self, Enclosed, Enclosure, Function, Kind, Precision, Real, Unsettled};
-use crate::value::{Number, Rounding, Scalar, Wide};
+use crate::reference::{Function, NumberKind, Op};
+use crate::value::{Number, Scalar, Wide};
 use indexmap::IndexSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-/// A node's position. Operands always come before the nodes that use them.
-pub type Id = usize;
+/// The exact path recurses as deep as the graph is, so the checker refuses a deeper one.
+pub(super) const MAX_GRAPH_DEPTH: u32 = 2000;
 
+/// A node of a graph. An operand always has a smaller id than the nodes that use it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(usize);
+
+impl Id {
+    /// How many nodes come before this one.
+    pub(super) fn position(self) -> usize {
+        self.0
+    }
+}
+
+/// One step of a formula. Its value is an integer or a real, and one for each row of the inputs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Constant(Number),
@@ -27,12 +41,13 @@ pub enum Node {
     Row {
         rows: u64,
     },
-    /// The variable of the reduction nested this deep.
+    /// The variable of the reduction that is nested this deep.
     Variable(u32),
+    /// A primitive and its operands.
     Apply(&'static Function, Vec<Id>),
-    /// Condition, then, otherwise. A fault in the branch not taken is no fault.
+    /// Condition, then, otherwise. A fault in the branch that is not taken is no fault.
     Select([Id; 3]),
-    /// `index`, which must be below `length`.
+    /// `index`, which must be below `length`. The fault says that it is an index of `name`.
     Within {
         index: Id,
         length: u64,
@@ -46,10 +61,13 @@ pub enum Node {
         stride: usize,
         offset: usize,
     },
+    /// An entry of a table of constants.
     Pick {
         table: Arc<[Number]>,
         index: Id,
     },
+    /// Starts from `identity`, and combines it with `body` for each value of `variable` from the
+    /// start of `range` up to, but without, its end.
     Reduce {
         combine: &'static Function,
         identity: Number,
@@ -68,29 +86,56 @@ impl Node {
                 vec![*index]
             }
             Node::Reduce { range: [from, to], body, .. } => vec![*from, *to, *body],
-            _ => Vec::new(),
+            Node::Constant(_)
+            | Node::Folded { .. }
+            | Node::Column { .. }
+            | Node::Row { .. }
+            | Node::Variable(_) => Vec::new(),
         }
     }
 }
 
-/// The exact path recurses this deep.
-pub(super) const MAX_GRAPH_DEPTH: u32 = 2000;
+/// What the value of a node can change with.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Dependence {
+    pub on_row: bool,
+    /// On a column or a buffer.
+    pub on_inputs: bool,
+    /// A bit for the variable of each enclosing reduction, the outermost lowest.
+    variables: u32,
+}
 
-/// What a node's value depends on: a bit for each reduction variable, and these two.
-pub const ON_ROW: u32 = 1 << 31;
-pub const ON_MEMORY: u32 = 1 << 30;
+impl Dependence {
+    pub fn on_variable(self, variable: u32) -> bool {
+        self.variables >> variable & 1 == 1
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Facts {
-    real: bool,
-    depends: u32,
+    /// Of the variables that the value depends on, the one that changes most often.
+    pub fn innermost_variable(self) -> Option<u32> {
+        self.variables.checked_ilog2()
+    }
+
+    fn union(self, other: Dependence) -> Dependence {
+        Dependence {
+            on_row: self.on_row | other.on_row,
+            on_inputs: self.on_inputs | other.on_inputs,
+            variables: self.variables | other.variables,
+        }
+    }
+}
+
+/// What is worked out once for each node, when it is inserted.
+#[derive(Clone, Copy, Debug)]
+struct NodeFacts {
+    is_real: bool,
+    dependence: Dependence,
     depth: u32,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     nodes: IndexSet<Node, foldhash::fast::RandomState>,
-    facts: Vec<Facts>,
+    facts: Vec<NodeFacts>,
 }
 
 impl PartialEq for Graph {
@@ -102,34 +147,39 @@ impl PartialEq for Graph {
 impl std::ops::Index<Id> for Graph {
     type Output = Node;
     fn index(&self, id: Id) -> &Node {
-        &self.nodes[id]
+        &self.nodes[id.0]
     }
 }
 
 impl Graph {
-    pub fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         self.facts.len()
     }
 
     pub fn is_real(&self, id: Id) -> bool {
-        self.facts[id].real
+        self.facts[id.0].is_real
     }
 
-    pub fn depth(&self, id: Id) -> u32 {
-        self.facts[id].depth
+    pub(super) fn depth(&self, id: Id) -> u32 {
+        self.facts[id.0].depth
     }
 
-    pub(super) fn depends(&self, id: Id) -> u32 {
-        self.facts[id].depends
+    pub(super) fn dependence(&self, id: Id) -> Dependence {
+        self.facts[id.0].dependence
     }
 
     pub fn varies_by_row(&self, id: Id) -> bool {
-        self.depends(id) & ON_ROW != 0
+        self.dependence(id).on_row
+    }
+
+    /// Whether the value changes from one term to the next of the reduction over `variable`.
+    pub(super) fn varies_with(&self, id: Id, variable: u32) -> bool {
+        self.dependence(id).on_variable(variable)
     }
 
     /// Whether the value needs no row and no buffer.
     pub fn is_closed(&self, id: Id) -> bool {
-        self.depends(id) == 0
+        self.dependence(id) == Dependence::default()
     }
 
     pub fn as_constant(&self, id: Id) -> Option<Number> {
@@ -140,27 +190,41 @@ impl Graph {
         }
     }
 
-    /// The nodes that `roots` need, in order.
-    pub fn reachable(&self, roots: &[Id], descend: impl Fn(Id) -> Vec<Id>) -> Vec<Id> {
-        let mut needed = std::collections::BTreeSet::new();
+    /// The operands of a node, if it applies `op`.
+    pub(super) fn operands_if(&self, id: Id, op: Op) -> Option<&[Id]> {
+        match &self[id] {
+            Node::Apply(function, operands) if function.op() == op => Some(operands),
+            _ => None,
+        }
+    }
+
+    /// The `roots` and all that `descend` leads to from them, operands first.
+    pub(super) fn reachable(&self, roots: &[Id], descend: impl Fn(Id) -> Vec<Id>) -> Vec<Id> {
+        let mut reached = BTreeSet::new();
         let mut pending = roots.to_vec();
         while let Some(id) = pending.pop() {
-            if needed.insert(id) {
+            if reached.insert(id) {
                 pending.extend(descend(id));
             }
         }
-        needed.into_iter().collect()
+        reached.into_iter().collect()
+    }
+
+    /// The `roots` and all that they are computed from, operands first.
+    pub(super) fn ids_needed_by(&self, roots: &[Id]) -> Vec<Id> {
+        self.reachable(roots, |id| self[id].operands())
     }
 
     pub fn needed_by(&self, roots: &[Id]) -> impl Iterator<Item = &Node> {
-        self.reachable(roots, |id| self[id].operands()).into_iter().map(|id| &self[id])
+        self.ids_needed_by(roots).into_iter().map(|id| &self[id])
     }
 
-    /// The reductions among them that have one value in each row, not one for each term of another.
+    /// The reductions that `roots` need and that have one value in each row, not one for each term
+    /// of another reduction.
     pub fn outer_reductions(&self, roots: &[Id]) -> Vec<Id> {
-        let mut ids = self.reachable(roots, |id| self[id].operands());
+        let mut ids = self.ids_needed_by(roots);
         ids.retain(|&id| {
-            matches!(self[id], Node::Reduce { .. }) && self.depends(id) & !(ON_ROW | ON_MEMORY) == 0
+            matches!(self[id], Node::Reduce { .. }) && self.dependence(id).variables == 0
         });
         ids
     }
@@ -172,188 +236,52 @@ impl Graph {
         self.needed_by(roots).filter_map(slot).collect()
     }
 
-    pub fn constant(&mut self, number: Number) -> Id {
-        self.add(Node::Constant(number))
-    }
-
-    pub fn int(&mut self, n: impl Into<i128>) -> Id {
-        self.constant(Number::int(n))
-    }
-
-    pub fn real(&mut self, x: f64) -> Id {
-        self.constant(Number::real(x))
-    }
-
-    pub fn to_real(&mut self, id: Id) -> Id {
-        if self.is_real(id) { id } else { self.apply(Self::primitive("#real", false), &[id]) }
-    }
-
-    /// The primitive overload of `name` for integers or for reals.
-    pub(super) fn primitive(name: &str, real: bool) -> &'static Function {
-        let mut primitives =
-            reference::overloads(name).iter().filter(|f| f.as_primitive().is_some());
-        let found = if real { primitives.next_back() } else { primitives.next() };
-        found.unwrap_or_else(|| unreachable!("`{name}` is a registered primitive"))
-    }
-
-    /// Applies the primitive called `name`.
-    pub fn call(&mut self, name: &str, operands: &[Id]) -> Id {
-        let real = operands.iter().any(|&id| self.is_real(id));
-        self.apply(Self::primitive(name, real), operands)
-    }
-
-    /// `name(x, constant)`.
-    pub fn with_real(&mut self, name: &str, x: Id, constant: f64) -> Id {
-        let constant = self.real(constant);
-        self.call(name, &[x, constant])
-    }
-
-    pub fn with_int(&mut self, name: &str, x: Id, constant: impl Into<i128>) -> Id {
-        let constant = self.int(constant);
-        self.call(name, &[x, constant])
-    }
-
-    pub fn integral(&mut self, x: Id, mode: Rounding) -> Id {
-        if self.is_real(x) { self.with_int("#integer", x, mode as u8) } else { x }
-    }
-
-    pub(super) fn clamped(&mut self, n: Id, least: i128, greatest: i128) -> Id {
-        let raised = self.with_int("max", n, least);
-        self.with_int("min", raised, greatest)
-    }
-
-    pub(super) fn rounded(&mut self, x: Id, to: Scalar, mode: Rounding) -> Id {
-        let operands = [x, self.int(to as u8), self.int(mode as u8)];
-        self.call("#round", &operands)
-    }
-
-    /// The ULP of `x` in a floating type.
-    pub fn spacing(&mut self, x: Id, scalar: Scalar) -> Id {
-        self.with_int("#spacing", x, scalar as u8)
-    }
-
-    pub(super) fn apply(&mut self, function: &'static Function, operands: &[Id]) -> Id {
-        let promoted = (operands.iter().zip(&function.parameters))
-            .map(|(&id, (kind, _))| if *kind == Kind::Real { self.to_real(id) } else { id })
-            .collect();
-        self.add(Node::Apply(function, promoted))
-    }
-
-    pub fn select(&mut self, condition: Id, then: Id, otherwise: Id) -> Id {
-        let real = self.is_real(then) || self.is_real(otherwise);
-        let [then, otherwise] =
-            [then, otherwise].map(|id| if real { self.to_real(id) } else { id });
-        self.add(Node::Select([condition, then, otherwise]))
-    }
-
-    /// A function of constants, as a constant, unless it has no value or too little is known of it.
-    fn folded(&mut self, function: &'static Function, operands: &[Id]) -> Option<Id> {
-        let enclosed = |&id: &Id| match self[id] {
-            Node::Folded { value, radius, .. } => {
-                Some(Enclosed::Real(Enclosure::around(value, Some(radius))))
-            }
-            _ => Some(Enclosed::constant(self.as_constant(id)?, Precision::FIRST)),
-        };
-        let values: Vec<_> = operands.iter().map(enclosed).collect::<Option<_>>()?;
-        let first = match Wide::apply(function, &values, Precision::FIRST) {
-            Err(Unsettled::Fault(_)) => return None,
-            Ok(exact) if exact.as_real().is_none_or(Enclosure::is_exact_constant) => {
-                return Some(self.constant(exact.number()));
-            }
-            other => other.ok(),
-        };
-        let from = self.insert(Node::Apply(function, operands.to_vec()));
-        if self.depth(from) > MAX_GRAPH_DEPTH {
-            return None;
-        }
-        let is_enough = |real: &Enclosure<Wide>| real.is_good_to(80) && !real.is_beyond();
-        let found = match first {
-            Some(found) if found.as_real().is_some_and(is_enough) => found,
-            _ => Exact::new(self, 0)
-                .settle(from, Inputs::default(), |real, _| is_enough(real))
-                .ok()?,
-        };
-        Some(match found {
-            Enclosed::Real(real) if !real.is_exact_constant() => {
-                let radius = real.radius().copied().unwrap_or(real.mid.abs().scale(-126));
-                self.insert(Node::Folded { value: real.mid, radius, from })
-            }
-            exact => self.constant(exact.number()),
-        })
-    }
-
-    /// The same value in fewer steps, where that is plain.
-    fn simplified(&mut self, node: &Node) -> Option<Id> {
-        match node {
-            Node::Apply(function, operands) => {
-                let constants: Vec<_> = operands.iter().map(|&id| self.as_constant(id)).collect();
-                let (zero, one) = (Some(Number::int(0)), Some(Number::int(1)));
-                match (function.name, &constants[..]) {
-                    ("+" | "-" | "<<" | ">>", [_, right]) if *right == zero => {
-                        return Some(operands[0]);
-                    }
-                    ("*" | "/", [_, right]) if *right == one => return Some(operands[0]),
-                    ("+", [left, _]) if *left == zero => return Some(operands[1]),
-                    _ => {}
-                }
-                constants.iter().all(Option::is_some).then(|| self.folded(function, operands))?
-            }
-            Node::Select([_, then, otherwise]) if then == otherwise => Some(*then),
-            Node::Select([condition, then, otherwise]) => {
-                Some(if self.as_constant(*condition)?.is_true() { *then } else { *otherwise })
-            }
-            Node::Within { index, length, .. } => match self[*index] {
-                Node::Row { rows } if rows <= *length => Some(*index),
-                Node::Constant(Number::Int(n)) if n >= 0 && n < i128::from(*length) => Some(*index),
-                _ => None,
-            },
-            Node::Pick { table, index } => {
-                Some(self.constant(table[self.as_constant(*index)?.to_integer().as_usize()]))
-            }
-            _ => None,
-        }
-    }
-
-    pub fn add(&mut self, node: Node) -> Id {
-        self.simplified(&node).unwrap_or_else(|| self.insert(node))
-    }
-
-    fn insert(&mut self, node: Node) -> Id {
-        if let Some(id) = self.nodes.get_index_of(&node) {
-            return id;
+    /// Stores a node as it is, or finds its equal. [`Graph::add`] simplifies it first.
+    pub(super) fn insert(&mut self, node: Node) -> Id {
+        if let Some(position) = self.nodes.get_index_of(&node) {
+            return Id(position);
         }
         let operands = node.operands();
-        let inherited = operands.iter().fold(0, |all, &id| all | self.depends(id));
-        let (real, depends) = match &node {
-            Node::Constant(number) => (number.is_real(), 0),
-            Node::Folded { .. } => (true, 0),
-            Node::Column { scalar, .. } => (scalar.is_float(), ON_ROW | ON_MEMORY),
-            Node::Row { .. } => (false, ON_ROW),
-            Node::Variable(level) => (false, 1 << level),
-            Node::Apply(function, _) => (function.result == Kind::Real, inherited),
-            Node::Select([_, then, _]) => (self.is_real(*then), inherited),
-            Node::Within { .. } => (false, inherited),
-            Node::Load { scalar, .. } => (scalar.is_float(), inherited | ON_MEMORY),
-            Node::Pick { table, .. } => (table[0].is_real(), inherited),
-            Node::Reduce { variable, range: [from, to], body, .. } => {
-                let outside = self.depends(*body) & !(1 << variable);
-                (self.is_real(*body), outside | self.depends(*from) | self.depends(*to))
-            }
-        };
         let depth = match node {
             Node::Folded { from, .. } => self.depth(from),
             _ => 1 + operands.iter().map(|&id| self.depth(id)).max().unwrap_or(0),
         };
-        self.facts.push(Facts { real, depends, depth });
-        self.nodes.insert_full(node).0
+        let is_real = self.gives_real(&node);
+        let dependence = self.dependence_of(&node, &operands);
+        self.facts.push(NodeFacts { is_real, dependence, depth });
+        Id(self.nodes.insert_full(node).0)
     }
 
-    /// `table[index]`, all reals if one of them is.
-    pub fn pick(&mut self, table: &[Number], index: Id, name: &str) -> Id {
-        let real = table.iter().any(|number| number.is_real());
-        let index = self.add(Node::Within { index, length: table.len() as u64, name: name.into() });
-        let table =
-            table.iter().map(|&n| if real { Number::Real(n.to_wide()) } else { n }).collect();
-        self.add(Node::Pick { table, index })
+    fn gives_real(&self, node: &Node) -> bool {
+        match node {
+            Node::Constant(number) => number.is_real(),
+            Node::Folded { .. } => true,
+            Node::Row { .. } | Node::Variable(_) | Node::Within { .. } => false,
+            Node::Column { scalar, .. } | Node::Load { scalar, .. } => scalar.is_float(),
+            Node::Apply(function, _) => function.result == NumberKind::Real,
+            Node::Select([_, then, _]) => self.is_real(*then),
+            Node::Pick { table, .. } => table[0].is_real(),
+            Node::Reduce { body, .. } => self.is_real(*body),
+        }
+    }
+
+    fn dependence_of(&self, node: &Node, operands: &[Id]) -> Dependence {
+        let none = Dependence::default();
+        let inherited = operands.iter().fold(none, |all, &id| all.union(self.dependence(id)));
+        match *node {
+            Node::Constant(_) | Node::Folded { .. } => none,
+            Node::Column { .. } => Dependence { on_row: true, on_inputs: true, ..none },
+            Node::Row { .. } => Dependence { on_row: true, ..none },
+            Node::Variable(level) => Dependence { variables: 1 << level, ..none },
+            Node::Load { .. } => Dependence { on_inputs: true, ..inherited },
+            Node::Apply(..) | Node::Select(_) | Node::Within { .. } | Node::Pick { .. } => {
+                inherited
+            }
+            Node::Reduce { variable, range: [from, to], body, .. } => {
+                let mut of_body = self.dependence(body);
+                of_body.variables &= !(1 << variable);
+                of_body.union(self.dependence(from)).union(self.dependence(to))
+            }
+        }
     }
 }

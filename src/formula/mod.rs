@@ -1,35 +1,31 @@
-//! Formulas: text → checked graph → a tape evaluated over blocks of lanes.
+//! Formulas, from their text to their values. Each module uses only those above it.
 //!
-//! The tape ([`Machine`]) is the fast path, and marks the lanes that it cannot vouch for. Those go
-//! to the exact path ([`Exact`]), which walks the same graph for one lane.
+//! | module | its job |
+//! |---|---|
+//! | `syntax` | text to a syntax tree |
+//! | `scope` | the names that a formula can use |
+//! | `graph` | the checked form: scalar operations, of which equal ones are one node |
+//! | `op` | overloaded operators, with which Rust code writes formulas of its own |
+//! | `eval` | the values of nodes, on the fast path and on the exact one |
+//! | `build` | adds nodes to a graph, and folds constants on the exact path |
+//! | `image` | the reference sampler and the conversions of texels, as nodes |
+//! | `check` | a syntax tree to nodes, or to problems |
+//! | `error_bound` | how far a device's evaluation of a node may be off, as another node |
 
-mod bits;
-mod call;
+mod build;
 mod check;
-mod derive;
-mod exact;
-mod fetch;
+mod error_bound;
+mod eval;
 mod graph;
-mod intrinsic;
-mod lex;
-mod machine;
-mod parse;
-mod place;
-mod products;
-mod reduce;
-mod sample;
+mod image;
+mod op;
 mod scope;
-mod tape;
-mod texel;
-mod walk;
+mod syntax;
 
-pub use check::{Checker, Term};
-pub use derive::{Approximate, Computation, Draw, derived_bound};
-pub use exact::{Attempt, Exact, Flush, Inputs, UNSETTLED};
+pub use check::{Checker, INTRINSICS, MAX_LANES, Term};
+pub use error_bound::{Approximate, Computation, Draw, derived_bound};
+pub use eval::{Attempt, Evaluator, Exact, Flush, Inputs, Machine, RowFault, Tape, UNSETTLED};
 pub use graph::{Graph, Id, Node};
-pub use intrinsic::INTRINSICS;
-pub use machine::Machine;
-pub use parse::{Expr, MAX_DEPTH, not_a_power, parse};
-pub use place::MAX_LANES;
+pub use op::Tree;
 pub use scope::{Binding, Definition, Memory, Scope};
-pub use tape::Tape;
+pub use syntax::{Expr, MAX_DEPTH, not_a_power, parse};

@@ -1,6 +1,6 @@
 //! The names that a formula can use.
 
-use super::parse::Expr;
+use super::syntax::Expr;
 use crate::value::{Element, Number, Scalar, Texture, Vector};
 use foldhash::HashMap;
 use std::cell::Cell;

@@ -1,13 +1,18 @@
 //! How a reference function is declared.
 
+use super::op::{MathOp, Op};
 use crate::value::{Block, Integer, Number, Wide};
 use std::hash::{Hash, Hasher};
 
-/// Why a function has no value, worded to follow "the formula ".
-pub type Fault = &'static str;
+pub use super::op::Role; // ALIAS
+pub use NoValue as Fault; // ALIAS
 
+/// Why a function has no value, worded to follow "the formula ".
+pub type NoValue = &'static str;
+
+/// What a parameter takes, or a function gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum NumberKind {
     Int,
     Real,
     /// An integer that is 1 or 0.
@@ -26,54 +31,6 @@ pub enum Shape {
     Unknown,
 }
 
-/// What a primitive on reals is, for the passes that treat some of them in a way of their own.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Negate,
-    /// `fabs`.
-    Magnitude,
-    /// `fmin`.
-    Least,
-    /// `fmax`.
-    Greatest,
-    Compare,
-    /// An integer as a real.
-    ToReal,
-    /// `ldexp`.
-    Scale,
-    /// Whether a real is finite, infinite or NaN.
-    Classify,
-    /// A function such as `floor`, which is constant between steps at short numbers.
-    Step,
-    Other,
-}
-
-impl Role {
-    fn of(name: &str) -> Role {
-        match name {
-            "+" => Role::Add,
-            "-" => Role::Subtract,
-            "*" => Role::Multiply,
-            "/" => Role::Divide,
-            "#negate" => Role::Negate,
-            "fabs" => Role::Magnitude,
-            "fmin" => Role::Least,
-            "fmax" => Role::Greatest,
-            "<" | "<=" | "==" | "!=" => Role::Compare,
-            "#real" => Role::ToReal,
-            "ldexp" => Role::Scale,
-            "isnan" | "isinf" | "isfinite" => Role::Classify,
-            "floor" | "ceil" | "trunc" | "rint" | "round" | "logb" | "signbit" => Role::Step,
-            "#round" | "#integer" | "#to_bits" | "#spacing" => Role::Step,
-            _ => Role::Other,
-        }
-    }
-}
-
 /// The operands of a fast form.
 pub struct Call<'a> {
     pub args: &'a [&'a Block],
@@ -83,15 +40,17 @@ pub struct Call<'a> {
     pub precise: bool,
 }
 
-type Exact = dyn Fn(&[Number]) -> Result<Number, Fault> + Send + Sync;
+type ExactForm = dyn Fn(&[Number]) -> Result<Number, NoValue> + Send + Sync;
 /// Returns false to decline the block, which is then evaluated lane by lane.
-type Fast = dyn Fn(&Call, &mut Block) -> bool + Send + Sync;
+type FastForm = dyn Fn(&Call, &mut Block) -> bool + Send + Sync;
 
+/// A function that is written in Rust.
 pub struct Primitive {
-    pub exact: Box<Exact>,
+    pub exact: Box<ExactForm>,
     /// Never sees integers beyond 64 bits.
-    pub fast: Option<Box<Fast>>,
+    pub fast: Option<Box<FastForm>>,
     shape: Shape,
+    op: Op,
     role: Role,
     pub(super) transcendental: bool,
     /// For an exact form that cancels near the function's zeros: its absolute error at an argument.
@@ -100,27 +59,30 @@ pub struct Primitive {
 
 pub enum Body {
     Primitive(Primitive),
+    /// The text of a formula over the parameters, which the checker expands at each call.
     Formula(&'static str),
 }
 
+/// One overload of a function. Two are equal only if they are the same entry of the registry.
 pub struct Function {
     /// As in C, with the kinds `int`, `real`, `bool` and `any`.
     pub signature: &'static str,
     pub name: &'static str,
-    pub parameters: Vec<(Kind, &'static str)>,
-    pub result: Kind,
+    pub parameters: Vec<(NumberKind, &'static str)>,
+    pub result: NumberKind,
     /// Empty for operators and for the helpers of other functions.
     pub doc: &'static str,
     pub body: Body,
 }
 
-fn declarator(text: &'static str) -> (Kind, &'static str) {
+/// Splits a part of a signature, such as `real x`.
+fn declarator(text: &'static str) -> (NumberKind, &'static str) {
     match text.trim().split_once(' ') {
-        Some(("int", name)) => (Kind::Int, name),
-        Some(("real", name)) => (Kind::Real, name),
-        Some(("bool", name)) => (Kind::Bool, name),
-        Some((_, name)) => (Kind::Any, name),
-        None => (Kind::Any, text),
+        Some(("int", name)) => (NumberKind::Int, name),
+        Some(("real", name)) => (NumberKind::Real, name),
+        Some(("bool", name)) => (NumberKind::Bool, name),
+        Some((_, name)) => (NumberKind::Any, name),
+        None => (NumberKind::Any, text),
     }
 }
 
@@ -140,13 +102,16 @@ impl Function {
     pub(super) fn primitive(
         signature: &'static str,
         doc: &'static str,
-        exact: impl Fn(&[Number]) -> Result<Number, Fault> + Send + Sync + 'static,
+        exact: impl Fn(&[Number]) -> Result<Number, NoValue> + Send + Sync + 'static,
     ) -> Function {
+        let (result, name) = declarator(signature.split('(').next().unwrap_or(signature));
+        let op = Op::declared_as(name);
         let primitive = Primitive {
             exact: Box::new(exact),
             fast: None,
             shape: Shape::Unknown,
-            role: Role::of(declarator(signature.split('(').next().unwrap_or(signature)).1),
+            op,
+            role: op.role(result == NumberKind::Real),
             transcendental: false,
             error_near_zeros: None,
         };
@@ -168,7 +133,7 @@ impl Function {
     pub(super) fn integer(
         signature: &'static str,
         doc: &'static str,
-        exact: fn(Integer, Integer) -> Result<Integer, Fault>,
+        exact: fn(Integer, Integer) -> Result<Integer, NoValue>,
     ) -> Function {
         Self::primitive(signature, doc, move |args| {
             exact(args[0].to_integer(), args[args.len() - 1].to_integer()).map(Number::Int)
@@ -207,6 +172,11 @@ impl Function {
         self.as_primitive().map_or(Shape::Unknown, |primitive| primitive.shape)
     }
 
+    #[inline]
+    pub fn op(&self) -> Op {
+        self.as_primitive().map_or(Op::Math(MathOp::Other), |primitive| primitive.op)
+    }
+
     pub fn role(&self) -> Role {
         self.as_primitive().map_or(Role::Other, |primitive| primitive.role)
     }
@@ -217,8 +187,10 @@ impl Function {
     }
 
     /// The exact form of a primitive.
-    pub fn evaluate(&self, args: &[Number]) -> Result<Number, Fault> {
-        (self.as_primitive().ok_or("uses a function that was not expanded")?.exact)(args)
+    pub fn evaluate(&self, args: &[Number]) -> Result<Number, NoValue> {
+        (self.as_primitive().expect("the checker expands every function that is a formula").exact)(
+            args,
+        )
     }
 
     pub fn as_primitive(&self) -> Option<&Primitive> {

@@ -9,12 +9,16 @@ mod enclosure;
 mod exact;
 mod fast;
 mod function;
+mod op;
 mod operators;
 mod roundoff;
 
 pub use accuracy::{Growth, Relaxed, relaxed_limit, standard_ulp};
 pub use enclosure::{Attempted, Enclosed, Enclosure, Precision, Real, Unsettled};
-pub use function::{Body, Call, Fault, Function, Kind, Primitive, Role, Shape};
+pub use function::NoValue as Fault; // ALIAS
+pub use function::NumberKind as Kind; // ALIAS
+pub use function::{Body, Call, Function, NoValue, NumberKind, Primitive, Shape};
+pub use op::{Conversion, IntegerOp, MathOp, Op, Relation, Role};
 
 use builtins::{common, integer, math, primes, transcendental};
 use indexmap::IndexMap;

@@ -1,13 +1,24 @@
-//! Operators and conversions. Names that start with `#` are out of reach of a formula's text.
+//! The operators, and the conversions that casts are made of.
 
-use super::function::{Call, Fault, Function};
+use super::function::{Call, Function, NoValue};
+use super::op::Op;
 use crate::value::{Ball, Block, Integer, LANES, Number, Rounding, Scalar, Wide};
 use crate::{any_lane, each_lane, with_format, with_rounding};
 use std::cmp::Ordering;
 
-const TOO_LARGE: Fault = "makes an integer of more than 255 bits";
-const BY_ZERO: Fault = "divides an integer by zero";
-const NEGATIVE_SHIFT: Fault = "shifts by a negative count";
+const TOO_LARGE: NoValue = "makes an integer of more than 255 bits";
+const BY_ZERO: NoValue = "divides an integer by zero";
+const NEGATIVE_SHIFT: NoValue = "shifts by a negative count";
+
+impl Op {
+    /// The primitive for this operation. If it has two, `on_reals` chooses.
+    pub fn function(self, on_reals: bool) -> &'static Function {
+        let overloads = self.names().flat_map(super::overloads);
+        let mut primitives = overloads.filter(|function| function.as_primitive().is_some());
+        let found = if on_reals { primitives.next_back() } else { primitives.next() };
+        found.expect("every operation that has a name is registered under it")
+    }
+}
 
 /// A fast form on balls.
 macro_rules! balls {
@@ -31,7 +42,8 @@ pub(super) use balls;
 macro_rules! integers {
     (|$a:pat_param, $b:pat_param| $value_and_wrong:expr) => {
         |call: &$crate::reference::Call, out: &mut $crate::value::Block| {
-            let ((first, second), count) = (call.pair(), call.count);
+            let (first, second) = call.pair();
+            let count = call.count;
             !$crate::any_lane!(lane => {
                 let ($a, $b) = (first.int[lane], second.int[lane]);
                 let (value, wrong): (i64, bool) = $value_and_wrong;
@@ -43,6 +55,8 @@ macro_rules! integers {
 }
 pub(super) use integers;
 
+/// A comparison of integers and one of reals. `$holds` takes whether the first real is less than
+/// the second, and whether they are equal.
 macro_rules! comparison {
     ($operator:tt, $holds:expr) => {
         [
@@ -72,21 +86,25 @@ macro_rules! comparison {
     };
 }
 
-/// An `f64` that holds a small integer, as that integer, in a way that AVX2 has too.
+/// An `f64` that holds an integer below 2^51, as that integer. AVX2 has no instruction for that.
 #[inline(always)]
 fn small_integer(x: f64) -> i64 {
+    // With 1.5 × 2^52 added, every such value lies from 2^52 to 2^53, where one step of the bits is 1.
     const MAGIC: f64 = 6755399441055744.0;
     ((x + MAGIC).to_bits() as i64).wrapping_sub(MAGIC.to_bits() as i64)
 }
 
 /// The truncated quotient, and whether it is wrong. Unlike integer division, this vectorizes.
+///
+/// A quotient that is not whole is at least `1 / |b|` from the next integer, and rounding moves it
+/// by at most `2^-53 × |a / b|`. For operands below 2^51 that is less, so truncation is right.
 #[inline(always)]
 fn quotient(a: i64, b: i64) -> (i64, bool) {
     let large = (a.unsigned_abs() | b.unsigned_abs()) >> 51 != 0;
     (small_integer((a as f64 / b as f64).trunc()), large | (b == 0))
 }
 
-fn shift_left(a: Integer, count: Integer) -> Result<Integer, Fault> {
+fn shift_left(a: Integer, count: Integer) -> Result<Integer, NoValue> {
     match count {
         _ if count < 0 => Err(NEGATIVE_SHIFT),
         _ if a == 0 => Ok(a),
@@ -95,8 +113,9 @@ fn shift_left(a: Integer, count: Integer) -> Result<Integer, Fault> {
     }
 }
 
-fn multiply(a: Integer, b: Integer) -> Result<Integer, Fault> {
+fn multiply(a: Integer, b: Integer) -> Result<Integer, NoValue> {
     let zeros = a.unsigned_abs().leading_zeros() + b.unsigned_abs().leading_zeros();
+    // A product has no more bits than its factors together, and the checked form is far slower.
     if zeros > 256 { Ok(a.wrapping_mul(b)) } else { a.checked_mul(b).ok_or(TOO_LARGE) }
 }
 
@@ -114,11 +133,13 @@ fn selected<T: Copy>(call: &Call, position: usize, choices: &[T]) -> T {
 }
 
 fn round_block(call: &Call, out: &mut Block) -> bool {
-    let (x, rounding) = (call.args[0], selected(call, 2, &Rounding::ALL));
+    let x = call.args[0];
+    let rounding = selected(call, 2, &Rounding::ALL);
     let Some(format) = selected(call, 1, &Scalar::ALL).format() else { return false };
     with_rounding!(format, rounding, F, mode => out.any_doubt = any_lane!(lane => {
         let (rounded, certain) = x.ball(lane).round(F, mode!());
-        (out.mid[lane], out.doubt[lane]) = (rounded, !certain);
+        out.mid[lane] = rounded;
+        out.doubt[lane] = !certain;
         !certain
     }));
     out.mark_exact();
@@ -152,6 +173,7 @@ fn to_integer_block(call: &Call, out: &mut Block) -> bool {
         #[inline(always)]
         |x| mode.to_integral(x) + 0.0,
     );
+    // Each half of 32 bits is small enough for `small_integer`.
     out.any_doubt = any_lane!(lane => {
         let high = (out.mid[lane] / 4294967296.0).floor();
         let low = high.mul_add(-4294967296.0, out.mid[lane]);
@@ -175,6 +197,7 @@ fn arithmetic() -> Vec<Function> {
                 let difference = a.wrapping_sub(b);
                 (difference, (a ^ b) & (a ^ difference) < 0)
             })),
+        // 9e18 is 2% below 2^63, far more than the three roundings of this estimate can hide.
         Function::integer("int *(int a, int b)", "", multiply)
             .fast(integers!(|a, b| (a.wrapping_mul(b), (a as f64 * b as f64).abs() > 9e18))),
         Function::integer("int /(int a, int b)", "", |a, b| a.checked_div(b).ok_or(BY_ZERO))
@@ -256,14 +279,16 @@ fn conversions() -> Vec<Function> {
     ]
 }
 
-fn from_bits(x: &[Number]) -> Result<Number, Fault> {
+fn from_bits(x: &[Number]) -> Result<Number, NoValue> {
     let scalar = scalar_of(x[1]);
     Ok(Number::from_bits(scalar, x[0].to_integer().as_u64() & scalar.mask()))
 }
 
 fn from_bits_block(call: &Call, out: &mut Block) -> bool {
-    let (n, scalar) = (call.args[0], selected(call, 1, &Scalar::ALL));
-    let (mut bits, mask) = ([0; LANES], scalar.mask());
+    let n = call.args[0];
+    let scalar = selected(call, 1, &Scalar::ALL);
+    let mask = scalar.mask();
+    let mut bits = [0; LANES];
     each_lane!(lane => bits[lane] = n.int[lane] as u64 & mask);
     out.decode(scalar, &bits);
     true

@@ -30,12 +30,15 @@ fn residue_block(call: &Call, out: &mut Block) -> bool {
     out.fill_balls(
         #[inline(always)]
         |lane| {
-            let (x, step) = (xs.ball(lane), steps.mid[lane]);
+            let x = xs.ball(lane);
+            let step = steps.mid[lane];
+            // The step is a power of two, so this much is exact.
             let head = x.mid - (x.mid / step).round_ties_even() * step;
             let rest = head + x.low;
+            // One addition loses at most its smaller operand, and at most an epsilon of its result.
             let radius = x.radius + x.low.abs().min(rest.abs() * f64::EPSILON);
             let to_tie = 0.5 * step - rest.abs();
-
+            // Half a step from a multiple, the residue jumps by a whole step.
             let may_jump = !x.is_exact() & (to_tie <= 2.0 * radius);
             let radius = if may_jump { radius + step } else { radius };
             let known = x.mid.is_finite() & steps.ball(lane).is_exact() & rest.is_finite();

@@ -208,7 +208,7 @@ impl Binder<'_> {
                     continue;
                 };
                 roots.extend(acceptance.roots());
-                let own_result = |id: usize| {
+                let own_result = |id: crate::formula::Id| {
                     matches!(self.graph[id], Node::Load { slot: from, index, .. }
                     if from == count + slot && matches!(self.graph[index], Node::Row { .. }) && argument.leaves.len() == 1)
                 };

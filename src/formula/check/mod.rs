@@ -1,11 +1,19 @@
 //! Type-checks a formula, lane by lane, into the graph.
 
+mod call;
+mod image;
+mod intrinsic;
+mod place;
+
+pub use intrinsic::INTRINSICS;
+pub use place::MAX_LANES;
+
 use super::graph::{Graph, Id, MAX_GRAPH_DEPTH, Node};
-use super::parse::{Expr, Form, MAX_DEPTH};
-use super::place::Place;
 use super::scope::{Binding, Definition, Scope};
+use super::syntax::{Expr, Form, MAX_DEPTH};
 use crate::diagnostic::{Problem, Span};
 use crate::value::{Arithmetic, Element, Number, Scalar, Vector, WIDTHS, Wide};
+use place::Place;
 use std::collections::HashMap;
 
 /// Sub-formulas expand where they are used, so a short text can mean a great deal of work.

@@ -1,10 +1,10 @@
 //! Checks casts and the functions of types, which are not functions of numbers alone.
 
-use super::check::{Checker, Locals, Term, Value};
-use super::graph::{Graph, Id, Node};
-use super::parse::{Expr, Form};
-use super::scope::Binding;
+use super::{Checker, Locals, Term, Value};
 use crate::diagnostic::{Problem, Span};
+use crate::formula::graph::{Graph, Id};
+use crate::formula::scope::Binding;
+use crate::formula::syntax::{Expr, Form};
 use crate::reference::standard_ulp;
 use crate::value::{Element, Number, Rounding, Scalar, Vector};
 
@@ -84,22 +84,11 @@ fn convert(graph: &mut Graph, x: Id, to: Scalar, how: Conversion, default: Round
 }
 
 fn reinterpret(graph: &mut Graph, x: Id, from: Scalar, to: Scalar) -> Id {
-    let bits = match graph[x].clone() {
-        // Reading the input again keeps the payload of a NaN.
-        Node::Column { column, scalar } if scalar == from => {
-            return graph.add(Node::Column { column, scalar: to });
-        }
-        Node::Load { slot, scalar, index, stride, offset } if scalar == from => {
-            return graph.add(Node::Load { slot, scalar: to, index, stride, offset });
-        }
-        _ if from.is_float() => {
-            let code = graph.int(from as u8);
-            graph.call("#to_bits", &[x, code])
-        }
-        _ => x,
-    };
-    let code = graph.int(to as u8);
-    graph.call(if to.is_float() { "#from_bits" } else { "#wrap" }, &[bits, code])
+    if let Some(reread) = graph.reread(x, from, to) {
+        return reread;
+    }
+    let bits = if from.is_float() { graph.bits_of(x, from) } else { x };
+    graph.value_of_bits(bits, to)
 }
 
 impl Checker<'_> {

@@ -80,7 +80,7 @@ pub(super) fn is_plain(graph: &Graph, draws: &[Draw], term: Id) -> bool {
 
 impl Classifier<'_> {
     fn varies(&self, id: Id) -> bool {
-        self.graph.depends(id) >> self.variable & 1 == 1
+        self.graph.varies_with(id, self.variable)
     }
 
     /// Whether an index moves by a fixed step, so that each term reads an element of its own.

@@ -1,25 +1,34 @@
 //! One attempt of the exact path: walks the graph for one row, at one precision.
 
-use super::exact::{Inputs, RowState};
-use super::graph::{Graph, Id, Node, ON_MEMORY, ON_ROW};
-use crate::reference::{Attempted, Enclosed, Enclosure, Precision, Real, Role, Unsettled};
-use crate::value::{Integer, Number, Wide};
+use super::inputs::Inputs;
+use super::row::{Epoch, RowState};
+use crate::formula::graph::{Graph, Id, Node};
+use crate::reference::{Attempted, Enclosed, Enclosure, Function, Op, Precision, Real, Unsettled};
+use crate::value::{Integer, Long, Number, Wide};
 use foldhash::HashMap;
 
+/// More than reductions can nest.
 const MAX_LEVELS: usize = 30;
+
+/// A value, and the epoch of the last change that it has taken in.
+#[derive(Clone, Copy)]
+struct Dated<T> {
+    epoch: Epoch,
+    value: T,
+}
 
 pub(super) struct Walk<'a, R> {
     graph: &'a Graph,
     precision: Precision,
-    /// Each node's value, and the epoch in which it was computed.
-    values: Vec<Option<(u64, Enclosed<R>)>>,
-    /// Each reduction variable's value, and the epoch at which it took it.
-    variables: [(u64, Integer); MAX_LEVELS],
+    /// By the position of the node.
+    values: Vec<Option<Dated<Enclosed<R>>>>,
+    /// By the depth of the reduction.
+    variables: [Dated<Integer>; MAX_LEVELS],
     /// Values of this row's reductions that need not be computed.
-    pub given: HashMap<Id, Enclosed<R>>,
+    given: HashMap<Id, Enclosed<R>>,
     steps_left: u64,
     /// The row's epoch for which `steps_left` counts.
-    steps_epoch: u64,
+    steps_epoch: Epoch,
 }
 
 impl<'a, R: Real> Walk<'a, R> {
@@ -28,7 +37,7 @@ impl<'a, R: Real> Walk<'a, R> {
             graph,
             precision,
             values: Vec::new(),
-            variables: [(0, Integer::ZERO); MAX_LEVELS],
+            variables: [Dated { epoch: 0, value: Integer::ZERO }; MAX_LEVELS],
             given: HashMap::default(),
             steps_left: 0,
             steps_epoch: 0,
@@ -36,23 +45,22 @@ impl<'a, R: Real> Walk<'a, R> {
     }
 
     pub fn value(&mut self, id: Id, inputs: Inputs, row: &mut RowState) -> Attempted<Enclosed<R>> {
-        let depends = self.graph.depends(id);
-        let valid_since = match depends & !(ON_ROW | ON_MEMORY) {
-            0 if depends & ON_ROW != 0 => row.row_epoch,
-            0 if depends & ON_MEMORY != 0 => row.memory_epoch,
-            0 => 0,
-            variables => self.variables[variables.ilog2() as usize].0,
+        let dependence = self.graph.dependence(id);
+        let epoch = match dependence.innermost_variable() {
+            Some(variable) => self.variables[variable as usize].epoch,
+            None => row.last_change(dependence),
         };
-        if self.values.len() <= id {
-            self.values.resize(id + 1, None);
+        let position = id.position();
+        if self.values.len() <= position {
+            self.values.resize(position + 1, None);
         }
-        if let Some((epoch, value)) = &self.values[id]
-            && *epoch == valid_since
+        if let Some(kept) = &self.values[position]
+            && kept.epoch == epoch
         {
-            return Ok(value.clone());
+            return Ok(kept.value.clone());
         }
         let value = self.compute(id, inputs, row)?;
-        self.values[id] = Some((valid_since, value.clone()));
+        self.values[position] = Some(Dated { epoch, value: value.clone() });
         Ok(value)
     }
 
@@ -72,23 +80,8 @@ impl<'a, R: Real> Walk<'a, R> {
                 Enclosed::exact(row.input(column, scalar, inputs.columns[column].get(row.number)))
             }
             Node::Row { .. } => Enclosed::Int(Integer::from(row.number as u64)),
-            &Node::Variable(level) => Enclosed::Int(self.variables[level as usize].1),
-            Node::Apply(function, operands) => {
-                let mut values = [const { Enclosed::Int(Integer::ZERO) }; 3];
-                for (value, &operand) in values.iter_mut().zip(operands) {
-                    *value = self.value(operand, inputs, row)?;
-                }
-                // A value equals itself however little is known of it, as in `x != x`.
-                let cancels = matches!(function.role(), Role::Compare | Role::Subtract);
-                if cancels && operands[0] == operands[1] {
-                    let same = Enclosed::exact(values[0].number());
-                    values[..2].fill(same);
-                }
-                let values = &values[..operands.len()];
-                row.left_range |=
-                    values.iter().filter_map(Enclosed::as_real).any(Enclosure::is_beyond);
-                R::apply(function, values, self.precision)?
-            }
+            &Node::Variable(level) => Enclosed::Int(self.variables[level as usize].value),
+            Node::Apply(function, operands) => self.apply(function, operands, inputs, row)?,
             &Node::Select([condition, then, otherwise]) => {
                 let holds = self.integer(condition, inputs, row)? != 0;
                 self.value(if holds { then } else { otherwise }, inputs, row)?
@@ -106,7 +99,8 @@ impl<'a, R: Real> Walk<'a, R> {
             &Node::Load { slot, scalar, index, stride, offset } => {
                 let at = offset + stride * self.integer(index, inputs, row)?.as_usize();
                 let bits = scalar.read(inputs.memory[slot], at);
-                if graph.depends(id) == ON_ROW | ON_MEMORY {
+                let dependence = graph.dependence(id);
+                if dependence.on_row && dependence.innermost_variable().is_none() {
                     row.note_read(slot, scalar, bits);
                 }
                 Enclosed::exact(row.input(slot, scalar, bits))
@@ -123,7 +117,8 @@ impl<'a, R: Real> Walk<'a, R> {
                 let shadowed = self.variables[variable as usize];
                 let mut total = Enclosed::exact(identity);
                 for step in 0..count {
-                    self.variables[variable as usize] = (row.next_epoch(), from + i128::from(step));
+                    self.variables[variable as usize] =
+                        Dated { epoch: row.next_epoch(), value: from + i128::from(step) };
                     let term = self.value(body, inputs, row)?;
                     row.left_range |= term.as_real().is_some_and(Enclosure::is_beyond);
                     total = R::apply(combine, &[total, term], self.precision)?;
@@ -132,6 +127,28 @@ impl<'a, R: Real> Walk<'a, R> {
                 total
             }
         })
+    }
+
+    fn apply(
+        &mut self,
+        function: &Function,
+        operands: &[Id],
+        inputs: Inputs,
+        row: &mut RowState,
+    ) -> Attempted<Enclosed<R>> {
+        let mut values = [const { Enclosed::Int(Integer::ZERO) }; 3];
+        for (value, &operand) in values.iter_mut().zip(operands) {
+            *value = self.value(operand, inputs, row)?;
+        }
+        // A value equals itself however little is known of it, as in `x != x`.
+        let cancels = matches!(function.op(), Op::Compare(_) | Op::Subtract);
+        if cancels && operands[0] == operands[1] {
+            let same = Enclosed::exact(values[0].number());
+            values[..2].fill(same);
+        }
+        let values = &values[..operands.len()];
+        row.left_range |= values.iter().filter_map(Enclosed::as_real).any(Enclosure::is_beyond);
+        R::apply(function, values, self.precision)
     }
 
     /// Counts the terms of a reduction against the row's limit.
@@ -152,9 +169,22 @@ impl<'a, R: Real> Walk<'a, R> {
 }
 
 impl Walk<'_, Wide> {
-    /// Forgets every value that came from the inputs.
-    pub fn forget(&mut self) {
-        self.given.clear();
+    /// Forgets every value, and takes those of some reductions as given.
+    pub fn start_from(&mut self, reductions: impl Iterator<Item = (Id, Enclosed<Wide>)>) {
         self.values.clear();
+        self.given.clear();
+        self.given.extend(reductions);
+    }
+}
+
+impl Walk<'_, Long> {
+    /// The value of a node as the final result of this attempt.
+    pub fn in_128_bits(
+        &mut self,
+        id: Id,
+        inputs: Inputs,
+        row: &mut RowState,
+    ) -> Attempted<Enclosed<Wide>> {
+        self.value(id, inputs, row)?.as_result(self.precision)
     }
 }

@@ -1,8 +1,8 @@
 //! The reference sampler, as a part of the graph, so that it runs on both paths.
 
-use super::check::Leeway;
-use super::graph::{Graph, Id, Node};
-use super::scope::Memory;
+use crate::formula::check::Leeway;
+use crate::formula::graph::{Graph, Id, Node};
+use crate::formula::scope::Memory;
 use crate::value::{
     Address, Encoding, ReadLimits, Rounding, Sampler, Scalar, TexelFormat, Texture, power_of_two,
 };
@@ -44,7 +44,7 @@ struct Tap {
 }
 
 /// Reads one level of one layer or face.
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     pub graph: &'a mut Graph,
     pub name: &'a str,
     pub memory: &'a Memory,

@@ -1,12 +1,12 @@
 //! Checks operators, calls of reference functions, and reductions.
 
-use super::check::{Checker, Locals, Term, Value};
-use super::fetch::READS;
-use super::graph::{Graph, Node};
+use super::image::READS;
 use super::intrinsic::INTRINSICS;
-use super::parse::{Expr, parse};
-use super::scope::Binding;
+use super::{Checker, Locals, Term, Value};
 use crate::diagnostic::{Problem, Span};
+use crate::formula::graph::{Graph, Node};
+use crate::formula::scope::Binding;
+use crate::formula::syntax::{Expr, parse};
 use crate::reference::{self, Body, Function, Kind, Role};
 use crate::value::{Integer, Number, Scalar};
 use std::cell::RefCell;

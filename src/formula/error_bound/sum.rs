@@ -74,7 +74,7 @@ impl Nest {
     fn count(&self, graph: &mut Graph) -> Id {
         let mut count = graph.real(1.0);
         for &(variable, range @ [from, to]) in self.levels.iter().rev() {
-            count = if graph.depends(count) >> variable & 1 == 1 {
+            count = if graph.varies_with(count, variable) {
                 Nest { levels: vec![(variable, range)], term: count }.sum(graph, count)
             } else {
                 let length = graph.call("-", &[to, from]);

@@ -1,6 +1,6 @@
 //! The conversions between colours and the codes that a texel stores, as parts of a graph.
 
-use super::graph::{Graph, Id};
+use crate::formula::graph::{Graph, Id};
 use crate::value::{Channel, Encoding, Rounding, Scalar, TexelFormat};
 
 /// How far a written code may be from the exact one, by the standard's conversion rules.
@@ -31,7 +31,7 @@ impl Graph {
     }
 
     /// What a kernel reads for a code, and for sRGB how far half a code moves that.
-    pub(super) fn decoded(
+    pub(crate) fn decoded(
         &mut self,
         code: Id,
         channel: Channel,

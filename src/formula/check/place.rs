@@ -1,17 +1,17 @@
 //! Checks indexing, fields and lanes.
 
-use super::check::{Checker, Locals, Term, Value};
-use super::graph::{Graph, Id, Node};
-use super::parse::{Expr, Form};
-use super::scope::Memory;
+use super::{Checker, Locals, Term, Value};
 use crate::diagnostic::{Problem, Span};
+use crate::formula::graph::{Graph, Id, Node};
+use crate::formula::scope::Memory;
+use crate::formula::syntax::{Expr, Form};
 use crate::value::Element;
 
 pub const MAX_LANES: usize = 4096;
 
 /// A part of a buffer, at byte `offset + index × stride`, that has not been read yet.
 #[derive(Clone, Debug)]
-pub(super) struct Place {
+pub(crate) struct Place {
     name: String,
     slot: usize,
     pub element: Element,

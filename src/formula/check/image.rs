@@ -1,10 +1,10 @@
 //! Checks the reads of an image, and chooses the layer, the cube face and the mip level of each.
 
-use super::check::{Checker, Leeway, Locals, Term, Value};
-use super::graph::{Graph, Id};
-use super::parse::{Expr, Form};
-use super::sample::Reader;
-use super::scope::{Binding, Memory};
+use super::{Checker, Leeway, Locals, Term, Value};
+use crate::formula::graph::{Graph, Id};
+use crate::formula::image::sampler::Reader;
+use crate::formula::scope::{Binding, Memory};
+use crate::formula::syntax::{Expr, Form};
 use crate::value::{Language, Rounding, Sampler, Texture, power_of_two};
 
 /// Each function, and what follows the coordinates.

@@ -3,29 +3,20 @@
 //! It makes several attempts, each slower and abler than the last. A caller takes the
 //! first whose result is sharp enough for its question. If none is, the formula has no value.
 
-use super::graph::{Graph, Id};
+use super::inputs::Inputs;
+use super::row::{Flush, RowState};
 use super::walk::Walk;
+use crate::formula::graph::{Graph, Id};
 use crate::reference::{Attempted, Enclosed, Enclosure, Precision, Unsettled};
-use crate::value::{Long, Number, Rounding, Scalar, Strided, Wide};
+use crate::value::{Long, Number, Rounding, Scalar, Wide};
 
 /// Worded to follow "the formula ".
 pub const UNSETTLED: &str = "cannot be computed reliably: even with thousands of bits it cancels, \
      leaves the range, or sits on a step; write it in a form that does not";
 
-/// The data that formulas read.
-#[derive(Clone, Copy, Default)]
-pub struct Inputs<'a> {
-    pub columns: &'a [Strided<'a>],
-    pub memory: &'a [&'a [u8]],
-}
-
-/// What becomes of the subnormal values of one input.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Flush {
-    Keep,
-    ToSignedZero,
-    ToOppositeZero,
-}
+/// The bits to which [`Exact::value`] knows a real: those of a double and 17 more, so that its own
+/// error is lost beside the last place of any type.
+const VALUE_BITS: i64 = 70;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Attempt {
@@ -35,7 +26,9 @@ pub enum Attempt {
     Short,
     /// Few bits but any exponent. It is made only if `Short` left its range.
     Unbounded,
+    /// Hundreds of bits.
     Long,
+    /// Thousands of bits.
     Longest,
 }
 
@@ -45,109 +38,37 @@ impl Attempt {
         [Attempt::Short, Attempt::Unbounded, Attempt::Long, Attempt::Longest];
 }
 
-/// The row in hand, and what evaluating it has read.
-pub struct RowState {
-    pub(super) number: usize,
-    epoch: u64,
-    pub(super) row_epoch: u64,
-    pub(super) memory_epoch: u64,
-    pub(super) step_limit: u64,
-    flushes: Vec<(usize, Flush)>,
-    /// Whether some value has been too large or too small for 128-bit reals since `seek`.
-    pub(super) left_range: bool,
-    /// The columns or buffers, with their types, that have given a subnormal value since `seek`.
-    pub subnormal_inputs: Vec<(usize, Scalar)>,
-    /// The types that have given an infinity or NaN since `seek`.
-    pub nonfinite_inputs: Vec<Scalar>,
-    /// The first scalar that this row has read from each memory slot, outside reductions.
-    pub reads: Vec<(usize, Scalar, u64)>,
-}
-
-impl RowState {
-    pub(super) fn next_epoch(&mut self) -> u64 {
-        self.epoch += 1;
-        self.epoch
-    }
-
-    pub(super) fn note_read(&mut self, slot: usize, scalar: Scalar, bits: u64) {
-        if self.reads.iter().all(|read| read.0 != slot) {
-            self.reads.push((slot, scalar, bits));
-        }
-    }
-
-    pub(super) fn input(&mut self, source: usize, scalar: Scalar, bits: u64) -> Number {
-        let number = Number::from_bits(scalar, bits);
-        let Some(format) = scalar.format() else { return number };
-        if !format.decode(bits).is_finite() && !self.nonfinite_inputs.contains(&scalar) {
-            self.nonfinite_inputs.push(scalar);
-        }
-        if !format.is_subnormal(format.decode(bits)) {
-            return number;
-        }
-        if !self.subnormal_inputs.contains(&(source, scalar)) {
-            self.subnormal_inputs.push((source, scalar));
-        }
-        let zero = Wide::ZERO.with_sign(number.to_wide().is_negative());
-        match self.flushes.iter().find(|(flushed, _)| *flushed == source) {
-            Some((_, Flush::ToSignedZero)) => Number::Real(zero),
-            Some((_, Flush::ToOppositeZero)) => Number::Real(-zero),
-            _ => number,
-        }
-    }
-}
-
+/// The exact path for one thread. Each attempt keeps the values that it has found in the current row.
 pub struct Exact<'a> {
     pub row: RowState,
     assisted: Walk<'a, Wide>,
     short: Walk<'a, Wide>,
     unbounded: Walk<'a, Long>,
-    later: [Walk<'a, Long>; 2],
+    long: Walk<'a, Long>,
+    longest: Walk<'a, Long>,
 }
 
 impl<'a> Exact<'a> {
     /// `step_limit` bounds the terms of all reductions in one row.
     pub fn new(graph: &'a Graph, step_limit: u64) -> Exact<'a> {
         Exact {
-            row: RowState {
-                number: 0,
-                epoch: 1,
-                row_epoch: 1,
-                memory_epoch: 1,
-                step_limit,
-                flushes: Vec::new(),
-                left_range: false,
-                subnormal_inputs: Vec::new(),
-                nonfinite_inputs: Vec::new(),
-                reads: Vec::new(),
-            },
+            row: RowState::new(step_limit),
             assisted: Walk::new(graph, Precision::FIRST),
             short: Walk::new(graph, Precision::FIRST),
             unbounded: Walk::new(graph, Precision::UNBOUNDED),
-            later: Precision::LATER.map(|precision| Walk::new(graph, precision)),
+            long: Walk::new(graph, Precision::LATER[0]),
+            longest: Walk::new(graph, Precision::LATER[1]),
         }
     }
 
     /// Moves to row `number`, where the inputs in `flushes` lose their subnormal values.
     pub fn seek(&mut self, number: usize, flushes: &[(usize, Flush)]) {
-        let row = &mut self.row;
-        row.row_epoch = row.next_epoch();
-        let noted = !(row.subnormal_inputs.is_empty() && row.nonfinite_inputs.is_empty());
-        // What does not depend on the row is kept, unless it must be noted again.
-        if noted || row.flushes != flushes {
-            row.memory_epoch = row.row_epoch;
-            row.flushes = flushes.to_vec();
-        }
-        row.subnormal_inputs.clear();
-        row.nonfinite_inputs.clear();
-        row.reads.clear();
-        row.left_range = false;
-        row.number = number;
+        self.row.seek(number, flushes);
     }
 
     /// Gives [`Attempt::Assisted`] the values of some reductions in the row to come.
     pub fn assist(&mut self, reductions: impl Iterator<Item = (Id, Enclosed<Wide>)>) {
-        self.assisted.forget();
-        self.assisted.given.extend(reductions);
+        self.assisted.start_from(reductions);
     }
 
     /// The value of a node as one attempt finds it.
@@ -161,15 +82,9 @@ impl<'a> Exact<'a> {
             Attempt::Assisted => self.assisted.value(id, inputs, &mut self.row),
             Attempt::Short => self.short.value(id, inputs, &mut self.row),
             Attempt::Unbounded if !self.row.left_range => Err(Unsettled::Lost),
-            Attempt::Unbounded => {
-                self.unbounded.value(id, inputs, &mut self.row)?.as_result(Precision::UNBOUNDED)
-            }
-            Attempt::Long => {
-                self.later[0].value(id, inputs, &mut self.row)?.as_result(Precision::LATER[0])
-            }
-            Attempt::Longest => {
-                self.later[1].value(id, inputs, &mut self.row)?.as_result(Precision::LATER[1])
-            }
+            Attempt::Unbounded => self.unbounded.in_128_bits(id, inputs, &mut self.row),
+            Attempt::Long => self.long.in_128_bits(id, inputs, &mut self.row),
+            Attempt::Longest => self.longest.in_128_bits(id, inputs, &mut self.row),
         }
     }
 
@@ -195,7 +110,8 @@ impl<'a> Exact<'a> {
     /// The value of a node: an integer exactly, and a real to more digits than a double has.
     pub fn value(&mut self, id: Id, inputs: Inputs) -> Result<Number, String> {
         let is_enough = |real: &Enclosure<Wide>, attempt| {
-            real.is_good_to(70) || (attempt == Attempt::Longest && is_as_good_as_a_double(real))
+            real.is_good_to(VALUE_BITS)
+                || (attempt == Attempt::Longest && is_as_good_as_a_double(real))
         };
         Ok(self.settle(id, inputs, is_enough)?.number())
     }
@@ -217,7 +133,14 @@ impl<'a> Exact<'a> {
     }
 }
 
-/// Whether the radius is far below the spacing of doubles there, the least of them included.
+/// How far a 128-bit real may be from the value that it was rounded from. Rounding to odd moves a
+/// value by less than its last place, which is at most 2^-127 of it; this is twice that.
+pub(in crate::formula) fn rounding_radius(x: Wide) -> Wide {
+    x.abs().scale(-126)
+}
+
+/// Whether the radius is far below the spacing of doubles there. That spacing is over 2^-53 of the
+/// value and never under 2^-1074, so either test leaves less than an eighth of it.
 fn is_as_good_as_a_double(real: &Enclosure<Wide>) -> bool {
     real.is_good_to(56) || real.radius().is_some_and(|radius| radius.exponent() < -1100)
 }
@@ -227,7 +150,7 @@ mod tests {
     use super::*;
     use crate::diagnostic::Span;
     use crate::formula::{Binding, Checker, Scope, parse};
-    use crate::value::{Arithmetic, Vector};
+    use crate::value::{Arithmetic, Strided, Vector};
 
     /// The formula at a double `x`, which is an input so that nothing is folded.
     fn at(text: &str, x: f64) -> Result<f64, String> {

@@ -3,17 +3,21 @@
 //! The product of two floats is exact in an `f64`, so the sum's error is bounded by the sum of the
 //! magnitudes. A derived tolerance needs that sum and the sum of the squares, and gets both from the same pass.
 
-use super::exact::Inputs;
-use super::graph::{Graph, Id, Node};
+use super::inputs::Inputs;
 use super::machine::Machine;
 use super::tape::Tape;
 use crate::each_lane;
-use crate::reference::Call;
+use crate::formula::graph::{Graph, Id, Node};
+use crate::reference::{Call, Op};
 use crate::value::simd::vectorized;
 use crate::value::{Ball, Block, LANES, Scalar};
 
 const FLOAT: usize = size_of::<f32>();
 
+/// How many nodes of an index are looked at to show that it is affine.
+const AFFINE_BUDGET: u32 = 64;
+
+/// A load of a float whose index is affine in the reduction's variable.
 #[derive(Clone, Copy)]
 struct Factor {
     slot: usize,
@@ -21,12 +25,20 @@ struct Factor {
     index: Id,
 }
 
+/// A reduction that the fused loop can compute.
 pub(super) struct Products {
     factors: [Factor; 2],
+    /// Computes the index of each factor.
     pub indices: Tape,
-    /// The range and the product, which identify the sums.
-    identity: [Id; 3],
+    key: TotalsKey,
     summed: Summed,
+}
+
+/// Reductions with the same key get their sums from one pass.
+#[derive(Clone, Copy, PartialEq)]
+struct TotalsKey {
+    range: [Id; 2],
+    product: Id,
 }
 
 /// What a reduction adds up of each product.
@@ -39,7 +51,7 @@ enum Summed {
 
 /// The sums last computed for the current block of rows.
 pub(super) struct Totals {
-    identity: Option<[Id; 3]>,
+    key: Option<TotalsKey>,
     signed: [f64; LANES],
     magnitudes: [f64; LANES],
     squares: [f64; LANES],
@@ -47,24 +59,19 @@ pub(super) struct Totals {
 
 impl Default for Totals {
     fn default() -> Totals {
-        Totals {
-            identity: None,
-            signed: [0.0; LANES],
-            magnitudes: [0.0; LANES],
-            squares: [0.0; LANES],
-        }
+        Totals { key: None, signed: [0.0; LANES], magnitudes: [0.0; LANES], squares: [0.0; LANES] }
     }
 }
 
 impl Totals {
     pub fn forget(&mut self) {
-        self.identity = None;
+        self.key = None;
     }
 }
 
 /// Whether the node is `constant + constant × variable`.
 fn is_affine(graph: &Graph, id: Id, variable: u32, budget: &mut u32) -> bool {
-    let fixed = |id: Id| graph.depends(id) >> variable & 1 == 0;
+    let fixed = |id: Id| !graph.varies_with(id, variable);
     *budget = budget.saturating_sub(1);
     match &graph[id] {
         _ if *budget == 0 => false,
@@ -72,8 +79,19 @@ fn is_affine(graph: &Graph, id: Id, variable: u32, budget: &mut u32) -> bool {
         Node::Variable(_) => true,
         Node::Within { index, .. } => is_affine(graph, *index, variable, budget),
         Node::Apply(function, operands) => {
-            let linear = matches!(function.name, "+" | "-")
-                || (function.name == "*" && operands.iter().any(|&id| fixed(id)));
+            let linear = match function.op() {
+                Op::Add | Op::Subtract => true,
+                Op::Multiply => operands.iter().any(|&id| fixed(id)),
+                Op::Divide
+                | Op::Negate
+                | Op::Abs
+                | Op::Min
+                | Op::Max
+                | Op::Compare(_)
+                | Op::Integer(_)
+                | Op::Convert(_)
+                | Op::Math(_) => false,
+            };
             linear && operands.iter().all(|&id| is_affine(graph, id, variable, budget))
         }
         _ => false,
@@ -81,13 +99,13 @@ fn is_affine(graph: &Graph, id: Id, variable: u32, budget: &mut u32) -> bool {
 }
 
 /// Where one factor's floats are, for each lane: the first index and the step to the next.
-struct Walk<'a> {
+struct FactorReads<'a> {
     floats: &'a [[u8; FLOAT]],
     first: [i64; LANES],
     step: [i64; LANES],
 }
 
-impl Walk<'_> {
+impl FactorReads<'_> {
     #[inline(always)]
     fn at(&self, lane: usize, round: usize) -> usize {
         (self.first[lane] + self.step[lane] * round as i64) as usize
@@ -110,34 +128,37 @@ fn widen(raw: [u8; FLOAT]) -> f64 {
 impl Products {
     pub fn recognize(graph: &Graph, node: &Node, parameters: &[Id]) -> Option<Products> {
         let &Node::Reduce { combine, variable, range, body, .. } = node else { return None };
-        let applied = |id: Id, name: &str| match &graph[id] {
-            Node::Apply(function, operands) if function.name == name => Some(operands),
-            _ => None,
-        };
-        let squared = applied(body, "*")
-            .filter(|operands| operands[0] == operands[1] && applied(operands[0], "*").is_some());
-        let (product, summed) = match (applied(body, "fabs"), squared) {
-            (Some(operands), _) => (operands[0], Summed::Magnitude),
-            (_, Some(operands)) => (operands[0], Summed::Square),
-            _ => (body, Summed::Itself),
+        if combine.op() != Op::Add {
+            return None;
+        }
+        let (product, summed) = if let Some(&[product]) = graph.operands_if(body, Op::Abs) {
+            (product, Summed::Magnitude)
+        } else if let Some(&[product, again]) = graph.operands_if(body, Op::Multiply)
+            && product == again
+            && graph.operands_if(product, Op::Multiply).is_some()
+        {
+            (product, Summed::Square)
+        } else {
+            (body, Summed::Itself)
         };
         let factor = |id: Id| match graph[id] {
             Node::Load { slot, scalar: Scalar::Float, index, stride: FLOAT, offset }
-                if graph.depends(index) >> variable & 1 == 1
-                    && is_affine(graph, index, variable, &mut 64) =>
+                if graph.varies_with(index, variable)
+                    && is_affine(graph, index, variable, &mut { AFFINE_BUDGET }) =>
             {
                 Some(Factor { slot, offset, index })
             }
             _ => None,
         };
-        let operands = applied(product, "*").filter(|_| combine.name == "+")?;
+        let operands = graph.operands_if(product, Op::Multiply)?;
         let factors = [factor(operands[0])?, factor(operands[1])?];
         let indices =
-            Tape::compile(graph, &factors.map(|f| f.index), Some(variable), parameters, false);
-        Some(Products { factors, indices, identity: [range[0], range[1], product], summed })
+            Tape::in_reduction(graph, &factors.map(|factor| factor.index), parameters, false);
+        Some(Products { factors, indices, key: TotalsKey { range, product }, summed })
     }
 
-    /// False if the rows have different ranges or an index is in doubt.
+    /// Computes the sums, with `machine` for the indices. It declines, and gives false, if the rows
+    /// have different ranges or an index is in doubt.
     pub fn evaluate(
         &self,
         machine: &mut Machine,
@@ -146,28 +167,32 @@ impl Products {
         totals: &mut Totals,
         out: &mut Block,
     ) -> bool {
-        let (count, from, to) = (call.count, call.args[0].int[0], call.args[1].int[0]);
+        let count = call.count;
+        let (from, to) = (call.args[0].int[0], call.args[1].int[0]);
         let same_range =
             (0..count).all(|lane| (call.args[0].int[lane], call.args[1].int[lane]) == (from, to));
         if !same_range || to.saturating_sub(from) < 2 {
             return false;
         }
         let rounds = (to - from) as usize;
-        if totals.identity != Some(self.identity) {
-            let Some(walks) = self.walks(machine, call, inputs) else { return false };
-            *totals = Totals { identity: Some(self.identity), ..Totals::default() };
-            add_up(&walks, count, rounds, totals);
+        if totals.key != Some(self.key) {
+            let Some(reads) = self.reads(machine, call, inputs) else { return false };
+            *totals = Totals { key: Some(self.key), ..Totals::default() };
+            add_up(&reads, count, rounds, totals);
         }
         let (sums, sizes) = match self.summed {
             Summed::Itself => (&totals.signed, &totals.magnitudes),
             Summed::Magnitude => (&totals.magnitudes, &totals.magnitudes),
             Summed::Square => (&totals.squares, &totals.squares),
         };
-        let error = rounds as f64;
+        // In any order, adding n terms loses at most about (n - 1) × u × Σ|t|, where u is half an
+        // epsilon. A square is rounded once before, which makes that n × u × Σ|t|. The radius is
+        // twice this, which covers the terms in u² and the rounding of Σ|t| itself for n up to 2^32.
+        let terms = rounds as f64;
         out.fill_balls(
             #[inline(always)]
             |lane| {
-                let radius = sizes[lane] * error * f64::EPSILON;
+                let radius = sizes[lane] * terms * f64::EPSILON;
                 // Finite floats cannot overflow here, so an infinity or NaN is the true sum.
                 Ball::around(sums[lane], if radius.is_finite() { radius } else { 0.0 })
             },
@@ -175,17 +200,15 @@ impl Products {
         true
     }
 
-    fn walks<'a>(
+    fn reads<'a>(
         &self,
         machine: &mut Machine,
         call: &Call,
         inputs: Inputs<'a>,
-    ) -> Option<[Walk<'a>; 2]> {
-        for (register, parameter) in machine.registers[1..].iter_mut().zip(&call.args[2..]) {
-            register.clone_from(parameter);
-        }
+    ) -> Option<[FactorReads<'a>; 2]> {
+        machine.set_parameters(&call.args[2..]);
         let mut indices_at = |position: i64| {
-            machine.registers[0].int = [position; LANES];
+            machine.variable().int = [position; LANES];
             machine.run(inputs, 0, call.count);
             let blocks = self.factors.map(|factor| machine.result(factor.index));
             let sure = blocks.iter().all(|block| !block.doubt[..call.count].contains(&true));
@@ -193,21 +216,26 @@ impl Products {
         };
         // An affine index that is in range at both ends is in range throughout.
         indices_at(call.args[1].int[0] - 1)?;
-        let (first, second) =
-            (indices_at(call.args[0].int[0])?, indices_at(call.args[0].int[0] + 1)?);
+        let first = indices_at(call.args[0].int[0])?;
+        let second = indices_at(call.args[0].int[0] + 1)?;
         Some([0, 1].map(|side| {
             let Factor { slot, offset, .. } = self.factors[side];
             let mut step = [0; LANES];
             each_lane!(lane => step[lane] = second[side][lane].wrapping_sub(first[side][lane]));
-            Walk { floats: inputs.memory[slot][offset..].as_chunks().0, first: first[side], step }
+            FactorReads {
+                floats: inputs.memory[slot][offset..].as_chunks().0,
+                first: first[side],
+                step,
+            }
         }))
     }
 }
 
-fn add_up([a, b]: &[Walk; 2], count: usize, rounds: usize, totals: &mut Totals) {
+/// Fills in the totals of `count` lanes, taking neighbouring lanes together where it can.
+fn add_up([a, b]: &[FactorReads; 2], count: usize, rounds: usize, totals: &mut Totals) {
     let mut lane = 0;
     while lane < count {
-        let run = |fixed: &Walk, moving: &Walk| {
+        let run = |fixed: &FactorReads, moving: &FactorReads| {
             fixed.run_length(lane, count, 0).min(moving.run_length(lane, count, 1))
         };
         let (length, fixed, moving) =
@@ -223,14 +251,15 @@ fn add_up([a, b]: &[Walk; 2], count: usize, rounds: usize, totals: &mut Totals) 
 
 /// Neighbouring lanes that share one factor, and have neighbouring floats as the other.
 fn scaled_rows(
-    fixed: &Walk,
-    moving: &Walk,
+    fixed: &FactorReads,
+    moving: &FactorReads,
     lanes: std::ops::Range<usize>,
     rounds: usize,
     totals: &mut Totals,
 ) {
     const UNROLL: usize = 4;
-    let (lane, length) = (lanes.start, lanes.len());
+    let lane = lanes.start;
+    let length = lanes.len();
     let signed = &mut totals.signed[lanes.clone()];
     let magnitudes = &mut totals.magnitudes[lanes.clone()];
     let squares = &mut totals.squares[lanes];
@@ -261,12 +290,13 @@ fn scaled_rows(
     }
 }
 
-fn one_lane(a: &Walk, b: &Walk, lane: usize, rounds: usize, totals: &mut Totals) {
+/// One lane, with SIMD along its range if both factors are consecutive floats.
+fn one_lane(a: &FactorReads, b: &FactorReads, lane: usize, rounds: usize, totals: &mut Totals) {
     const PARTS: usize = 16;
     let [mut signed, mut magnitudes, mut squares] = [[0.0; PARTS]; 3];
     let dense = if (a.step[lane], b.step[lane]) == (1, 1) { rounds - rounds % PARTS } else { 0 };
     let [xs, ys] =
-        [a, b].map(|walk| walk.floats[walk.at(lane, 0)..][..dense].as_chunks::<PARTS>().0);
+        [a, b].map(|reads| reads.floats[reads.at(lane, 0)..][..dense].as_chunks::<PARTS>().0);
     vectorized(
         #[inline(always)]
         || {

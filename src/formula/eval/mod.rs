@@ -1,0 +1,25 @@
+//! The values of a graph's nodes, by two paths.
+//!
+//! The fast path compiles the nodes to a [`Tape`], which a [`Machine`] runs on a block of rows at a
+//! time with SIMD. Each real comes with a bound on its error, and a lane that has no such bound is
+//! marked as doubtful. The exact path, [`Exact`], walks the graph for one row with as many digits as
+//! the question needs, and costs 20 to 100 times as much. An [`Evaluator`] owns one of each.
+
+mod evaluator;
+mod exact;
+mod inputs;
+mod machine;
+mod products;
+mod reduce;
+mod row;
+mod step;
+mod tape;
+mod walk;
+
+pub use evaluator::{Evaluator, RowFault};
+pub(super) use exact::rounding_radius;
+pub use exact::{Attempt, Exact, UNSETTLED};
+pub use inputs::Inputs;
+pub use machine::Machine;
+pub use row::Flush;
+pub use tape::Tape;

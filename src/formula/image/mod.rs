@@ -1,0 +1,4 @@
+//! Images.
+
+pub(super) mod sampler;
+mod texel;
