@@ -21,6 +21,9 @@ mod image;
 mod op;
 mod scope;
 mod syntax;
+#[cfg(test)]
+#[allow(dead_code)]
+pub(crate) mod testing;
 
 pub use check::{Checker, INTRINSICS, MAX_LANES, Term};
 pub use error_bound::{Approximate, Computation, Draw, derived_bound};
