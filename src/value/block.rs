@@ -1,125 +1,16 @@
 //! A cache-sized block of lanes: the register of the fast path.
 
-use super::simd::vectorized;
-use super::{Ball, Integer, Number, Scalar};
+use super::{Ball, Integer, Number, Scalar, Strided};
 use crate::{any_lane, each_lane, with_format};
 
+/// The rows that the fast path evaluates at once.
 pub const LANES: usize = 256;
-
-/// Evenly spaced scalars of one type in a buffer.
-#[derive(Clone, Copy)]
-pub struct Strided<'a> {
-    pub scalar: Scalar,
-    /// Starts at the first scalar.
-    pub bytes: &'a [u8],
-    pub stride: usize,
-}
-
-impl<'a> Strided<'a> {
-    pub fn dense(scalar: Scalar, bytes: &'a [u8]) -> Strided<'a> {
-        Strided { scalar, bytes, stride: scalar.size() }
-    }
-
-    pub fn get(self, index: usize) -> u64 {
-        self.scalar.read(self.bytes, index * self.stride)
-    }
-
-    /// Copies the bits of the scalars at `indices`, with the choice of size made outside the loop.
-    #[inline(always)]
-    pub fn gather(self, indices: impl Iterator<Item = usize>, out: &mut [u64]) {
-        macro_rules! each {
-            ($type:ty) => {
-                for (bits, at) in out.iter_mut().zip(indices.map(|index| index * self.stride)) {
-                    let raw = &self.bytes[at..at + size_of::<$type>()];
-                    *bits = bytemuck::pod_read_unaligned::<$type>(raw).into();
-                }
-            };
-        }
-        match self.scalar.size() {
-            1 => each!(u8),
-            2 => each!(u16),
-            4 => each!(u32),
-            _ => each!(u64),
-        }
-    }
-
-    pub fn skip(self, count: usize) -> Strided<'a> {
-        Strided { bytes: &self.bytes[count * self.stride..], ..self }
-    }
-
-    /// The bytes of the first `count` scalars, if nothing lies between them.
-    pub fn contiguous(self, count: usize) -> Option<&'a [u8]> {
-        (self.stride == self.scalar.size()).then(|| &self.bytes[..count * self.stride])
-    }
-
-    /// Copies the bits of the first `out.len()` scalars.
-    pub fn unpack(self, out: &mut [u64]) {
-        let mask = self.scalar.mask();
-        if let Some(words) = self.bytes.get(..8 * out.len()).filter(|_| self.stride == 8) {
-            return vectorized(
-                #[inline(always)]
-                || {
-                    for (bits, raw) in out.iter_mut().zip(words.as_chunks().0) {
-                        *bits = u64::from_le_bytes(*raw) & mask;
-                    }
-                },
-            );
-        }
-        let Some(bytes) = self.contiguous(out.len()) else {
-            return self.gather(0.., out);
-        };
-        macro_rules! widen {
-            ($type:ty) => {
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for (bits, raw) in out.iter_mut().zip(bytes.as_chunks().0) {
-                            *bits = <$type>::from_ne_bytes(*raw).into();
-                        }
-                    },
-                )
-            };
-        }
-        match self.stride {
-            1 => widen!(u8),
-            2 => widen!(u16),
-            4 => widen!(u32),
-            _ => widen!(u64),
-        }
-    }
-}
-
-impl Scalar {
-    /// Writes `values` at every `stride`-th byte.
-    pub fn pack(self, values: &[u64], bytes: &mut [u8], stride: usize) {
-        macro_rules! narrow {
-            ($type:ty) => {
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for (raw, &bits) in bytes.as_chunks_mut().0.iter_mut().zip(values) {
-                            *raw = (bits as $type).to_ne_bytes();
-                        }
-                    },
-                )
-            };
-        }
-        match (self.size(), stride) {
-            (1, 1) => narrow!(u8),
-            (2, 2) => narrow!(u16),
-            (4, 4) => narrow!(u32),
-            (8, 8) => narrow!(u64),
-            _ => {
-                values.iter().enumerate().for_each(|(i, &bits)| self.write(bytes, i * stride, bits))
-            }
-        }
-    }
-}
 
 /// Reals or integers, as the formula's types say. Lanes past those in use hold anything.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Block {
+    /// With `low` and `radius`, the parts of each lane's [`Ball`].
     pub mid: [f64; LANES],
     pub low: [f64; LANES],
     pub radius: [f64; LANES],
@@ -151,7 +42,8 @@ impl Default for Block {
 impl Block {
     /// Forgets the doubts and big integers of the previous contents.
     pub fn reset(&mut self) {
-        if std::mem::take(&mut self.any_doubt) {
+        if self.any_doubt {
+            self.any_doubt = false;
             self.doubt = [false; LANES];
         }
         self.big.clear();
@@ -164,7 +56,9 @@ impl Block {
 
     #[inline(always)]
     pub fn set_ball(&mut self, lane: usize, ball: Ball) {
-        (self.mid[lane], self.low[lane], self.radius[lane]) = (ball.mid, ball.low, ball.radius);
+        self.mid[lane] = ball.mid;
+        self.low[lane] = ball.low;
+        self.radius[lane] = ball.radius;
     }
 
     /// Fills the block from an `#[inline(always)]` closure.
@@ -184,8 +78,10 @@ impl Block {
         self.mark_exact();
     }
 
+    /// Says that `mid` holds the true values.
     pub fn mark_exact(&mut self) {
-        if !std::mem::replace(&mut self.exact, true) {
+        if !self.exact {
+            self.exact = true;
             self.low = [0.0; LANES];
             self.radius = [0.0; LANES];
         }
@@ -202,12 +98,15 @@ impl Block {
     pub fn inherit_doubts(&mut self, from: &Block) {
         if from.any_doubt {
             self.any_doubt = true;
-            self.doubt.iter_mut().zip(from.doubt).for_each(|(own, other)| *own |= other);
+            for (own, other) in self.doubt.iter_mut().zip(from.doubt) {
+                *own |= other;
+            }
         }
     }
 
     pub fn set_doubt(&mut self, lane: usize) {
-        (self.doubt[lane], self.any_doubt) = (true, true);
+        self.doubt[lane] = true;
+        self.any_doubt = true;
     }
 
     pub fn integer(&self, lane: usize) -> Integer {
@@ -270,6 +169,7 @@ impl Block {
         }
     }
 
+    /// Gives every lane the same number.
     pub fn splat(&mut self, number: Number) {
         self.reset();
         self.set(0, number);
@@ -305,5 +205,33 @@ impl Block {
         let mut bits = [0; LANES];
         from.unpack(&mut bits[..count]);
         self.decode(from.scalar, &bits);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_keep_their_sign_and_all_their_bits() {
+        let mut bits = [0; LANES];
+        bits[1] = 0xff;
+        let mut block = Block::default();
+        block.decode(Scalar::Char, &bits);
+        assert_eq!(block.integer(1), -1);
+
+        bits[1] = u64::MAX;
+        block.decode(Scalar::Ulong, &bits);
+        assert_eq!(block.integer(1), Integer::from(u64::MAX));
+        assert_eq!(block.integer(0), 0);
+    }
+
+    #[test]
+    fn a_lane_in_doubt_has_no_number() {
+        let mut block = Block::default();
+        block.splat(Number::real(1.5));
+        block.set_doubt(3);
+        assert_eq!(block.number(2, true), Some(Number::real(1.5)));
+        assert_eq!(block.number(3, true), None);
     }
 }

@@ -49,6 +49,7 @@ pub const fn power_of_two(exponent: i32) -> f64 {
 
 const EXPONENT_BITS: u64 = 0x7ff << 52;
 
+/// One of the binary formats of IEEE 754.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
     /// Significant bits, the hidden one included.
@@ -115,6 +116,7 @@ impl Format {
             return f64::from(x as f32);
         }
         let spacing = self.spacing(x);
+        // The spacing is a power of two, so negating its exponent inverts it.
         let per_spacing = f64::from_bits((2046 << 52) - spacing.to_bits());
         let steps = x * per_spacing;
         // A product that underflows must not turn into zero before a directed rounding.
@@ -125,6 +127,7 @@ impl Format {
         if rounded.abs() > self.max() { beyond.copysign(x) } else { rounded }
     }
 
+    /// The value of a bit pattern.
     #[inline(always)]
     pub fn decode(self, bits: u64) -> f64 {
         match self {
@@ -150,6 +153,7 @@ impl Format {
             Self::FLOAT => u64::from((x as f32).to_bits()),
             _ => {
                 let normal = (x.abs().to_bits() >> 42).wrapping_sub((1023 - 15) << 10);
+                // Beside 2^28 the last place of an `f64` is 2^-24, that of a subnormal half.
                 let subnormal = (x.abs() + power_of_two(52 - 24)).to_bits() & 0x3ff;
                 let finite = if x.abs() < self.min_normal() { subnormal } else { normal };
                 let special = if x.is_nan() { 0x7e00 } else { 0x7c00 };
@@ -201,11 +205,17 @@ macro_rules! with_rounding {
             $crate::with_format!($value, $format => $body)
         } else {
             // Without nearest among the choices, the loop has no second way to round.
-            let [up, down] = [$crate::value::Rounding::Up, $crate::value::Rounding::Down];
-            let (is_up, is_down) = ($rounding == up, $rounding == down);
+            let is_up = $rounding == $crate::value::Rounding::Up;
+            let is_down = $rounding == $crate::value::Rounding::Down;
             macro_rules! $mode {
                 () => {
-                    if is_up { $crate::value::Rounding::Up } else if is_down { $crate::value::Rounding::Down } else { $crate::value::Rounding::Zero }
+                    if is_up {
+                        $crate::value::Rounding::Up
+                    } else if is_down {
+                        $crate::value::Rounding::Down
+                    } else {
+                        $crate::value::Rounding::Zero
+                    }
                 };
             }
             $crate::with_format!($value, $format => $body)

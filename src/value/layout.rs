@@ -90,16 +90,20 @@ impl Element {
 }
 
 impl Field {
+    /// The C indices of the array's element at `position`, such as `[1][2]`.
+    fn indices(&self, position: usize) -> String {
+        let index = |axis: usize| {
+            let step: usize = self.shape[axis + 1..].iter().product();
+            format!("[{}]", position / step % self.shape[axis])
+        };
+        (0..self.shape.len()).map(index).collect()
+    }
+
     fn leaves(&self) -> Vec<Leaf> {
         let inner = self.element.leaves();
         let mut leaves = Vec::new();
         for position in 0..self.shape.iter().product() {
-            let indices: String = (0..self.shape.len())
-                .map(|axis| {
-                    let step: usize = self.shape[axis + 1..].iter().product();
-                    format!("[{}]", position / step % self.shape[axis])
-                })
-                .collect();
+            let indices = self.indices(position);
             leaves.extend(inner.iter().map(|leaf| Leaf {
                 fields: [std::slice::from_ref(&self.name), &leaf.fields].concat(),
                 path: format!(".{}{indices}{}", self.name, leaf.path),
@@ -118,5 +122,34 @@ impl fmt::Display for Element {
             Element::Vector(vector) => vector.fmt(f),
             Element::Struct(layout) => f.write_str(&layout.name),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `struct { char tag; short2 grid[2][1]; }`
+    fn example(packed: bool) -> Element {
+        let mut layout = Struct::new("example", packed, 1);
+        layout.push("tag", Element::Vector(Vector::new(Scalar::Char, 1)), Vec::new(), 1);
+        layout.push("grid", Element::Vector(Vector::new(Scalar::Short, 2)), vec![2, 1], 1);
+        Element::Struct(layout.into())
+    }
+
+    #[test]
+    fn fields_are_aligned_unless_the_struct_is_packed() {
+        let offsets = |element: &Element| -> Vec<usize> {
+            element.leaves().iter().map(|leaf| leaf.offset).collect()
+        };
+        assert_eq!(offsets(&example(false)), [0, 4, 6, 8, 10]);
+        assert_eq!(example(false).size(), 12);
+        assert_eq!(offsets(&example(true)), [0, 1, 3, 5, 7]);
+        assert_eq!(example(true).size(), 9);
+    }
+
+    #[test]
+    fn a_leaf_is_named_as_in_c() {
+        assert_eq!(example(false).leaves()[4].path, ".grid[1][0].s1");
     }
 }

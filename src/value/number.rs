@@ -74,49 +74,84 @@ impl Number {
     pub fn parse(text: &str) -> Option<Number> {
         let negative = text.starts_with('-');
         let text = text.strip_prefix(['-', '+']).unwrap_or(text).to_ascii_lowercase();
-        let (radix, marker, text) = match text.strip_prefix("0x") {
-            Some(digits) => (16u32, 'p', digits),
+        let (notation, digits) = match text.strip_prefix("0x") {
+            Some(digits) => (Notation::Hexadecimal, digits),
             None if text == "inf" => return Some(Number::Real(Wide::INFINITY.with_sign(negative))),
             None if text == "nan" => return Some(Number::Real(Wide::NAN.with_sign(negative))),
-            None => (10, 'e', text.as_str()),
+            None => (Notation::Decimal, text.as_str()),
         };
-        if !text.contains(['.', marker]) {
-            let n =
-                Integer::from_str_radix(text, radix).ok().filter(|_| !text.contains(['-', '+']))?;
-            return Some(Number::Int(if negative { -n } else { n }));
+        if digits.contains(['.', notation.exponent_letter()]) {
+            return Some(Number::Real(notation.real(digits)?.with_sign(negative)));
         }
-        let (digits, exponent) = text.split_once(marker).unwrap_or((text, "0"));
+        // The library would take a second sign.
+        if digits.contains(['-', '+']) {
+            return None;
+        }
+        let magnitude = Integer::from_str_radix(digits, notation.radix()).ok()?;
+        Some(Number::Int(if negative { -magnitude } else { magnitude }))
+    }
+
+    /// Text that [`Number::parse`] reads back as the very same value.
+    pub fn literal(self) -> String {
+        let decimal = self.to_string();
+        let Number::Real(x) = self else { return decimal };
+        if x.is_nan() && x.is_negative() {
+            return "-nan".into();
+        }
+        if !x.is_finite() || Number::parse(&decimal) == Some(self) {
+            return decimal;
+        }
+        let (significand, _) = x.parts();
+        let sign = if x.is_negative() { "-" } else { "" };
+        let fraction = format!(".{:032x}", significand << 1);
+        let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+        format!("{sign}0x1{fraction}p{}", x.exponent())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Notation {
+    Decimal,
+    Hexadecimal,
+}
+
+impl Notation {
+    fn radix(self) -> u32 {
+        match self {
+            Notation::Decimal => 10,
+            Notation::Hexadecimal => 16,
+        }
+    }
+
+    fn exponent_letter(self) -> char {
+        match self {
+            Notation::Decimal => 'e',
+            Notation::Hexadecimal => 'p',
+        }
+    }
+
+    /// Reads a real in lower case, without its sign or `0x`.
+    fn real(self, text: &str) -> Option<Wide> {
+        let (digits, exponent) = text.split_once(self.exponent_letter()).unwrap_or((text, "0"));
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         if whole.is_empty() && fraction.is_empty() {
             return None;
         }
         let fraction = fraction.trim_end_matches('0');
-        let base = Wide::from(f64::from(radix));
+        let base = Wide::from(f64::from(self.radix()));
         let mut value = Wide::ZERO;
         for digit in whole.chars().chain(fraction.chars()) {
-            value = value * base + Wide::from(f64::from(digit.to_digit(radix)?));
+            value = value * base + Wide::from(f64::from(digit.to_digit(self.radix())?));
         }
         let exponent = i64::from(exponent.parse::<i32>().ok()?);
         let places = fraction.len() as i64;
-        let value = match exponent - places {
-            _ if radix == 16 => value.scale(exponent - 4 * places),
-            power @ 0.. => value * base.powi(power.unsigned_abs()),
-            power => value / base.powi(power.unsigned_abs()),
-        };
-        Some(Number::Real(value.with_sign(negative)))
-    }
-
-    /// Text that [`Number::parse`] reads back as the very same value.
-    pub fn literal(self) -> String {
-        let Number::Real(x) = self else { return self.to_string() };
-        let decimal = self.to_string();
-        if Number::parse(&decimal) == Some(self) || !x.is_finite() {
-            return if x.is_nan() && x.is_negative() { "-nan".into() } else { decimal };
-        }
-        let fraction = format!("{:032x}", x.parts().0 << 1);
-        let sign = if x.is_negative() { "-" } else { "" };
-        let point = format!(".{fraction}");
-        format!("{sign}0x1{}p{}", point.trim_end_matches('0').trim_end_matches('.'), x.exponent())
+        Some(match self {
+            Notation::Hexadecimal => value.scale(exponent - 4 * places),
+            Notation::Decimal => {
+                let power = base.powi(exponent.abs_diff(places));
+                if exponent >= places { value * power } else { value / power }
+            }
+        })
     }
 }
 
@@ -131,6 +166,22 @@ impl fmt::Display for Number {
         match self {
             Number::Int(n) => write!(f, "{n}"),
             Number::Real(x) => f.write_str(&Scalar::Double.decimal(x.to_f64().to_bits())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_point_or_an_exponent_makes_a_real() {
+        assert_eq!(Number::parse("-0x1e"), Some(Number::int(-30)));
+        assert_eq!(Number::parse("1E2"), Some(Number::real(100.0)));
+        assert_eq!(Number::parse(".375"), Some(Number::real(0.375)));
+        assert_eq!(Number::parse("-0x1.8p-1"), Some(Number::real(-0.75)));
+        for text in ["", ".", "--1", "1e", "0x", "1.2.3", "1f"] {
+            assert_eq!(Number::parse(text), None, "{text}");
         }
     }
 }

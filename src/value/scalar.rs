@@ -30,10 +30,19 @@ impl Scalar {
         [Char, Uchar, Short, Ushort, Int, Uint, Long, Ulong, Half, Float, Double];
 
     pub fn name(self) -> &'static str {
-        [
-            "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float",
-            "double",
-        ][self as usize]
+        match self {
+            Char => "char",
+            Uchar => "uchar",
+            Short => "short",
+            Ushort => "ushort",
+            Int => "int",
+            Uint => "uint",
+            Long => "long",
+            Ulong => "ulong",
+            Half => "half",
+            Float => "float",
+            Double => "double",
+        }
     }
 
     pub fn parse(name: &str) -> Option<Scalar> {
@@ -75,6 +84,7 @@ impl Scalar {
         matches!(self, Uchar | Ushort | Uint | Ulong)
     }
 
+    /// The integer type of so many bytes.
     pub fn integer(size: usize, unsigned: bool) -> Option<Scalar> {
         Self::ALL.into_iter().find(|s| s.size() == size && s.is_unsigned() == unsigned)
     }
@@ -133,25 +143,30 @@ impl Scalar {
         }
     }
 
-    /// The sign bit if the type has one, and the further bits that count down in a negative value.
+    /// The sign bit, or 0 if the type has none.
     #[inline(always)]
-    const fn order_bits(self) -> (u64, u64) {
-        let sign = if self.is_unsigned() { 0 } else { 1 << (self.bits() - 1) };
-        (sign, if self.is_float() { sign - 1 } else { 0 })
+    const fn sign_bit(self) -> u64 {
+        if self.is_unsigned() { 0 } else { 1 << (self.bits() - 1) }
+    }
+
+    /// The bits that count down as a negative value grows: those of a float's magnitude.
+    #[inline(always)]
+    const fn reversed_bits(self) -> u64 {
+        if self.is_float() { self.sign_bit() - 1 } else { 0 }
     }
 
     /// A number that orders bit patterns as their values do; -0 comes just before +0.
     #[inline(always)]
     pub const fn rank(self, bits: u64) -> u64 {
-        let (sign, reversed) = self.order_bits();
-        bits ^ sign ^ if bits & sign != 0 { reversed } else { 0 }
+        let is_negative = bits & self.sign_bit() != 0;
+        bits ^ self.sign_bit() ^ if is_negative { self.reversed_bits() } else { 0 }
     }
 
     /// The inverse of [`Scalar::rank`].
     #[inline(always)]
     pub const fn unrank(self, rank: u64) -> u64 {
-        let (sign, reversed) = self.order_bits();
-        rank ^ sign ^ if rank & sign == 0 { reversed } else { 0 }
+        let is_negative = rank & self.sign_bit() == 0;
+        rank ^ self.sign_bit() ^ if is_negative { self.reversed_bits() } else { 0 }
     }
 
     /// The value in the fewest decimal digits that identify it.
@@ -186,7 +201,7 @@ pub struct Vector {
 
 impl Vector {
     pub fn new(scalar: Scalar, width: u8) -> Vector {
-        Vector { scalar, width, language: Language::OpenCl }
+        Vector { scalar, width, language: Language::default() }
     }
 
     pub fn in_language(self, language: Language) -> Vector {
@@ -209,19 +224,19 @@ impl Vector {
         usize::from(self.width)
     }
 
-    /// In bytes: in OpenCL a 3-vector takes four slots.
+    /// In bytes, with the fourth slot that some languages give a 3-vector.
     pub fn size(self) -> usize {
-        match self.language {
-            Language::OpenCl => self.scalar.size() * self.lanes().next_power_of_two(),
-            Language::Cuda => self.scalar.size() * self.lanes(),
-        }
+        let is_padded = self.language.facts().pads_three_lanes;
+        let slots = if is_padded { self.lanes().next_power_of_two() } else { self.lanes() };
+        self.scalar.size() * slots
     }
 
     pub fn alignment(self) -> usize {
-        match self.language {
-            Language::OpenCl => self.size(),
-            Language::Cuda if self.width == 3 => self.scalar.size(),
-            Language::Cuda => self.size().min(16),
+        let facts = self.language.facts();
+        if self.width == 3 && !facts.pads_three_lanes {
+            self.scalar.size()
+        } else {
+            self.size().min(facts.max_alignment)
         }
     }
 }
@@ -229,5 +244,31 @@ impl Vector {
 impl fmt::Display for Vector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}{}", self.scalar, Self::suffix(self.width))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_widths_of_opencl_name_a_vector() {
+        assert_eq!(Vector::parse("uint16"), Some(Vector::new(Uint, 16)));
+        assert_eq!(Vector::parse("half"), Some(Vector::new(Half, 1)));
+        for name in ["float1", "float5", "float04", "4", "bool"] {
+            assert_eq!(Vector::parse(name), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn each_language_lays_vectors_out_in_its_own_way() {
+        let layout = |name: &str, language: Language| {
+            let vector = Vector::parse(name).unwrap().in_language(language);
+            (vector.size(), vector.alignment())
+        };
+        assert_eq!(layout("float3", Language::OpenCl), (16, 16));
+        assert_eq!(layout("double16", Language::OpenCl), (128, 128));
+        assert_eq!(layout("float3", Language::Cuda), (12, 4));
+        assert_eq!(layout("double4", Language::Cuda), (32, 16));
     }
 }

@@ -32,5 +32,4 @@ mod repro;
 mod rules;
 mod scaling;
 mod standard;
-mod values;
 mod void;

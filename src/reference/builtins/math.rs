@@ -93,12 +93,12 @@ fn primitives() -> Vec<Function> {
             if y.less(x) || x.is_nan() { y } else { x }
         })
         .shaped(Shape::Lipschitz(1.0))
-        .fast(balls!(|x, y| x.extreme(y, y.compare(x).0 | x.mid.is_nan()))),
+        .fast(balls!(|x, y| x.min(y))),
         Function::real("real fmax(real x, real y)", "y if x < y or x is NaN, else x.", |x, y| {
             if x.less(y) || x.is_nan() { y } else { x }
         })
         .shaped(Shape::Lipschitz(1.0))
-        .fast(balls!(|x, y| x.extreme(y, x.compare(y).0 | x.mid.is_nan()))),
+        .fast(balls!(|x, y| x.max(y))),
         Function::real("real sqrt(real x)", "Square root.", |x, _| x.sqrt())
             .shaped(Shape::Monotonic)
             .fast(balls!(|x, _| x.sqrt())),

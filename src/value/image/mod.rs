@@ -2,6 +2,8 @@
 
 mod format;
 mod sampler;
+mod texture;
 
-pub use format::{Channel, Encoding, TexelFormat, Texture};
+pub use format::{Channel, Encoding, TexelFormat};
 pub use sampler::{Address, ReadLimits, Sampler};
+pub use texture::Texture;

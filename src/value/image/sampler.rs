@@ -1,7 +1,9 @@
 //! The states of samplers, in no API's terms.
 
-use crate::value::{Encoding, Language, TexelFormat};
+use super::{Encoding, TexelFormat};
+use crate::value::{Language, LanguageFacts};
 
+/// What a read gives at a coordinate outside the image.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Address {
     None,
@@ -34,25 +36,6 @@ pub enum ReadLimits {
     Strict,
 }
 
-/// Each language keeps its own names: `clamp` is the border in OpenCL and the edge in CUDA.
-fn address_modes(language: Language) -> &'static [(&'static str, Address)] {
-    match language {
-        Language::OpenCl => &[
-            ("none", Address::None),
-            ("clamp_to_edge", Address::ClampToEdge),
-            ("clamp", Address::Border),
-            ("repeat", Address::Repeat),
-            ("mirrored_repeat", Address::Mirror),
-        ],
-        Language::Cuda => &[
-            ("clamp", Address::ClampToEdge),
-            ("border", Address::Border),
-            ("wrap", Address::Repeat),
-            ("mirror", Address::Mirror),
-        ],
-    }
-}
-
 impl Sampler {
     /// What a read without a sampler does.
     pub const NONE: Sampler = Sampler {
@@ -66,41 +49,31 @@ impl Sampler {
 
     /// Reads words such as `normalized repeat linear bits=12`. Further addressing modes are for further axes.
     pub fn parse(text: &str, language: Language) -> Result<Sampler, String> {
-        let modes = address_modes(language);
-        let is_cuda = language == Language::Cuda;
-        let limits = if is_cuda { ReadLimits::CudaGuide } else { ReadLimits::Cts };
-        let mut sampler = Sampler { address: [modes[0].1; 3], limits, ..Sampler::NONE };
+        let facts = language.facts();
+        let (_, default_mode) = facts.address_modes[0];
+        let mut sampler =
+            Sampler { address: [default_mode; 3], limits: facts.read_limits, ..Sampler::NONE };
         let mut axis = 0;
         for word in text.split_whitespace() {
-            let bits = word
-                .strip_prefix("bits=")
-                .and_then(|bits| bits.parse().ok())
-                .filter(|bits| (1..=52).contains(bits));
-            match (word, modes.iter().find(|mode| mode.0 == word), bits) {
-                ("normalized" | "unnormalized", ..) => sampler.normalized = word == "normalized",
-                ("linear" | "nearest" | "point", ..) => sampler.linear = word == "linear",
-                ("mip_linear" | "mip_point", ..) if is_cuda => {
-                    sampler.linear_between_levels = word == "mip_linear"
-                }
-                (_, Some((_, mode)), _) if axis < 3 => {
-                    sampler.address[axis..].fill(*mode);
+            let mode = facts.address_modes.iter().find(|(name, _)| *name == word);
+            match word {
+                "normalized" => sampler.normalized = true,
+                "unnormalized" => sampler.normalized = false,
+                "linear" => sampler.linear = true,
+                "nearest" | "point" => sampler.linear = false,
+                "mip_linear" if facts.has_textures => sampler.linear_between_levels = true,
+                "mip_point" if facts.has_textures => sampler.linear_between_levels = false,
+                "strict" => sampler.limits = ReadLimits::Strict,
+                _ if let Some(&(_, mode)) = mode
+                    && axis < 3 =>
+                {
+                    sampler.address[axis..].fill(mode);
                     axis += 1;
                 }
-                ("strict", ..) => sampler.limits = ReadLimits::Strict,
-                (.., Some(bits)) => {
-                    sampler.weight_bits = bits;
-                    sampler.limits = ReadLimits::Strict;
-                }
                 _ => {
-                    let modes = modes.iter().map(|mode| mode.0).collect::<Vec<_>>().join(", ");
-                    let filters = if is_cuda {
-                        "point, linear, mip_point, mip_linear"
-                    } else {
-                        "nearest, linear"
-                    };
-                    return Err(format!(
-                        "`{word}` is none of normalized, unnormalized, {filters}, strict, bits=N, {modes}"
-                    ));
+                    sampler.weight_bits =
+                        weight_bits(word).ok_or_else(|| unknown_word(word, facts))?;
+                    sampler.limits = ReadLimits::Strict;
                 }
             }
         }
@@ -113,5 +86,47 @@ impl Sampler {
             self.address.iter().any(|mode| matches!(mode, Address::Repeat | Address::Mirror));
         let blends = self.linear || self.linear_between_levels;
         (self.normalized || !wraps) && !(blends && format.encoding() == Encoding::Integer)
+    }
+}
+
+/// The number of `bits=N`.
+fn weight_bits(word: &str) -> Option<i32> {
+    let bits = word.strip_prefix("bits=")?.parse().ok()?;
+    (1..=52).contains(&bits).then_some(bits)
+}
+
+fn unknown_word(word: &str, facts: &LanguageFacts) -> String {
+    let filters = facts.filter_names.join(", ");
+    let modes: Vec<&str> = facts.address_modes.iter().map(|&(name, _)| name).collect();
+    let modes = modes.join(", ");
+    format!("`{word}` is none of normalized, unnormalized, {filters}, strict, bits=N, {modes}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clamp_is_the_border_in_opencl_and_the_edge_in_cuda() {
+        let address = |language| Sampler::parse("clamp", language).unwrap().address;
+        assert_eq!(address(Language::OpenCl), [Address::Border; 3]);
+        assert_eq!(address(Language::Cuda), [Address::ClampToEdge; 3]);
+    }
+
+    #[test]
+    fn the_last_addressing_mode_serves_the_remaining_axes() {
+        let sampler = Sampler::parse("wrap mirror linear bits=12", Language::Cuda).unwrap();
+        assert_eq!(sampler.address, [Address::Repeat, Address::Mirror, Address::Mirror]);
+        assert_eq!((sampler.weight_bits, sampler.limits), (12, ReadLimits::Strict));
+    }
+
+    #[test]
+    fn other_words_are_refused() {
+        for text in ["mip_linear", "wrap", "bits=53", "none none none none"] {
+            let message = Sampler::parse(text, Language::OpenCl).unwrap_err();
+            assert!(
+                message.ends_with("bits=N, none, clamp_to_edge, clamp, repeat, mirrored_repeat")
+            );
+        }
     }
 }

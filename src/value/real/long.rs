@@ -1,7 +1,8 @@
 //! The reals of the exact path's later attempts: as many digits as are asked for, and an exponent
 //! that is itself an integer of any size, so that exp(1e300) is a number like any other.
 
-use crate::value::{Integer, Wide};
+use super::Wide;
+use crate::value::Integer;
 use dashu_float::round::mode::HalfEven;
 use dashu_float::{Context, FBig, FpResult, Repr};
 use dashu_int::ops::{BitTest, UnsignedAbs};

@@ -2,7 +2,8 @@
 //! saturates far beyond every device format.
 //!
 //! Arithmetic rounds to odd, so rounding one operation's result again, to any device format in
-//! any mode, gives the correctly rounded value.
+//! any mode, gives the correctly rounded value. To round to odd is to cut off what does not fit, and
+//! to set the last bit if anything was lost. It errs by less than 2^-127 of the result.
 
 use crate::value::{Format, Integer, Rounding, power_of_two};
 use ethnum::U256;
@@ -89,6 +90,12 @@ impl Wide {
         self.significand & 1 == 1
     }
 
+    /// Whether any of the last 16 bits is set. Such a constant is taken to stand for a number that
+    /// has no last digit, such as 0.1 or π, and not to have been written out in full.
+    pub fn looks_rounded(self) -> bool {
+        self.significand.trailing_zeros() < 16
+    }
+
     /// The sign bit, which zeros and NaN have too.
     pub fn is_negative(self) -> bool {
         self.negative
@@ -149,6 +156,7 @@ impl Wide {
         if self.class != Class::Finite || dropped <= 0 {
             return self;
         }
+        // From 130 bits on, the value is below a quarter of the unit, and rounds in the same way.
         let dropped = dropped.min(130) as u32;
         let all = U256::from(self.significand);
         let kept = all >> dropped;
@@ -242,10 +250,16 @@ impl Wide {
         Wide::from_parts(false, odd, (self.parts().1 - i64::from(shift)) / 2)
     }
 
+    /// By repeated squaring, which doubles the error made so far at each step.
     pub fn powi(self, power: u64) -> Wide {
-        (0..u64::BITS - power.leading_zeros()).rev().fold(Wide::ONE, |result, bit| {
-            if power >> bit & 1 == 1 { result * result * self } else { result * result }
-        })
+        let mut result = Wide::ONE;
+        for bit in (0..u64::BITS - power.leading_zeros()).rev() {
+            result = result * result;
+            if power >> bit & 1 == 1 {
+                result = result * self;
+            }
+        }
+        result
     }
 }
 
@@ -289,6 +303,7 @@ impl Add for Wide {
         let gap = (big.exponent - small.exponent).min(255) as u32;
         let aligned = U256::from(small.significand) << 127u32;
         let shifted = aligned >> gap;
+        // The last bit records whether the shift lost anything, so that the sum rounds to odd.
         let addend = shifted | u128::from(shifted << gap != aligned);
         let base = U256::from(big.significand) << 127u32;
         let sum = if opposed { base - addend } else { base + addend };

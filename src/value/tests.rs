@@ -1,7 +1,7 @@
-//! Rounding, ULP and wide arithmetic against MPFR.
+//! Rounding, ULP and the arithmetic of balls and wide reals, against MPFR.
 
-use crate::oracle::{Random, big, contains, from_wide};
-use ocl_spec::value::{Ball, Format, Number, Rounding, Scalar, Wide};
+use super::oracle::{Random, big, contains, from_wide};
+use super::{Ball, Format, Number, Rounding, Scalar, Wide, power_of_two};
 use proptest::prelude::*;
 use rug::Float;
 use rug::float::Round;
@@ -33,7 +33,8 @@ fn one_operation_rounds_correctly_in_every_format_and_mode() {
     for round in 0..6000 {
         let mut draw = || FORMATS[round % 3].round(random.double(), Rounding::Zero);
         let (a, b, c) = (draw(), draw(), draw());
-        let ([x, y, z], [p, q, r]) = ([a, b, c].map(Wide::from), [a, b, c].map(Ball::exact));
+        let [x, y, z] = [a, b, c].map(Wide::from);
+        let [p, q, r] = [a, b, c].map(Ball::exact);
         let long = |value: f64| Float::with_val(4400, value);
         let results = [
             (x + y, p.plus(q), long(a) + b),
@@ -55,6 +56,36 @@ fn one_operation_rounds_correctly_in_every_format_and_mode() {
             }
         }
     }
+}
+
+/// Operands with a low part bring out every rounding that the radii of `Ball` allow for.
+#[test]
+fn balls_hold_the_results_of_double_double_operands() {
+    let mut random = Random(8);
+    let mut draw = || {
+        let mid = random.double().abs();
+        if !mid.is_normal() {
+            return (Ball::exact(mid), Float::with_val(2400, mid));
+        }
+        let low = (random.unit() - 0.5) * Format::DOUBLE.ulp(mid) * (1.0 - power_of_two(-20));
+        (Ball { mid, low, radius: 0.0 }, Float::with_val(2400, mid) + low)
+    };
+    let mut bounded = 0;
+    for _ in 0..4000 {
+        let (p, x) = draw();
+        let (q, y) = draw();
+        let results = [
+            ("difference", p.plus(q.negated()), x.clone() - &y),
+            ("product", p.times(q), x.clone() * &y),
+            ("quotient", p.over(q), x.clone() / &y),
+            ("root", p.sqrt(), x.sqrt()),
+        ];
+        for (name, ball, truth) in results {
+            assert!(contains(ball, &truth), "{name} of {p:?} and {q:?}: {ball:?}");
+            bounded += usize::from(ball.radius < ball.mid.abs() * power_of_two(-99));
+        }
+    }
+    assert!(bounded > 12_000, "only {bounded} results have 99 bits");
 }
 
 #[test]
