@@ -1,11 +1,15 @@
-//! Descriptions of devices and kernels, and the choice among devices.
+//! What is known of a device without opening it.
 
-use super::Backend;
+use super::backend::Backend;
 use crate::spec::Target;
-use crate::spec::model::{Access, Space};
 use crate::value::{Arithmetic, Language};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+
+/// The feature of an OpenCL device that can build source code.
+pub(super) const COMPILER: &str = "compiler";
+/// The feature of a CUDA device on a machine that has NVRTC.
+pub(super) const NVRTC: &str = "nvrtc";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -21,13 +25,14 @@ pub struct DeviceInfo {
     pub index: usize,
     pub backend: Backend,
     pub language: Language, // OLD
-    /// Its place among the devices of its language.
+    /// Its place among the devices of its backend.
     pub ordinal: usize,
     /// False for a compiler with no device behind it.
     pub launches: bool,
     pub name: String,
     pub platform: String,
     pub driver: String,
+    /// Of OpenCL, or of NVRTC, with that name before it.
     pub version: String,
     pub kind: DeviceKind,
     /// Everything that `requires` can name.
@@ -42,18 +47,31 @@ pub struct DeviceInfo {
     pub architecture: Option<String>,
 }
 
-impl DeviceInfo {
-    /// Whether there is a compiler for it.
-    pub fn compiles(&self) -> bool {
-        match self.language {
-            Language::OpenCl => self.features.contains("compiler"),
-            Language::Cuda => self.architecture.is_some(),
-        }
-    }
+/// Why no code can be built for a device.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum MissingCompiler {
+    #[error("the device has no compiler")]
+    NotInDriver,
+    #[error("NVRTC is not installed, or CUDA_PATH does not name its toolkit")]
+    NvrtcNotInstalled,
+    #[error("{nvrtc} cannot compile for sm_{capability}; set CUDA_PATH to a toolkit that can")]
+    UnknownArchitecture { nvrtc: String, capability: u64 },
+}
 
-    /// Such as 90 for `sm_90`; 0 for an OpenCL device.
-    pub fn compute_capability(&self) -> u64 {
-        self.target("").limit("device.compute_capability")[0]
+impl DeviceInfo {
+    pub fn check_compiler(&self) -> Result<(), MissingCompiler> {
+        match self.backend {
+            Backend::OpenCl if self.features.contains(COMPILER) => Ok(()),
+            Backend::OpenCl => Err(MissingCompiler::NotInDriver),
+            Backend::Cuda if self.architecture.is_some() => Ok(()),
+            Backend::Cuda if self.features.contains(NVRTC) => {
+                Err(MissingCompiler::UnknownArchitecture {
+                    nvrtc: self.version.clone(),
+                    capability: self.target("").limit("device.compute_capability")[0],
+                })
+            }
+            Backend::Cuda => Err(MissingCompiler::NvrtcNotInstalled),
+        }
     }
 
     /// The device as specs see it before a kernel is built.
@@ -65,91 +83,66 @@ impl DeviceInfo {
             nominal: false,
             ..Target::nominal()
         };
-        self.limits.iter().for_each(|(name, value)| target.set(name, value));
+        for (name, value) in &self.limits {
+            target.set(name, value);
+        }
         let largest = target.limit("device.max_work_group_size").to_vec();
         target.set("max_work_group_size", &largest);
         target.set("kernel.max_work_group_size", &largest);
         target
     }
-}
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Parameter {
-    pub name: String,
-    /// As the driver spells it, such as `float4*`.
-    pub type_name: String,
-    pub space: Space,
-    /// Whether it points at constants, if the driver tells.
-    pub is_const: bool,
-    /// Of an image.
-    pub access: Option<Access>,
-}
-
-impl Parameter {
-    /// From a C++ type, such as `unsigned long long const*`.
-    pub fn of_cxx(spelled: &str) -> Parameter {
-        let ours = [
-            (" const", ""),
-            (" volatile", ""),
-            (" restrict", ""),
-            ("long long", "long"),
-            ("longlong", "long"),
-            ("__half", "half"),
-            ("4_16a", "4"),
-            ("size_t", "ulong"),
-        ];
-        let mut type_name =
-            ours.iter().fold(spelled.trim().to_string(), |name, (old, new)| name.replace(old, new));
-        if type_name.trim_end_matches('*') == "unsigned" {
-            type_name.replace_range(.."unsigned".len(), "uint");
-        }
-        let space = if type_name.ends_with('*') { Space::Global } else { Space::Private };
-        Parameter {
-            name: String::new(),
-            type_name,
-            space,
-            is_const: spelled.contains(" const"),
-            access: None,
+    /// A GPU with a compiler, the nominal limits and no optional feature.
+    #[cfg(test)]
+    pub fn example(backend: Backend) -> DeviceInfo {
+        DeviceInfo {
+            index: 0,
+            backend,
+            language: backend.language(), // OLD
+            ordinal: 0,
+            launches: true,
+            name: "example".into(),
+            platform: "platform".into(),
+            driver: "1.0".into(),
+            version: "1.0".into(),
+            kind: DeviceKind::Gpu,
+            features: [COMPILER, NVRTC].map(String::from).into(),
+            arithmetic: Arithmetic::default(),
+            limits: Vec::new(),
+            alignment: 256,
+            architecture: (backend == Backend::Cuda).then(|| "sm_90".into()),
         }
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct KernelInfo {
-    pub parameter_count: usize,
-    /// `None` if the driver does not tell.
-    pub parameters: Option<Vec<Parameter>>,
-    /// The bytes of each parameter, where the driver would not notice an argument of another size.
-    pub parameter_sizes: Vec<usize>,
-    pub max_work_group_size: usize,
-    pub preferred_multiple: usize,
-    pub local_memory: u64,
-    /// All zero if the kernel requires none.
-    pub required_size: [usize; 3],
+/// The devices that can be used, and why any driver or device cannot.
+#[derive(Default)]
+pub struct DeviceList {
+    pub devices: Vec<DeviceInfo>,
+    pub troubles: Vec<String>,
 }
 
-/// The devices that `--device` names, the best first.
-pub fn select<'a>(devices: &'a [DeviceInfo], selector: Option<&str>) -> Vec<&'a DeviceInfo> {
-    let selector = selector.map(str::to_lowercase);
-    let matches = |device: &&DeviceInfo| match selector.as_deref() {
-        None | Some("all") => true,
-        Some("cpu") => device.kind == DeviceKind::Cpu,
-        Some("gpu") => device.kind == DeviceKind::Gpu,
-        Some(index) if index.parse().is_ok_and(|index: usize| index < devices.len().max(10)) => {
-            index.parse() == Ok(device.index)
-        }
-        // PoCL's platform spells out its name, which nobody types.
-        Some("pocl") if device.platform == "Portable Computing Language" => true,
-        Some(part) => {
-            [&device.name, &device.platform].iter().any(|name| name.to_lowercase().contains(part))
-        }
-    };
-    let mut selected: Vec<_> = devices.iter().filter(matches).collect();
-    match selector.as_deref() {
-        None => selected.sort_by_key(|device| device.kind != DeviceKind::Gpu),
-        // `intel` means Intel's driver before another driver's name for an Intel processor.
-        Some(part) => selected.sort_by_key(|device| !device.platform.to_lowercase().contains(part)),
+impl DeviceList {
+    /// No device, for this reason.
+    pub(super) fn trouble(trouble: impl ToString) -> DeviceList {
+        DeviceList { devices: Vec::new(), troubles: vec![trouble.to_string()] }
     }
-    selected.sort_by_key(|device| (!device.launches, !device.compiles()));
-    selected
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_compiler_is_told_from_one_that_dropped_the_gpu() {
+        let mut device = DeviceInfo::example(Backend::Cuda);
+        assert_eq!(device.check_compiler(), Ok(()));
+        device.architecture = None;
+        device.version = "NVRTC 13.0".into();
+        device.limits.push(("device.compute_capability".into(), vec![61]));
+        let message = device.check_compiler().unwrap_err().to_string();
+        assert!(message.starts_with("NVRTC 13.0 cannot compile for sm_61;"), "{message}");
+        device.features.clear();
+        assert_eq!(device.check_compiler(), Err(MissingCompiler::NvrtcNotInstalled));
+    }
 }

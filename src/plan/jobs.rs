@@ -1,53 +1,10 @@
-//! Cuts the cases of a run into jobs for workers, and into shards for machines.
+//! Cuts the workloads of a run into jobs for workers.
 
-use crate::spec::{Case, Suite};
+use super::workload::{Part, Workload, same_family, same_test};
+use crate::spec::{Case, Suite, Text};
 use serde::{Deserialize, Serialize};
 
-/// A case with more elements than this is long: its inputs are split among shards.
-pub const LONG_CASE: u64 = 1 << 22;
-/// The most elements that an interruption can lose of one case.
-const PART_ELEMENTS: u64 = 1 << 27;
-/// Keeps one build short, and a crash cheap to track down.
-const MAX_EXPRESSION_CASES: usize = 240;
-const MAX_KERNEL_CASES: usize = 64;
-
-/// One of `of` equal slices of a case's inputs, from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Part {
-    pub index: u64,
-    pub of: u64,
-}
-
-impl Part {
-    pub const WHOLE: Part = Part { index: 0, of: 1 };
-
-    /// This part's share of `total` things.
-    pub fn share(self, total: u64) -> std::ops::Range<u64> {
-        let boundary =
-            |index: u64| (u128::from(total) * u128::from(index) / u128::from(self.of)) as u64;
-        boundary(self.index)..boundary(self.index + 1)
-    }
-}
-
-/// Shard `index`, from 1, of `of`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Shard {
-    pub index: u32,
-    pub of: u32,
-}
-
-impl std::str::FromStr for Shard {
-    type Err = &'static str;
-    fn from_str(text: &str) -> Result<Shard, Self::Err> {
-        let parsed = text.split_once('/').and_then(|(index, of)| {
-            Some(Shard { index: index.parse().ok()?, of: of.parse().ok()? })
-        });
-        parsed
-            .filter(|shard| (1..=shard.of).contains(&shard.index) && shard.of <= 100_000)
-            .ok_or("expected K/N, with K from 1 to N and N at most 100000")
-    }
-}
-
+/// What a worker is asked to do at once: the same part of each of some cases.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub cases: Vec<Case>,
@@ -56,149 +13,183 @@ pub struct Job {
     pub round: u32,
 }
 
-/// A case, and the parts of it that this run is to do.
-#[derive(Clone, Debug)]
-pub struct Workload {
-    pub case: Case,
-    /// The elements of all its parts; a kernel test counts as none.
-    pub elements: u64,
-    pub parts: std::ops::Range<u64>,
-    pub of: u64,
+/// How the short cases of one form are cut into jobs.
+struct JobSizes {
+    /// Keeps one build short, and a crash cheap to track down.
+    max_cases: usize,
+    min_jobs_per_worker: usize,
 }
 
-fn same_family(suite: &Suite, a: Case, b: Case) -> bool {
-    (a.spec, a.test) == (b.spec, b.test)
-        && suite.test(a).family(a.point) == suite.test(b).family(b.point)
+const EXPRESSION_JOBS: JobSizes = JobSizes { max_cases: 240, min_jobs_per_worker: 1 };
+const KERNEL_JOBS: JobSizes = JobSizes { max_cases: 64, min_jobs_per_worker: 2 };
+
+/// Jobs of short cases that are being filled, one for each worker.
+///
+/// Neighbouring tests cost much the same, so dealing them out in turn evens out the workers.
+struct OpenJobs {
+    jobs: Vec<Vec<Case>>,
+    workers: usize,
+    /// A job with so many cases is full.
+    size: usize,
 }
 
-/// Whether two cases are whole kernel tests of one spec that surely build the same program.
-fn same_program(suite: &Suite, a: Case, b: Case) -> bool {
-    let code = |case: Case| {
-        let keys = &suite.test(case).keys;
-        let is_plain = keys.expr.is_none()
-            && keys.matrix.is_none()
-            && keys.types.is_none()
-            && keys.widths.is_none();
-        let code = keys
-            .file
-            .as_ref()
-            .or(keys.source.as_ref())
-            .filter(|code| is_plain && !code.contains("${"));
-        code.map(|code| (case.spec, code, keys.options.as_deref()))
-    };
-    code(a).is_some_and(|own| Some(own) == code(b))
-}
+impl OpenJobs {
+    /// For `cases` in all, which then fill the same number of jobs for each worker.
+    fn new(cases: usize, sizes: &JobSizes, workers: usize) -> OpenJobs {
+        let fewest = cases.div_ceil(sizes.max_cases).max(sizes.min_jobs_per_worker * workers);
+        let size = cases.div_ceil(fewest.next_multiple_of(workers));
+        OpenJobs { jobs: vec![Vec::new(); workers], workers, size }
+    }
 
-impl Workload {
-    /// The share of `shard`: an equal number of the short cases, and an equal slice of each long one.
-    pub fn share(suite: &Suite, sized: &[(Case, u64)], shard: Option<Shard>) -> Vec<Workload> {
-        let (own, shards) =
-            shard.map_or((0, 1), |shard| (u64::from(shard.index - 1), u64::from(shard.of)));
-        let short = sized.iter().filter(|(_, elements)| *elements <= LONG_CASE).count() as u64;
-        let quota =
-            |index| (Part { index, of: shards }.share(short).count(), std::cmp::Reverse(index));
-        let mut room: std::collections::BinaryHeap<_> = (0..shards).map(quota).collect();
-        let mut workloads = Vec::new();
-        // A family stays together where it can, since its widths share one reference.
-        for family in sized.chunk_by(|a, b| same_family(suite, a.0, b.0)) {
-            let mut current = room.pop();
-            for &(case, elements) in family {
-                if elements > LONG_CASE {
-                    let each = elements.div_ceil(PART_ELEMENTS * shards);
-                    workloads.push(Workload {
-                        case,
-                        elements,
-                        parts: own * each..(own + 1) * each,
-                        of: each * shards,
-                    });
-                    continue;
-                }
-                current = current.filter(|(left, _)| *left > 0).or_else(|| room.pop());
-                if let Some((left, std::cmp::Reverse(index))) = &mut current {
-                    *left -= 1;
-                    workloads.extend((*index == own).then_some(Workload {
-                        case,
-                        elements,
-                        parts: 0..1,
-                        of: 1,
-                    }));
-                }
-            }
-            room.extend(current);
+    /// Adds `cases` to the job that ends with the same test, or else to the smallest. Gives that
+    /// job's cases if it is now full.
+    fn add(&mut self, cases: Vec<Case>) -> Option<Vec<Case>> {
+        let rank = |&position: &usize| {
+            let job = &self.jobs[position];
+            let continues_test = job.last().is_some_and(|&last| same_test(last, cases[0]));
+            (!continues_test, job.len())
+        };
+        let position = (0..self.jobs.len()).min_by_key(rank).expect("a job is always open");
+        self.jobs[position].extend(cases);
+        if self.jobs[position].len() < self.size {
+            return None;
         }
-        workloads
+        let full = self.jobs.swap_remove(position);
+        if self.jobs.is_empty() {
+            self.jobs.resize(self.workers, Vec::new());
+        }
+        Some(full)
     }
 }
 
-/// Jobs for `workers` processes. Builds dominate short cases, so they go in few large jobs.
+/// What a kernel test builds, as its spec writes it.
+#[derive(PartialEq)]
+struct WrittenProgram<'a> {
+    file_or_source: &'a str,
+    options: Option<&'a [Text]>,
+}
+
+/// `None` unless the case is a whole kernel test whose code has no `${...}` to fill in.
+fn written_program(suite: &Suite, case: Case) -> Option<WrittenProgram<'_>> {
+    let keys = &suite.test(case).keys;
+    let has_axes = keys.matrix.is_some() || keys.types.is_some() || keys.widths.is_some();
+    let file_or_source = keys.file.as_deref().or(keys.source.as_deref())?;
+    let is_fixed = keys.expr.is_none() && !has_axes && !file_or_source.contains("${");
+    is_fixed.then_some(WrittenProgram { file_or_source, options: keys.options.as_deref() })
+}
+
+/// Whether two cases surely build the same program.
+fn same_program(suite: &Suite, a: Case, b: Case) -> bool {
+    let program = written_program(suite, a);
+    a.spec == b.spec && program.is_some() && program == written_program(suite, b)
+}
+
+/// Whether two neighbours save work in one job, by sharing a reference or a build.
+fn belong_together(suite: &Suite, a: &Workload, b: &Workload) -> bool {
+    let same_parts = a.parts == b.parts && a.of == b.of && a.is_long() == b.is_long();
+    same_parts && (same_family(suite, a.case, b.case) || same_program(suite, a.case, b.case))
+}
+
+/// Jobs for `workers` processes. A long case has a job for each part. Builds are most of the time
+/// of short cases, so they go in few large jobs.
 pub fn jobs(suite: &Suite, workloads: &[Workload], workers: usize, round: u32) -> Vec<Job> {
     let is_expression = |workload: &Workload| suite.test(workload.case).is_expression();
-    let is_long = |workload: &Workload| workload.elements > LONG_CASE;
-    let size = |expressions: bool, limit: usize, jobs_each: usize| {
-        let cases =
-            workloads.iter().filter(|w| !is_long(w) && is_expression(w) == expressions).count();
-        cases.div_ceil(cases.div_ceil(limit).max(jobs_each * workers).next_multiple_of(workers))
-    };
-    let (expression_size, kernel_size) =
-        (size(true, MAX_EXPRESSION_CASES, 1), size(false, MAX_KERNEL_CASES, 2));
+    let short = || workloads.iter().filter(|workload| !workload.is_long());
+    let short_expressions = short().filter(|workload| is_expression(workload)).count();
+    let mut expressions = OpenJobs::new(short_expressions, &EXPRESSION_JOBS, workers);
+    let mut kernels = OpenJobs::new(short().count() - short_expressions, &KERNEL_JOBS, workers);
+    let whole = |cases| Job { cases, part: Part::WHOLE, round };
+
     let mut jobs = Vec::new();
-    // Neighbouring tests cost much the same, so dealing them out in turn evens out the workers.
-    let mut open = [(); 2].map(|()| vec![Vec::<Case>::new(); workers]);
-    let together = |a: &Workload, b: &Workload| {
-        (same_family(suite, a.case, b.case) || same_program(suite, a.case, b.case))
-            && (&a.parts, a.of, is_long(a)) == (&b.parts, b.of, is_long(b))
-    };
-    for family in
-        workloads.chunk_by(together).flat_map(|family| family.chunks(MAX_EXPRESSION_CASES))
-    {
-        let (first, cases) = (&family[0], family.iter().map(|workload| workload.case));
-        if is_long(first) {
-            let part = |index| Job {
-                cases: cases.clone().collect(),
-                part: Part { index, of: first.of },
-                round,
-            };
-            jobs.extend(first.parts.clone().map(part));
-            continue;
-        }
-        let has_test = |job: &Vec<Case>| {
-            job.last()
-                .is_some_and(|last| (last.spec, last.test) == (first.case.spec, first.case.test))
-        };
-        let wave = &mut open[usize::from(is_expression(first))];
-        let Some(position) = (0..wave.len()).min_by_key(|&n| (!has_test(&wave[n]), wave[n].len()))
-        else {
-            break;
-        };
-        wave[position].extend(cases);
-        if wave[position].len() >= if is_expression(first) { expression_size } else { kernel_size }
-        {
-            jobs.push(Job { cases: wave.swap_remove(position), part: Part::WHOLE, round });
-            if wave.is_empty() {
-                wave.resize(workers, Vec::new());
+    let groups = workloads.chunk_by(|a, b| belong_together(suite, a, b));
+    for group in groups.flat_map(|group| group.chunks(EXPRESSION_JOBS.max_cases)) {
+        let first = &group[0];
+        let cases: Vec<Case> = group.iter().map(|workload| workload.case).collect();
+        if first.is_long() {
+            for index in first.parts.clone() {
+                jobs.push(Job { cases: cases.clone(), part: Part { index, of: first.of }, round });
             }
+        } else {
+            let open = if is_expression(first) { &mut expressions } else { &mut kernels };
+            jobs.extend(open.add(cases).map(whole));
         }
     }
-    let unfinished = open.into_iter().flatten().filter(|cases| !cases.is_empty());
-    jobs.extend(unfinished.map(|cases| Job { cases, part: Part::WHOLE, round }));
+    let unfilled = kernels.jobs.into_iter().chain(expressions.jobs);
+    jobs.extend(unfilled.filter(|cases| !cases.is_empty()).map(whole));
     jobs
 }
 
 impl Job {
     /// Smaller jobs, to find out which of `suspects` is guilty: by test, else by family, else by case.
     pub fn split(&self, suite: &Suite, suspects: &[Case]) -> Vec<Job> {
-        const WAYS: usize = 6;
-        type Together<'a> = &'a dyn Fn(&Case, &Case) -> bool;
-        let levels: [Together; 3] = [
-            &|a, b| (a.spec, a.test) == (b.spec, b.test),
-            &|a, b| same_family(suite, *a, *b),
-            &|_, _| false,
-        ];
-        let grouped = levels.into_iter().map(|same| suspects.chunk_by(same).collect::<Vec<_>>());
-        let groups = grouped.into_iter().find(|groups| groups.len() > 1).unwrap_or(vec![suspects]);
-        groups
-            .chunks(groups.len().div_ceil(WAYS))
-            .map(|some| Job { cases: some.concat(), ..*self })
-            .collect()
+        const MAX_JOBS: usize = 6;
+        let mut groups: Vec<&[Case]> = suspects.chunk_by(|&a, &b| same_test(a, b)).collect();
+        if groups.len() == 1 {
+            groups = suspects.chunk_by(|&a, &b| same_family(suite, a, b)).collect();
+        }
+        if groups.len() == 1 {
+            groups = suspects.chunks(1).collect();
+        }
+        if groups.is_empty() {
+            groups.push(suspects);
+        }
+        let groups_per_job = groups.len().div_ceil(MAX_JOBS);
+        groups.chunks(groups_per_job).map(|some| Job { cases: some.concat(), ..*self }).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::SizedCase;
+    use crate::plan::fixtures::suite;
+
+    const EXPRESSIONS: &str = "[defaults]\ntypes = ['char', 'long']\nwidths = [1, 2]\n\
+        args.x = 'Tn'\nexpr = 'x'\nexpect = 'x'\n[test]\na = {}\nb = {}";
+
+    fn planned(suite: &Suite, elements: u64, workers: usize) -> Vec<Job> {
+        let sized: Vec<_> = suite.cases.iter().map(|&case| SizedCase { case, elements }).collect();
+        jobs(suite, &Workload::of_shard(suite, &sized, None), workers, 0)
+    }
+
+    fn ids(suite: &Suite, jobs: &[Job]) -> Vec<String> {
+        let id = |&case| suite.id(case)["t/".len()..].to_string();
+        jobs.iter().map(|job| job.cases.iter().map(id).collect::<Vec<_>>().join(" ")).collect()
+    }
+
+    #[test]
+    fn short_cases_make_one_job_for_each_worker() {
+        let suite = suite(EXPRESSIONS);
+        assert_eq!(
+            ids(&suite, &planned(&suite, 1, 2)),
+            ["a/char a/char2 a/long a/long2", "b/char b/char2 b/long b/long2"]
+        );
+    }
+
+    #[test]
+    fn a_long_family_has_a_job_for_each_part() {
+        let suite = suite(EXPRESSIONS);
+        let jobs = planned(&suite, 1 << 28, 2);
+        assert_eq!(ids(&suite, &jobs[..3]), ["a/char a/char2", "a/char a/char2", "a/long a/long2"]);
+        assert_eq!((jobs.len(), jobs[1].part), (8, Part { index: 1, of: 2 }));
+    }
+
+    #[test]
+    fn kernel_tests_of_one_program_stay_together() {
+        let suite = suite(
+            "[defaults]\nglobal = 1\nsource = 'same'\nargs.o = { type = 'int[1]', expect = 1 }\n\
+             [test]\na = {}\nb = {}\nc.options = '-w'",
+        );
+        assert_eq!(ids(&suite, &planned(&suite, 0, 4)), ["a b", "c"]);
+    }
+
+    #[test]
+    fn a_job_is_split_by_test_then_family_then_case() {
+        let suite = suite(EXPRESSIONS);
+        let job = planned(&suite, 1, 1).remove(0);
+        let split = |suspects: usize| ids(&suite, &job.split(&suite, &job.cases[..suspects]));
+        assert_eq!(split(5), ["a/char a/char2 a/long a/long2", "b/char"]);
+        assert_eq!(split(4), ["a/char a/char2", "a/long a/long2"]);
+        assert_eq!(split(2), ["a/char", "a/char2"]);
     }
 }

@@ -1,24 +1,37 @@
-//! Spec × capabilities → which cases run where, in which programs. Nothing here touches a device.
+//! Decides which cases run on which device, in which jobs and programs. Nothing here touches a device.
+//!
+//! The parent uses `selection`, `assignment`, `workload` and `jobs`, in that order. A worker asks
+//! `support` whether its device can run a case, and has `codegen` write the programs of a job.
 
+mod assignment;
 mod build_log;
-mod dialect;
+mod codegen;
+#[cfg(test)]
+mod fixtures;
 mod jobs;
-mod limits;
-mod macros;
-mod order;
-mod program;
+mod old;
 mod selection;
-mod sharing;
-mod signature;
-mod version;
-mod wrapper;
+mod support;
+mod workload;
 
+pub use assignment::{Assignment, DeviceUse, assign_devices};
 pub use build_log::log_matches;
-pub use dialect::Dialect;
-pub use jobs::{Job, LONG_CASE, Part, Shard, Workload, jobs};
-pub use limits::{Excess, beyond_limits, default_local, foreign, unsupported};
-pub use order::{Misplaced, by_name};
-pub use program::{Aim, Entry, Planned, programs};
-pub use selection::{ON_REQUEST, Pattern, QUALITY, Selection, route};
-pub use signature::{built_in, mismatch};
-pub use wrapper::{GUARD, Layout, SMALL_GROUP};
+pub use codegen::{
+    ColumnLayout, Direction, EntryPoint, GUARD_BYTES, OptimizeFor, PlannedCase, PlannedProgram,
+    SMALL_GROUP, buffer_name, plan_programs, standalone_kernel,
+};
+pub use jobs::{Job, jobs};
+pub use old::*;
+pub use selection::{ON_REQUEST, Pattern, QUALITY, Selection};
+pub use support::{
+    LimitExceeded, Misplaced, SkipReason, check_compiler, check_limits, check_signature,
+    check_support, default_local_size, order_by_name,
+};
+pub use workload::{LONG_CASE, Part, Shard, SizedCase, Workload};
+
+pub use codegen::ColumnLayout as Layout; // ALIAS
+pub use codegen::EntryPoint as Entry; // ALIAS
+pub use codegen::GUARD_BYTES as GUARD; // ALIAS
+pub use codegen::OptimizeFor as Aim; // ALIAS
+pub use support::default_local_size as default_local; // ALIAS
+pub use support::order_by_name as by_name; // ALIAS

@@ -1,27 +1,28 @@
-//! Which cases a command line asks for, and where they go.
+//! Which cases a run asks for.
 
-use crate::device::DeviceInfo;
 use crate::spec::{Case, Suite};
-use crate::value::{Language, Scalar};
-use std::collections::HashSet;
+use crate::value::Scalar;
 use wildmatch::WildMatch;
 
-/// A glob in which `*` also matches `/`; with no wildcard, a substring.
+/// The tag of tests that ask for more than the standard does.
+pub const QUALITY: &str = "quality";
+/// Tests with one of these tags run only when it is asked for.
+pub const ON_REQUEST: [&str; 2] = ["large", QUALITY];
+
+/// A glob for the ids of cases, in which `*` also matches `/`. With no wildcard it is a substring.
 #[derive(Clone, Debug)]
 pub struct Pattern(WildMatch);
 
 impl std::str::FromStr for Pattern {
     type Err = std::convert::Infallible;
+
     fn from_str(text: &str) -> Result<Pattern, Self::Err> {
-        Ok(Pattern(WildMatch::new(&if text.contains(['*', '?']) {
-            text.into()
-        } else {
-            format!("*{text}*")
-        })))
+        let glob = if text.contains(['*', '?']) { text.into() } else { format!("*{text}*") };
+        Ok(Pattern(WildMatch::new(&glob)))
     }
 }
 
-/// An empty list leaves everything in.
+/// A case is selected if every list lets it through. An empty list lets everything through.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub filters: Vec<Pattern>,
@@ -33,53 +34,79 @@ pub struct Selection {
     pub widths: Vec<u8>,
 }
 
-/// The tag of tests that ask for more than the standard does.
-pub const QUALITY: &str = "quality";
-/// Tests with one of these tags run only when it is asked for.
-pub const ON_REQUEST: [&str; 2] = ["large", QUALITY];
-
 impl Selection {
     pub fn cases(&self, suite: &Suite) -> Vec<Case> {
-        let wanted = |case: &Case| {
-            let (test, id) = (suite.test(*case), suite.id(*case));
-            let asked = |tag: &str| self.tags.iter().any(|asked| asked == tag);
-            let allowed = |tag: &str| {
-                !ON_REQUEST.contains(&tag) || asked(tag) || self.with.iter().any(|with| with == tag)
-            };
-            (self.filters.is_empty() || self.filters.iter().any(|pattern| pattern.0.matches(&id)))
-                && !self.skips.iter().any(|pattern| pattern.0.matches(&id))
-                && (self.tags.is_empty() || test.tags().any(asked))
-                && test.tags().all(allowed)
-                && (self.types.is_empty()
-                    || test.scalar(case.point).is_some_and(|s| self.types.contains(&s)))
-                && (self.widths.is_empty() || self.widths.contains(&test.width(case.point)))
-        };
-        suite.cases.iter().copied().filter(wanted).collect()
+        suite.cases.iter().copied().filter(|&case| self.includes(suite, case)).collect()
+    }
+
+    fn includes(&self, suite: &Suite, case: Case) -> bool {
+        let test = suite.test(case);
+        let scalar = test.scalar(case.point);
+        self.includes_id(&suite.id(case))
+            && (self.tags.is_empty() || test.tags().any(|tag| self.asks_for(tag)))
+            && test.tags().all(|tag| self.allows(tag))
+            && (self.types.is_empty() || scalar.is_some_and(|scalar| self.types.contains(&scalar)))
+            && (self.widths.is_empty() || self.widths.contains(&test.width(case.point)))
+    }
+
+    fn includes_id(&self, id: &str) -> bool {
+        let matches = |pattern: &Pattern| pattern.0.matches(id);
+        (self.filters.is_empty() || self.filters.iter().any(matches))
+            && !self.skips.iter().any(matches)
+    }
+
+    fn asks_for(&self, tag: &str) -> bool {
+        self.tags.iter().any(|asked| asked == tag)
+    }
+
+    fn allows(&self, tag: &str) -> bool {
+        !ON_REQUEST.contains(&tag) || self.asks_for(tag) || self.with.iter().any(|with| with == tag)
     }
 }
 
-/// For each language the first of `matching`, or `every` one, with the cases in that language.
-/// Those that no device can run go to the first, to be skipped.
-pub fn route(
-    suite: &Suite,
-    cases: &[Case],
-    matching: &[&DeviceInfo],
-    every: bool,
-) -> Vec<(DeviceInfo, Vec<Case>)> {
-    let needed: HashSet<Language> = cases.iter().map(|&case| suite.test(case).language).collect();
-    let mut served = HashSet::new();
-    let serves = |device: &&DeviceInfo| {
-        needed.contains(&device.language) && (served.insert(device.language) || every)
-    };
-    let mut chosen: Vec<&DeviceInfo> = matching.iter().copied().filter(serves).collect();
-    chosen.extend(chosen.is_empty().then_some(matching[0]));
-    let with_cases = |device: &&DeviceInfo| {
-        let takes = |language| {
-            language == device.language
-                || (device.index == chosen[0].index && !served.contains(&language))
-        };
-        let own = cases.iter().copied().filter(|&case| takes(suite.test(case).language));
-        ((*device).clone(), own.collect())
-    };
-    chosen.iter().map(with_cases).collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::fixtures::suite;
+
+    fn ids(selection: Selection) -> String {
+        let suite = suite(
+            "[defaults]\nargs.x = 'Tn'\nexpr = 'x'\nexpect = 'x'\ntypes = 'int'\nwidths = [1]\n[test]\n\
+             plain = { types = ['int', 'float'], widths = [1, 4] }\n\
+             big.tags = ['large']\n\
+             tagged.tags = ['smoke']",
+        );
+        let ids: Vec<_> = selection.cases(&suite).iter().map(|&case| suite.id(case)).collect();
+        ids.join(" ").replace("t/", "")
+    }
+
+    fn patterns(text: &str) -> Vec<Pattern> {
+        vec![text.parse().unwrap()]
+    }
+
+    #[test]
+    fn a_pattern_is_a_substring_unless_it_has_a_wildcard() {
+        let filtered = |text| ids(Selection { filters: patterns(text), ..Selection::default() });
+        assert_eq!(filtered("float"), "plain/float plain/float4");
+        assert_eq!(filtered("*float"), "plain/float");
+        assert_eq!(
+            ids(Selection { skips: patterns("plain"), ..Selection::default() }),
+            "tagged/int"
+        );
+    }
+
+    #[test]
+    fn large_tests_run_only_on_request() {
+        let large = vec!["large".to_string()];
+        assert!(!ids(Selection::default()).contains("big"));
+        assert_eq!(ids(Selection { tags: large.clone(), ..Selection::default() }), "big/int");
+        let with = Selection { with: large, skips: patterns("plain"), ..Selection::default() };
+        assert_eq!(ids(with), "big/int tagged/int");
+    }
+
+    #[test]
+    fn types_and_widths_must_both_match() {
+        let both = Selection { types: vec![Scalar::Int], widths: vec![4], ..Selection::default() };
+        assert_eq!(ids(both), "plain/int4");
+    }
 }

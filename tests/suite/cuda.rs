@@ -90,7 +90,7 @@ fn the_suites_build_without_a_gpu_and_do_not_pass() {
     let unbuilt: Vec<_> = ran
         .cases()
         .into_iter()
-        .filter(|case| case["message"] != ocl_spec::run::BUILT_ONLY)
+        .filter(|case| case["message"] != "it builds, and was not launched")
         .collect();
     assert!(ran.code == 0 && unbuilt.is_empty() && ran.cases().len() > 5000, "{unbuilt:?}");
     assert!(ran.cases().iter().all(|case| case["status"] == "skip"));

@@ -1,7 +1,9 @@
 //! Lists the CUDA devices and reads what each declares.
 
-use super::compiler;
-use crate::device::{DeviceInfo, DeviceKind, Found, Result};
+use super::context::checked;
+use super::toolkit::{architecture, nvrtc_version};
+use crate::device::info::NVRTC;
+use crate::device::{Backend, DeviceInfo, DeviceKind, DeviceList, Result};
 use crate::value::{Arithmetic, Language};
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUresult};
 
@@ -13,31 +15,38 @@ pub(super) fn attribute(device: CUdevice, name: CUdevice_attribute) -> Result<u6
     unsafe { cu_get!(cuDeviceGetAttribute(name, device)) }.map(|value: i32| value as u64)
 }
 
-/// A machine with no NVIDIA driver, or no GPU, has no device and no trouble.
-pub fn enumerate() -> Found {
-    list().unwrap_or_else(Found::trouble)
+/// The GPUs. If there is none but NVRTC is installed, that is listed as a device that only builds.
+pub fn enumerate() -> DeviceList {
+    /// Hopper, which every NVRTC from 12.0 knows.
+    const BUILD_ONLY_CAPABILITY: u64 = 90;
+    let mut list = gpus().unwrap_or_else(DeviceList::trouble);
+    if list.devices.is_empty() && nvrtc_version().is_some() {
+        list.devices.push(compiler_for(BUILD_ONLY_CAPABILITY));
+    }
+    list
 }
 
-fn list() -> Result<Found> {
+/// A machine with no NVIDIA driver, or no GPU, has no device and no trouble.
+fn gpus() -> Result<DeviceList> {
     // SAFETY: loading the driver is this process's job, and `cuInit` comes before any other call.
     let (version, count): (i32, i32) = unsafe {
         if !sys::is_culib_present() {
-            return Ok(Found::default());
+            return Ok(DeviceList::default());
         }
         match sys::cuInit(0) {
             CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY => {
-                return Ok(Found::default());
+                return Ok(DeviceList::default());
             }
-            result => super::checked("cuInit", result)?,
+            result => checked("cuInit", result)?,
         }
         (cu_get!(cuDriverGetVersion())?, cu_get!(cuDeviceGetCount())?)
     };
     let driver = format!("{}.{}", version / 1000, version % 1000 / 10);
     if version < OLDEST_DRIVER {
         let trouble = format!("the driver is for CUDA {driver}, and ocl-spec needs 12.8 or later");
-        return Ok(Found::trouble(trouble));
+        return Ok(DeviceList::trouble(trouble));
     }
-    let mut found = Found::default();
+    let mut found = DeviceList::default();
     for ordinal in 0..count {
         match describe(ordinal, &driver) {
             Ok(device) => found.devices.push(device),
@@ -47,38 +56,30 @@ fn list() -> Result<Found> {
     Ok(found)
 }
 
-/// What all CUDA devices have, with no limits yet.
-fn common(capability: u64) -> DeviceInfo {
-    let compiler = compiler::version();
-    let architecture = compiler::architecture(capability);
-    let features =
-        ["half", "double", "long", "images"].into_iter().chain(compiler.map(|_| "nvrtc"));
+/// The compiler for a compute capability, as a device with no GPU behind it and so with no limits.
+fn compiler_for(capability: u64) -> DeviceInfo {
+    let nvrtc = nvrtc_version();
+    let features = ["half", "double", "long", "images"].into_iter().chain(nvrtc.map(|_| NVRTC));
     DeviceInfo {
         index: 0,
-        backend: crate::device::Backend::Cuda,
-        language: Language::Cuda,
+        backend: Backend::Cuda,
+        language: Language::Cuda, // OLD
         ordinal: 0,
         launches: false,
         name: format!("sm_{capability}, for --build-only"),
         platform: "CUDA".into(),
         driver: "none".into(),
-        version: compiler
-            .map_or("no NVRTC".into(), |[major, minor]| format!("NVRTC {major}.{minor}")),
+        version: match nvrtc {
+            Some(version) => format!("NVRTC {}.{}", version.major, version.minor),
+            None => "no NVRTC".into(),
+        },
         kind: DeviceKind::Other,
         features: features.map(String::from).collect(),
         arithmetic: Arithmetic::default(),
         limits: vec![("device.compute_capability".into(), vec![capability])],
         alignment: 256,
-        architecture,
+        architecture: architecture(capability),
     }
-}
-
-/// NVRTC as a device that only builds, if it is installed and `devices` has no CUDA device.
-pub fn compiler_alone(devices: &[DeviceInfo]) -> Option<DeviceInfo> {
-    /// Hopper, which every NVRTC from 12.0 knows.
-    const CAPABILITY: u64 = 90;
-    let has_gpu = devices.iter().any(|device| device.language == Language::Cuda);
-    Some(common(CAPABILITY)).filter(|device| !has_gpu && device.features.contains("nvrtc"))
 }
 
 fn describe(ordinal: i32, driver: &str) -> Result<DeviceInfo> {
@@ -92,10 +93,8 @@ fn describe(ordinal: i32, driver: &str) -> Result<DeviceInfo> {
     let read = |names: &[CUdevice_attribute]| -> Result<Vec<u64>> {
         names.iter().map(|&name| attribute(device, name)).collect()
     };
-    let capability = read(&[
-        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-    ])?;
+    let major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
     let block = [
         CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
         CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
@@ -111,7 +110,7 @@ fn describe(ordinal: i32, driver: &str) -> Result<DeviceInfo> {
         ("max_constant_buffer_size", read(&[CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY])?),
         ("address_bits", vec![64]),
     ];
-    let mut info = common(10 * capability[0] + capability[1]);
+    let mut info = compiler_for(10 * major + minor);
     info.limits.extend(limits.map(|(name, value)| (format!("device.{name}"), value)));
     Ok(DeviceInfo {
         ordinal: ordinal as usize,

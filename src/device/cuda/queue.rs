@@ -1,85 +1,85 @@
-//! A CUDA stream with its buffers and textures.
+//! A CUDA stream, with its buffers and textures.
 
-use super::Context;
-use super::program::Module;
+use super::buffer::CudaBuffer;
+use super::context::{PrimaryContext, checked_launch};
+use super::program::CudaProgram;
 use super::texture::TextureObject;
-use crate::device::{ApiError, Buffer, ErrorKind, Geometry, Program, Queue, Result, Value};
+use crate::device::{
+    ApiError, Buffer, CudaDimensions, ErrorKind, Geometry, KernelArgument, Program, Queue,
+    Readback, Result,
+};
 use crate::spec::model::Image;
-use cudarc::driver::sys::{CUdeviceptr, CUevent, CUfunction_attribute, CUstream, CUstream_flags};
+use cudarc::driver::sys::{self, CUevent, CUfunction_attribute, CUstream, CUstream_flags};
 use std::any::Any;
 use std::ffi::c_void;
 use std::ops::Range;
 
-struct Allocation {
-    address: CUdeviceptr,
-    size: usize,
-    /// Where the kernel's part starts.
-    window: usize,
-    /// Page-locked memory of `size` bytes, which the GPU copies to at full speed; or null.
-    pinned: *mut u8,
-    plain: Vec<u8>,
-    fetched: usize,
+/// The events around one launch.
+#[derive(Clone, Copy)]
+struct LaunchTimer {
+    before: CUevent,
+    after: CUevent,
 }
 
-pub(super) struct Stream {
-    context: Context,
-    handle: CUstream,
-    allocations: Vec<Allocation>,
+pub(super) struct CudaQueue {
+    context: PrimaryContext,
+    stream: CUstream,
+    buffers: Vec<CudaBuffer>,
     textures: Vec<TextureObject>,
-    /// A pair around each launch. The first `launches` pairs are in use.
-    events: Vec<[CUevent; 2]>,
+    /// The first `launches` are in use, and the others wait to be used again.
+    timers: Vec<LaunchTimer>,
+    /// How many there have been since the last wait.
     launches: usize,
 }
 
 // SAFETY: the memory is this stream's alone, and every method makes the context current.
-unsafe impl Send for Stream {}
+unsafe impl Send for CudaQueue {}
 
-impl Stream {
-    pub fn new(context: Context) -> Result<Stream> {
-        // SAFETY: the context is current.
-        let handle =
-            unsafe { cu_get!(cuStreamCreate(CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
-        let (allocations, textures, events) = Default::default();
-        Ok(Stream { context, handle, allocations, textures, events, launches: 0 })
+impl CudaQueue {
+    pub fn new(context: PrimaryContext) -> Result<CudaQueue> {
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        Ok(CudaQueue {
+            context,
+            // SAFETY: the context is current.
+            stream: unsafe { cu_get!(cuStreamCreate(flags)) }?,
+            buffers: Vec::new(),
+            textures: Vec::new(),
+            timers: Vec::new(),
+            launches: 0,
+        })
     }
 
-    fn wait(&self) -> Result<()> {
-        // SAFETY: the stream is alive.
-        unsafe { cu!(cuStreamSynchronize(self.handle)) }
-    }
-
-    fn bytes_of(&self, value: &Value) -> Vec<u8> {
-        let handle = match *value {
-            Value::Bytes(bytes) => return bytes.into(),
-            Value::Buffer(Buffer::Plain(index)) => {
-                self.allocations[index].address + self.allocations[index].window as u64
-            }
-            Value::Buffer(Buffer::Image(index)) => self.textures[index].handle,
-            Value::Null | Value::Sampler(_) | Value::Local(_) => 0,
+    fn bytes_of(&self, argument: &KernelArgument) -> Vec<u8> {
+        let handle = match *argument {
+            KernelArgument::Bytes(bytes) => return bytes.into(),
+            KernelArgument::Buffer(Buffer::Plain(index)) => self.buffers[index].window_address(),
+            KernelArgument::Buffer(Buffer::Image(index)) => self.textures[index].handle,
+            // A CUDA test has no samplers or local arguments.
+            KernelArgument::Null | KernelArgument::Sampler(_) | KernelArgument::Local(_) => 0,
         };
         handle.to_ne_bytes().into()
     }
+
+    fn next_timer(&mut self) -> Result<LaunchTimer> {
+        if self.launches == self.timers.len() {
+            // SAFETY: the context is current.
+            let event = || unsafe { cu_get!(cuEventCreate(0)) };
+            self.timers.push(LaunchTimer { before: event()?, after: event()? });
+        }
+        Ok(self.timers[self.launches])
+    }
 }
 
-impl Queue for Stream {
-    fn allocate(&mut self, size: usize, window: Range<usize>, streamed: bool) -> Result<Buffer> {
+impl Queue for CudaQueue {
+    fn allocate_buffer(
+        &mut self,
+        bytes: usize,
+        window: Range<usize>,
+        readback: Readback,
+    ) -> Result<Buffer> {
         self.context.enter()?;
-        // SAFETY: the context is current, and `release_all` frees both.
-        let (address, pinned): (_, *mut c_void) = unsafe {
-            let pinned =
-                if streamed { cu_get!(cuMemHostAlloc(size, 0))? } else { std::ptr::null_mut() };
-            (cu_get!(cuMemAlloc_v2(size))?, pinned)
-        };
-        let (window, pinned) = (window.start, pinned.cast());
-        self.allocations.push(Allocation {
-            address,
-            size,
-            window,
-            pinned,
-            plain: Vec::new(),
-            fetched: 0,
-        });
-        Ok(Buffer::Plain(self.allocations.len() - 1))
+        self.buffers.push(CudaBuffer::new(bytes, window.start, readback)?);
+        Ok(Buffer::Plain(self.buffers.len() - 1))
     }
 
     fn allocate_image(&mut self, image: &Image, shape: &[usize]) -> Result<Buffer> {
@@ -91,87 +91,67 @@ impl Queue for Stream {
     fn release_all(&mut self) -> Result<()> {
         self.finish()?;
         self.textures.clear();
-        // SAFETY: no work is left that could use the memory.
-        self.allocations.drain(..).try_for_each(|Allocation { address, pinned, .. }| unsafe {
-            cu!(cuMemFree_v2(address))?;
-            if pinned.is_null() { Ok(()) } else { cu!(cuMemFreeHost(pinned.cast())) }
-        })
+        self.buffers.drain(..).try_for_each(CudaBuffer::free)
     }
 
     fn write(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<()> {
         self.context.enter()?;
-        let &Allocation { address, size, pinned, .. } = match buffer {
-            Buffer::Plain(index) => &self.allocations[index],
-            Buffer::Image(index) => return self.textures[index].write(self.handle, bytes),
-        };
-        let length = bytes.len().min(size);
-        // SAFETY: both sides have `length` bytes. Pinned memory is idle, since every round of work
-        // ends with a wait, and the driver is done with any other memory when the call returns.
-        unsafe {
-            let mut from = bytes.as_ptr();
-            if !pinned.is_null() {
-                pinned.copy_from_nonoverlapping(from, length);
-                from = pinned;
-            }
-            cu!(cuMemcpyHtoDAsync_v2(address, from.cast(), length, self.handle))
+        match buffer {
+            Buffer::Plain(index) => self.buffers[index].write(self.stream, bytes),
+            Buffer::Image(index) => self.textures[index].write(self.stream, bytes),
         }
     }
 
     fn fill(&mut self, buffer: Buffer, length: usize, byte: u8) -> Result<()> {
         let Buffer::Plain(index) = buffer else { return self.write(buffer, &vec![byte; length]) };
         self.context.enter()?;
-        let Allocation { address, size, .. } = self.allocations[index];
-        // SAFETY: the range is inside the allocation.
-        unsafe { cu!(cuMemsetD8Async(address, byte, length.min(size), self.handle)) }
+        self.buffers[index].fill(self.stream, length, byte)
     }
 
     fn launch(
         &mut self,
         program: &dyn Program,
         symbol: &str,
-        values: &[Value],
+        arguments: &[KernelArgument],
         geometry: Geometry,
     ) -> Result<()> {
-        let unsuited = |name: &str| ApiError::new("a launch", name, ErrorKind::Refused);
-        let module =
-            (program as &dyn Any).downcast_ref::<Module>().ok_or(unsuited("a foreign program"))?;
-        let (function, entry) = (module.function(symbol)?, module.entry(symbol)?);
-        let mut arguments: Vec<Vec<u8>> = values.iter().map(|value| self.bytes_of(value)).collect();
-        if !arguments.iter().map(Vec::len).eq(entry.sizes.iter().copied()) {
-            return Err(unsuited("arguments that are not of the parameters' sizes"));
+        let refused = |why: &str| ApiError::new("a launch", why, ErrorKind::Refused);
+        let program = (program as &dyn Any).downcast_ref::<CudaProgram>();
+        let program = program.ok_or_else(|| refused("a foreign program"))?;
+        // This also makes the context current.
+        let function = program.function(symbol)?;
+        let mut values: Vec<Vec<u8>> = arguments.iter().map(|each| self.bytes_of(each)).collect();
+        if !values.iter().map(Vec::len).eq(program.entry(symbol)?.sizes.iter().copied()) {
+            return Err(refused("arguments that are not of the parameters' sizes"));
         }
         let mut pointers: Vec<*mut c_void> =
-            arguments.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()).collect();
-        let [[x, y, z], block] = geometry.grid_and_block();
+            values.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()).collect();
+        let CudaDimensions { grid, block } = geometry.cuda_dimensions();
         let shared = i32::try_from(geometry.shared).unwrap_or(i32::MAX);
+        if shared > 0 {
+            let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded. If this is refused, so is the launch.
+            let _ = unsafe { cu!(cuFuncSetAttribute(function, limit, shared)) };
+        }
+        let timer = self.next_timer()?;
         // SAFETY: each pointer has the bytes of its parameter. What the kernel does is the user's to
         // answer for, which is why this runs in a process of its own.
         unsafe {
-            if shared > 0 {
-                let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-                // If this is refused, so is the launch.
-                let _ = cu!(cuFuncSetAttribute(function, limit, shared));
-            }
-            if self.launches == self.events.len() {
-                self.events.push([cu_get!(cuEventCreate(0))?, cu_get!(cuEventCreate(0))?]);
-            }
-            let ([before, after], stream) = (self.events[self.launches], self.handle);
-            let (parameters, extra) = (pointers.as_mut_ptr(), std::ptr::null_mut());
-            cu!(cuEventRecord(before, stream))?;
-            cu!(cuLaunchKernel(
+            cu!(cuEventRecord(timer.before, self.stream))?;
+            checked_launch(sys::cuLaunchKernel(
                 function,
-                x,
-                y,
-                z,
+                grid[0],
+                grid[1],
+                grid[2],
                 block[0],
                 block[1],
                 block[2],
                 shared as u32,
-                stream,
-                parameters,
-                extra
+                self.stream,
+                pointers.as_mut_ptr(),
+                std::ptr::null_mut(),
             ))?;
-            cu!(cuEventRecord(after, stream))?;
+            cu!(cuEventRecord(timer.after, self.stream))?;
         }
         self.launches += 1;
         Ok(())
@@ -179,13 +159,16 @@ impl Queue for Stream {
 
     fn finish(&mut self) -> Result<f64> {
         self.context.enter()?;
-        self.wait()?;
-        let timed = &self.events[..std::mem::take(&mut self.launches)];
-        // SAFETY: both events have happened.
-        let milliseconds = |&[before, after]: &[CUevent; 2]| unsafe {
-            cu_get!(cuEventElapsedTime_v2(before, after))
-        };
-        Ok(f64::from(timed.iter().map(milliseconds).sum::<Result<f32>>()?) * 1e-3)
+        // SAFETY: the stream is alive.
+        unsafe { cu!(cuStreamSynchronize(self.stream)) }?;
+        let mut milliseconds = 0f32;
+        for timer in &self.timers[..std::mem::take(&mut self.launches)] {
+            // SAFETY: both events have happened.
+            let elapsed: f32 =
+                unsafe { cu_get!(cuEventElapsedTime_v2(timer.before, timer.after)) }?;
+            milliseconds += elapsed;
+        }
+        Ok(f64::from(milliseconds) * 1e-3)
     }
 
     /// The driver lays out a texture, so there is no padding that a spec asked for.
@@ -195,49 +178,30 @@ impl Queue for Stream {
 
     fn fetch(&mut self, buffer: Buffer, length: usize) -> Result<()> {
         self.context.enter()?;
-        let allocation = match buffer {
-            Buffer::Plain(index) => &mut self.allocations[index],
-            Buffer::Image(index) => return self.textures[index].read(self.handle),
-        };
-        allocation.fetched = length.min(allocation.size);
-        let mut into = allocation.pinned;
-        if into.is_null() {
-            allocation.plain.resize(allocation.fetched, 0);
-            into = allocation.plain.as_mut_ptr();
+        match buffer {
+            Buffer::Plain(index) => self.buffers[index].fetch(self.stream, length),
+            Buffer::Image(index) => self.textures[index].fetch(self.stream),
         }
-        // SAFETY: both sides have the bytes, and outlive the wait.
-        unsafe {
-            cu!(cuMemcpyDtoHAsync_v2(
-                into.cast(),
-                allocation.address,
-                allocation.fetched,
-                self.handle
-            ))
-        }?;
-        self.wait()
     }
 
     fn contents(&self, buffer: Buffer) -> &[u8] {
         match buffer {
+            Buffer::Plain(index) => self.buffers[index].contents(),
             Buffer::Image(index) => &self.textures[index].texels,
-            Buffer::Plain(index) => match &self.allocations[index] {
-                Allocation { pinned, plain, .. } if pinned.is_null() => plain,
-                // SAFETY: so many bytes were fetched, and nothing writes them while `self` is borrowed.
-                Allocation { pinned, fetched, .. } => unsafe {
-                    std::slice::from_raw_parts(*pinned, *fetched)
-                },
-            },
         }
     }
 }
 
-impl Drop for Stream {
+impl Drop for CudaQueue {
     fn drop(&mut self) {
         let _ = self.release_all();
         // SAFETY: none of them is used again.
         unsafe {
-            self.events.iter().flatten().for_each(|&event| drop(cu!(cuEventDestroy_v2(event))));
-            let _ = cu!(cuStreamDestroy_v2(self.handle));
+            for timer in &self.timers {
+                let _ = cu!(cuEventDestroy_v2(timer.before));
+                let _ = cu!(cuEventDestroy_v2(timer.after));
+            }
+            let _ = cu!(cuStreamDestroy_v2(self.stream));
         }
     }
 }

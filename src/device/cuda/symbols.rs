@@ -5,48 +5,67 @@ use cpp_demangle::{DemangleOptions, Symbol};
 use regex_lite::Regex;
 use std::sync::LazyLock;
 
-pub(super) struct Entry {
+pub(super) struct PtxKernel {
     pub symbol: String,
     /// With its namespaces and template arguments.
     pub name: String,
     /// `None` for an `extern "C"` kernel, whose symbol has no types.
     pub parameters: Option<Vec<Parameter>>,
+    /// The bytes of each parameter.
     pub sizes: Vec<usize>,
 }
 
-fn signature(symbol: &str) -> Option<(String, Vec<Parameter>)> {
-    let (symbol, options) = (Symbol::new(symbol).ok()?, DemangleOptions::new().no_return_type());
+/// What a mangled symbol says of its kernel.
+struct DemangledKernel {
+    name: String,
+    parameters: Vec<Parameter>,
+}
+
+fn demangle(symbol: &str) -> Option<DemangledKernel> {
+    let symbol = Symbol::new(symbol).ok()?;
+    let options = DemangleOptions::new().no_return_type();
     let name = symbol.demangle_with_options(&options.no_params()).ok()?;
     let whole = symbol.demangle_with_options(&options).ok()?;
     let list = whole.strip_prefix(&name)?.strip_prefix('(')?.strip_suffix(')')?;
+    // A comma within brackets is part of one parameter's type.
     let mut depth = 0;
     let separates = |c: char| {
         depth += i32::from("<([".contains(c)) - i32::from(">)]".contains(c));
         c == ',' && depth == 0
     };
     let parameters = list.split_terminator(separates).map(Parameter::of_cxx).collect();
-    Some((name.replace("(anonymous namespace)::", ""), parameters))
+    Some(DemangledKernel { name: name.replace("(anonymous namespace)::", ""), parameters })
 }
 
-pub(super) fn entries(ptx: &str) -> Vec<Entry> {
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [r"^\s*([\w$]+)\s*(?:\(([^)]*))?", r"\.[bfsu](\d+)\s[^\[]*(?:\[(\d+)\])?"]
-            .map(|pattern| Regex::new(pattern).unwrap_or_else(|_| unreachable!("a valid pattern")))
+/// The bytes of a parameter such as `.param .u32 n` or `.param .align 4 .b8 pair[8]`.
+fn parameter_size(declared: &str) -> Option<usize> {
+    static BITS_AND_COUNT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\.[bfsu](\d+)\s[^\[]*(?:\[(\d+)\])?").expect("the pattern is valid")
     });
-    let size = |declared: &str| {
-        let found = PATTERNS[1].captures(declared)?;
-        let number = |group: usize| found.get(group)?.as_str().parse::<usize>().ok();
-        Some(number(1)? / 8 * number(2).unwrap_or(1))
-    };
-    let entry = |line: &str| {
-        let found = PATTERNS[0].captures(line)?;
-        let (symbol, declared) =
-            (found[1].to_string(), found.get(2).map_or("", |list| list.as_str()));
-        let sizes: Vec<usize> = declared.split(',').filter_map(size).collect();
-        let (name, parameters) = signature(&symbol).unzip();
-        let parameters = parameters.filter(|parameters| parameters.len() == sizes.len());
-        Some(Entry { name: name.unwrap_or(symbol.clone()), symbol, parameters, sizes })
-    };
+    let found = BITS_AND_COUNT.captures(declared)?;
+    let number = |group: usize| found.get(group)?.as_str().parse::<usize>().ok();
+    Some(number(1)? / 8 * number(2).unwrap_or(1))
+}
+
+/// Reads the text that follows `.entry`.
+fn entry(text: &str) -> Option<PtxKernel> {
+    static SYMBOL_AND_PARAMETERS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^\s*([\w$]+)\s*(?:\(([^)]*))?").expect("the pattern is valid")
+    });
+    let found = SYMBOL_AND_PARAMETERS.captures(text)?;
+    let symbol = found[1].to_string();
+    let declared = found.get(2).map_or("", |list| list.as_str());
+    let sizes: Vec<usize> = declared.split(',').filter_map(parameter_size).collect();
+    Some(match demangle(&symbol) {
+        Some(DemangledKernel { name, parameters }) => {
+            let parameters = (parameters.len() == sizes.len()).then_some(parameters);
+            PtxKernel { symbol, name, parameters, sizes }
+        }
+        None => PtxKernel { name: symbol.clone(), symbol, parameters: None, sizes },
+    })
+}
+
+pub(super) fn entries(ptx: &str) -> Vec<PtxKernel> {
     ptx.split(".entry ").skip(1).filter_map(entry).collect()
 }
 
@@ -65,7 +84,21 @@ pub(super) fn has_state(ptx: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::has_state;
+    use super::*;
+
+    #[test]
+    fn a_kernel_has_sizes_and_a_mangled_one_has_types_too() {
+        let kernels = entries(
+            ".visible .entry plain(\n.param .u32 n,\n.param .align 4 .b8 pair[12]\n)\n{ ret; }\n\
+         .visible .entry _ZN4math4fillIfEEvPKT_j(\n.param .u64 p,\n.param .u32 n\n)\n{ ret; }",
+        );
+        let [plain, mangled] = &kernels[..] else { panic!("there are two kernels") };
+        assert_eq!((plain.name.as_str(), &plain.sizes[..]), ("plain", &[4, 12][..]));
+        assert!(plain.parameters.is_none());
+        assert_eq!(mangled.name, "math::fill<float>");
+        let types: Vec<_> = mangled.parameters.iter().flatten().map(Parameter::to_string).collect();
+        assert_eq!(types, ["float*", "unsigned int"]);
+    }
 
     #[test]
     fn only_variables_in_global_memory_are_state() {

@@ -3,9 +3,10 @@
 //! A query is asked only of a device whose version has it. Older drivers answer newer queries with
 //! errors, or with features that their compilers lack.
 
-use super::Called;
-use super::version::Version;
-use crate::device::{ApiError, DeviceInfo, DeviceKind, Found, Result};
+use super::error::NameCall;
+use super::version::OpenClVersion;
+use crate::device::info::COMPILER;
+use crate::device::{ApiError, Backend, DeviceInfo, DeviceKind, DeviceList, Result};
 use crate::spec::MANDATORY_IN_2_0;
 use crate::value::{Arithmetic, FloatRules, Language, Rounding};
 use opencl3::device::{self, Device};
@@ -13,7 +14,14 @@ use opencl3::platform::{Platform, get_platforms};
 use std::collections::BTreeSet;
 
 /// Filling a buffer, making an image and listing a program's kernels came with this version.
-const OLDEST: Version = Version::V1_2;
+const OLDEST: OpenClVersion = OpenClVersion::V1_2;
+
+/// An embedded device may lack 64-bit integers, and has looser arithmetic.
+#[derive(Clone, Copy, PartialEq)]
+enum DeviceProfile {
+    Full,
+    Embedded,
+}
 
 /// Why a device cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -42,13 +50,13 @@ pub(super) fn devices(troubles: &mut Vec<String>) -> Result<Vec<(Platform, Devic
     Ok(devices)
 }
 
-pub fn enumerate() -> Found {
+pub fn enumerate() -> DeviceList {
     if !cl3::is_opencl_runtime_available() {
-        return Found::trouble("the OpenCL loader is not installed");
+        return DeviceList::trouble("the OpenCL loader is not installed");
     }
-    let mut found = Found::default();
+    let mut found = DeviceList::default();
     let Ok(devices) = devices(&mut found.troubles) else {
-        return Found::trouble("the OpenCL loader found no driver");
+        return DeviceList::trouble("the OpenCL loader found no driver");
     };
     for (ordinal, (platform, device)) in devices.iter().enumerate() {
         match describe(ordinal, platform, device) {
@@ -68,6 +76,7 @@ fn asked<T>(answer: opencl3::Result<T>, query: &str) -> Result<T> {
     answer.called("clGetDeviceInfo").map_err(|error| error.about(format!("CL_DEVICE_{query}")))
 }
 
+/// From a `cl_device_fp_config`.
 fn rules(config: u64) -> FloatRules {
     FloatRules {
         rounding: if config & device::CL_FP_ROUND_TO_NEAREST != 0 {
@@ -82,18 +91,22 @@ fn rules(config: u64) -> FloatRules {
 }
 
 /// The extensions of a device, and from OpenCL 3.0 the features and versions of its compiler.
-fn declared(platform: &Platform, device: &Device, version: Version) -> Result<BTreeSet<String>> {
+fn declared(
+    platform: &Platform,
+    device: &Device,
+    version: OpenClVersion,
+) -> Result<BTreeSet<String>> {
     // Every device of a platform has the platform's extensions.
     let of_platform = platform.extensions().called("clGetPlatformInfo")?;
     let extensions = [of_platform, asked(device.extensions(), "EXTENSIONS")?].join(" ");
     let mut names: BTreeSet<String> = extensions.split_whitespace().map(String::from).collect();
-    if version >= Version::V3_0 {
+    if version >= OpenClVersion::V3_0 {
         for feature in asked(device.opencl_c_features(), "OPENCL_C_FEATURES")? {
             let name = feature.name.split(|&byte| byte == 0).next().unwrap_or_default();
             names.insert(String::from_utf8_lossy(name).into());
         }
         for language in asked(device.opencl_c_all_versions(), "OPENCL_C_ALL_VERSIONS")? {
-            names.insert(format!("CL{}", Version::unpacked(language.version)));
+            names.insert(OpenClVersion::unpacked(language.version).feature_name());
         }
     }
     Ok(names)
@@ -103,42 +116,47 @@ fn declared(platform: &Platform, device: &Device, version: Version) -> Result<BT
 fn features(
     platform: &Platform,
     device: &Device,
-    version: Version,
-    embedded: bool,
+    version: OpenClVersion,
+    profile: DeviceProfile,
 ) -> Result<BTreeSet<String>> {
+    let embedded = profile == DeviceProfile::Embedded;
     let mut features = declared(platform, device, version)?;
     let has = |name: &str| features.contains(name);
     let compiles = asked(device.compiler_available(), "COMPILER_AVAILABLE")?;
-    let language = match compiles {
-        true => Version::parse(&asked(device.opencl_c_version(), "OPENCL_C_VERSION")?),
-        false => None,
+    let language = if compiles {
+        OpenClVersion::parse(&asked(device.opencl_c_version(), "OPENCL_C_VERSION")?)
+    } else {
+        None
     };
-    let is_2 = language.is_some_and(|language| language.major == 2);
+    let is_opencl_c_2 = language.is_some_and(|language| language.major == 2);
     let images = asked(device.image_support(), "IMAGE_SUPPORT")?;
     let double = has("cl_khr_fp64") || device.double_fp_config().is_ok_and(|config| config != 0);
     let long = !embedded || has("cles_khr_int64") || has("__opencl_c_int64");
-    let non_uniform = if version >= Version::V3_0 {
+    let non_uniform = if version >= OpenClVersion::V3_0 {
         asked(device.non_uniform_work_group_support(), "NON_UNIFORM_WORK_GROUP_SUPPORT")?
     } else {
-        is_2
+        is_opencl_c_2
     };
     // Drivers with no intermediate language often refuse this query, where they should give no text.
-    let spirv = (version >= Version::V2_1 || has("cl_khr_il_program"))
+    let spirv = (version >= OpenClVersion::V2_1 || has("cl_khr_il_program"))
         && device.il_version().is_ok_and(|versions| versions.contains("SPIR-V"));
     let single = asked(device.single_fp_config(), "SINGLE_FP_CONFIG")?;
 
     let mut implied = vec![
-        ("compiler", compiles),
-        ("CL1.2", language >= Some(Version::V1_2)),
-        ("CL2.0", is_2),
+        (COMPILER, compiles),
+        ("CL1.2", language >= Some(OpenClVersion::V1_2)),
+        ("CL2.0", is_opencl_c_2),
         ("half", has("cl_khr_fp16")),
         ("double", double),
         ("long", long),
         ("images", images),
         ("non_uniform", non_uniform),
         ("sub_groups", has("cl_khr_subgroups") || has("__opencl_c_subgroups")),
-        ("work_group_collectives", is_2 || has("__opencl_c_work_group_collective_functions")),
-        ("generic_address_space", is_2 || has("__opencl_c_generic_address_space")),
+        (
+            "work_group_collectives",
+            is_opencl_c_2 || has("__opencl_c_work_group_collective_functions"),
+        ),
+        ("generic_address_space", is_opencl_c_2 || has("__opencl_c_generic_address_space")),
         ("spirv", spirv),
         (
             "correctly_rounded_divide_sqrt",
@@ -147,7 +165,7 @@ fn features(
         ("CLC++", has("cl_ext_cxx_for_opencl")),
     ];
     // OpenCL C 2.0 has no names for these features, since it leaves no choice about them.
-    if is_2 && version < Version::V3_0 {
+    if is_opencl_c_2 && version < OpenClVersion::V3_0 {
         implied.extend(MANDATORY_IN_2_0.map(|name| (name, images || !name.contains("image"))));
         implied.extend([
             ("__opencl_c_fp64", double),
@@ -165,14 +183,20 @@ fn features(
     Ok(features)
 }
 
-fn arithmetic(device: &Device, features: &BTreeSet<String>, embedded: bool) -> Result<Arithmetic> {
+fn arithmetic(
+    device: &Device,
+    features: &BTreeSet<String>,
+    profile: DeviceProfile,
+) -> Result<Arithmetic> {
+    let embedded = profile == DeviceProfile::Embedded;
     // Drivers that have halves often refuse to say how they behave, and then IEEE 754 is assumed.
     let optional = |config: opencl3::Result<u64>| {
         config.ok().filter(|&bits| bits != 0).map(rules).unwrap_or_default()
     };
-    let half = match features.contains("half") {
-        true => optional(device.half_fp_config()),
-        false => FloatRules::default(),
+    let half = if features.contains("half") {
+        optional(device.half_fp_config())
+    } else {
+        FloatRules::default()
     };
     let float = rules(asked(device.single_fp_config(), "SINGLE_FP_CONFIG")?);
     Ok(Arithmetic {
@@ -207,15 +231,17 @@ fn describe(
     device: &Device,
 ) -> std::result::Result<DeviceInfo, Unusable> {
     let version_text = asked(device.version(), "VERSION")?;
-    let Some(version) = Version::parse(&version_text).filter(|&version| version >= OLDEST) else {
+    let Some(version) = OpenClVersion::parse(&version_text).filter(|&version| version >= OLDEST)
+    else {
         return Err(Unusable::Version(version_text.trim().into()));
     };
-    let embedded = asked(device.profile(), "PROFILE")?.contains("EMBEDDED");
-    let features = features(platform, device, version, embedded)?;
+    let is_embedded = asked(device.profile(), "PROFILE")?.contains("EMBEDDED");
+    let profile = if is_embedded { DeviceProfile::Embedded } else { DeviceProfile::Full };
+    let features = features(platform, device, version, profile)?;
     Ok(DeviceInfo {
         index: ordinal,
-        backend: crate::device::Backend::OpenCl,
-        language: Language::OpenCl,
+        backend: Backend::OpenCl,
+        language: Language::OpenCl, // OLD
         ordinal,
         launches: true,
         name: asked(device.name(), "NAME")?.trim().into(),
@@ -227,10 +253,26 @@ fn describe(
             kind if kind & device::CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
             _ => DeviceKind::Other,
         },
-        arithmetic: arithmetic(device, &features, embedded)?,
+        arithmetic: arithmetic(device, &features, profile)?,
         features,
         limits: limits(device)?,
         alignment: asked(device.mem_base_addr_align(), "MEM_BASE_ADDR_ALIGN")? as usize / 8,
         architecture: None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_device_does_not_declare_is_not_held_against_it() {
+        let least = rules(device::CL_FP_ROUND_TO_ZERO);
+        assert_eq!(
+            (least.rounding, least.flushes, least.finite_only),
+            (Rounding::Zero, true, true)
+        );
+        let ieee = device::CL_FP_ROUND_TO_NEAREST | device::CL_FP_DENORM | device::CL_FP_INF_NAN;
+        assert_eq!(rules(ieee), FloatRules::default());
+    }
 }

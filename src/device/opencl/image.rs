@@ -1,26 +1,28 @@
 //! OpenCL's image and sampler objects.
 
-use super::Called;
+use super::error::NameCall;
+use super::pitch::PitchedMemory;
 use crate::device::Result;
 use crate::spec::model::{Access, Image};
 use crate::value::{Address, Sampler, TexelFormat};
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
+use opencl3::error_codes::CL_INVALID_IMAGE_SIZE;
 use opencl3::memory::{self, ClMem, cl_image_desc, cl_image_format};
 use opencl3::types::{CL_BLOCKING, cl_mem};
-use std::ops::Range;
 use std::ptr;
 
 /// An image, with the memory that it is made over, if any.
 pub(super) struct ImageObject {
     image: memory::Image,
     _buffer: Option<memory::Buffer<u8>>,
-    /// The host's memory that an image with a pitch is made over.
-    pitched: Vec<u8>,
-    /// The parts of it that no texel has.
-    padding: Vec<Range<usize>>,
+    /// Empty unless the image has a pitch.
+    pitched: PitchedMemory,
+    /// Width, height and depth, in which layers are the axis after the image's own.
     region: [usize; 3],
     bytes: usize,
+    /// Those last fetched.
+    pub texels: Vec<u8>,
 }
 
 /// The lists of orders and types follow OpenCL's constants, which have a depth-stencil entry more in each.
@@ -44,26 +46,25 @@ fn object_type(image: &Image) -> u32 {
 }
 
 fn flags(image: &Image) -> u64 {
-    [memory::CL_MEM_READ_ONLY, memory::CL_MEM_WRITE_ONLY, memory::CL_MEM_READ_WRITE]
-        [image.access as usize]
+    match image.access {
+        Access::Read => memory::CL_MEM_READ_ONLY,
+        Access::Write => memory::CL_MEM_WRITE_ONLY,
+        Access::ReadWrite => memory::CL_MEM_READ_WRITE,
+    }
 }
 
 pub(super) fn is_supported(context: &Context, image: &Image) -> Result<bool> {
-    let flags = if image.access == Access::ReadWrite {
-        memory::CL_MEM_KERNEL_READ_AND_WRITE
-    } else {
-        flags(image)
+    // `CL_MEM_READ_WRITE` would also list formats that one kernel can read and only another write.
+    let flags = match image.access {
+        Access::ReadWrite => memory::CL_MEM_KERNEL_READ_AND_WRITE,
+        Access::Read | Access::Write => flags(image),
     };
-    let (wanted, supported) = (
-        format(image.texture.format),
-        context.get_supported_image_formats(flags, object_type(image)),
-    );
-    let key =
-        |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
-    Ok(supported
-        .called("clGetSupportedImageFormats")?
-        .iter()
-        .any(|format| key(format) == key(&wanted)))
+    let wanted = format(image.texture.format);
+    let supported = context.get_supported_image_formats(flags, object_type(image));
+    Ok(supported.called("clGetSupportedImageFormats")?.iter().any(|format| {
+        format.image_channel_order == wanted.image_channel_order
+            && format.image_channel_data_type == wanted.image_channel_data_type
+    }))
 }
 
 pub(super) fn sampler(context: &Context, sampler: &Sampler) -> Result<memory::Sampler> {
@@ -79,32 +80,6 @@ pub(super) fn sampler(context: &Context, sampler: &Sampler) -> Result<memory::Sa
         .called("clCreateSampler")
 }
 
-/// What padding holds at first. It varies, so that no one value can overwrite it unseen.
-fn padding_byte(offset: usize) -> u8 {
-    (offset % 251) as u8 ^ 0x3f
-}
-
-/// The bytes up to `size` that are in no row. `pitches` are those of the second and third axes.
-fn gaps(
-    row_bytes: usize,
-    region: [usize; 3],
-    pitches: [usize; 2],
-    size: usize,
-) -> Vec<Range<usize>> {
-    let mut gaps = Vec::new();
-    let mut end_of_last = 0;
-    for z in 0..region[2] {
-        for y in 0..region[1] {
-            let start = z * pitches[1] + y * pitches[0];
-            gaps.push(end_of_last..start);
-            end_of_last = start + row_bytes;
-        }
-    }
-    gaps.push(end_of_last..size);
-    gaps.retain(|gap| !gap.is_empty());
-    gaps
-}
-
 impl ImageObject {
     /// `shape` has the width last.
     pub fn new(context: &Context, image: &Image, shape: &[usize]) -> Result<ImageObject> {
@@ -116,20 +91,10 @@ impl ImageObject {
         });
         let buffer = buffer.transpose().called("clCreateBuffer")?;
         let [row, slice] = if buffer.is_some() { [0; 2] } else { image.pitches };
-        let mut pitched = Vec::new();
-        let size = row.saturating_mul(region[1] * region[2]).max(slice.saturating_mul(shape[0]));
-        pitched
-            .try_reserve_exact(size)
-            .map_err(|_| opencl3::error_codes::CL_INVALID_IMAGE_SIZE)
-            .called("clCreateImage")?;
-        pitched.extend((0..size).map(padding_byte));
-        let mut padding = Vec::new();
-        if row > 0 {
-            // The second axis of a 1D array is its layers, which lie a slice apart.
-            let is_1d_array = image.texture.axes == 1 && image.texture.layered;
-            let second = if is_1d_array { slice.max(row) } else { row };
-            let row_bytes = region[0] * image.texture.format.element().size();
-            padding = gaps(row_bytes, region, [second, slice.max(row * region[1])], size);
+        let mut pitched = PitchedMemory::default();
+        if row > 0 || slice > 0 {
+            let allocated = PitchedMemory::new(image, region, shape[0]);
+            pitched = allocated.map_err(|_| CL_INVALID_IMAGE_SIZE).called("clCreateImage")?;
         }
         let description = cl_image_desc {
             image_type: object_type(image),
@@ -144,7 +109,7 @@ impl ImageObject {
             buffer: buffer.as_ref().map_or(ptr::null_mut(), ClMem::get),
         };
         let (over_host, host) = if row > 0 {
-            (memory::CL_MEM_USE_HOST_PTR, pitched.as_mut_ptr().cast())
+            (memory::CL_MEM_USE_HOST_PTR, pitched.bytes.as_mut_ptr().cast())
         } else {
             (0, ptr::null_mut())
         };
@@ -162,14 +127,14 @@ impl ImageObject {
             image: created.called("clCreateImage")?,
             _buffer: buffer,
             pitched,
-            padding,
             region,
             bytes,
+            texels: Vec::new(),
         })
     }
 
     pub fn padding_changed(&self, queue: &CommandQueue) -> Result<bool> {
-        if self.padding.is_empty() {
+        if !self.pitched.has_padding() {
             return Ok(false);
         }
         // The host's memory is up to date, and may be read, only while the image is mapped.
@@ -189,9 +154,8 @@ impl ImageObject {
                 &[],
             )
         }
-        .called("clEnqueueMapImage")?;
-        let mut offsets = self.padding.iter().cloned().flatten();
-        let changed = offsets.any(|offset| self.pitched[offset] != padding_byte(offset));
+        .waited_in("clEnqueueMapImage")?;
+        let changed = self.pitched.padding_changed();
         // SAFETY: `mapped` came from mapping this image.
         unsafe { queue.enqueue_unmap_mem_object(self.handle(), mapped, &[]) }
             .called("clEnqueueUnmapMemObject")?;
@@ -221,8 +185,8 @@ impl ImageObject {
         .map(drop)
     }
 
-    pub fn read(&self, queue: &CommandQueue, texels: &mut Vec<u8>) -> Result<()> {
-        texels.resize(self.bytes, 0);
+    pub fn fetch(&mut self, queue: &CommandQueue) -> Result<()> {
+        self.texels.resize(self.bytes, 0);
         // SAFETY: the call blocks, and `texels` has the bytes of the region.
         unsafe {
             queue.enqueue_read_image(
@@ -232,22 +196,29 @@ impl ImageObject {
                 self.region.as_ptr(),
                 0,
                 0,
-                texels.as_mut_ptr().cast(),
+                self.texels.as_mut_ptr().cast(),
                 &[],
             )
         }
-        .called("clEnqueueReadImage")
+        .waited_in("clEnqueueReadImage")
         .map(drop)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::gaps;
+    use super::*;
 
     #[test]
-    fn padding_is_between_rows_and_between_slices() {
-        assert_eq!(gaps(4, [1, 2, 2], [6, 16], 32), [4..6, 10..16, 20..22, 26..32]);
-        assert_eq!(gaps(4, [1, 2, 1], [4, 8], 8), []);
+    fn formats_have_opencls_codes_on_both_sides_of_the_gaps() {
+        for (name, order, data) in [
+            ("R SNORM_INT8", memory::CL_R, memory::CL_SNORM_INT8),
+            ("DEPTH FLOAT", memory::CL_DEPTH, memory::CL_FLOAT),
+            ("sRGBA UNORM_INT8", memory::CL_sRGBA, memory::CL_UNORM_INT8),
+            ("RGBA UNORM_INT_101010_2", memory::CL_RGBA, memory::CL_UNORM_INT_101010_2),
+        ] {
+            let codes = format(TexelFormat::parse(name).unwrap());
+            assert_eq!((codes.image_channel_order, codes.image_channel_data_type), (order, data));
+        }
     }
 }

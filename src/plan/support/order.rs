@@ -11,7 +11,7 @@ pub struct Misplaced {
 ///
 /// An argument with a parameter's name goes to that parameter, and any other keeps its place. If
 /// two would then meet, the spec may mean the names or the order, and a guess could pass a wrong kernel.
-pub fn by_name(arguments: &[&str], parameters: &[String]) -> Result<Vec<usize>, Misplaced> {
+pub fn order_by_name(arguments: &[&str], parameters: &[String]) -> Result<Vec<usize>, Misplaced> {
     let has_no_parameter = |name: &str| !parameters.iter().any(|parameter| parameter == name);
     let mut order: Vec<usize> = (0..arguments.len()).collect();
     for (argument, name) in arguments.iter().enumerate() {
@@ -32,7 +32,7 @@ mod tests {
 
     fn order(arguments: &str, parameters: &str) -> Result<Vec<usize>, Misplaced> {
         let parameters: Vec<String> = parameters.split(' ').map(String::from).collect();
-        by_name(&arguments.split(' ').collect::<Vec<_>>(), &parameters)
+        order_by_name(&arguments.split(' ').collect::<Vec<_>>(), &parameters)
     }
 
     #[test]

@@ -3,9 +3,9 @@
 //! Whatever the text alone shows to be doubtful is built on its own. What only the compiler knows,
 //! such as whether a name is free, is put to the compiler: see `program::merged`.
 
+use super::program::RESERVED_PREFIX;
 use crate::spec::model::{Bound, Code, Form};
 use crate::spec::{identifiers, without_comments};
-use crate::value::Language;
 use std::ops::Range;
 
 /// Whether every `open` has its `close`, and no `close` comes first.
@@ -42,7 +42,7 @@ fn looks_around(word: &str) -> bool {
         || word.starts_with("__builtin")
         || word.strip_prefix('_').is_some_and(|rest| rest.starts_with(char::is_uppercase));
     let names_the_outside = ["extern", "static", "asm", "__asm", "goto"].contains(&word);
-    is_magic || names_the_outside || word.starts_with("ocl_spec")
+    is_magic || names_the_outside || word.starts_with(RESERVED_PREFIX)
 }
 
 fn keeps_to_itself(text: &str) -> bool {
@@ -50,7 +50,7 @@ fn keeps_to_itself(text: &str) -> bool {
 }
 
 /// Where the name stands, if the text is one kernel and nothing else.
-pub(super) fn lone_kernel(text: &str) -> Option<Range<usize>> {
+fn lone_kernel(text: &str) -> Option<Range<usize>> {
     let code = without_comments(text);
     let (head, rest) = code.split_once('(')?;
     let ["kernel" | "__kernel", "void", name] = head.split_whitespace().collect::<Vec<_>>()[..]
@@ -91,7 +91,7 @@ pub(super) fn can_share(case: &Bound) -> bool {
     let own_text = match (&case.form, &code.source) {
         (Form::Expression(test), None) => &test.expr.text,
         (Form::Kernel(test), Some(source))
-            if code.language == Language::OpenCl
+            if !code.language.facts().is_cxx
                 && !test.launches.is_empty()
                 && can_be_renamed(code, &source.text) =>
         {
@@ -105,4 +105,14 @@ pub(super) fn can_share(case: &Bound) -> bool {
         && code.defines.iter().all(|(_, body)| keeps_to_itself(body))
         && keeps_to_itself(&options)
         && !reads_files(&code.options)
+}
+
+pub(super) struct LoneKernel {
+    pub name: Range<usize>,
+    pub body_start: usize,
+}
+impl LoneKernel {
+    pub fn parse(text: &str) -> Option<LoneKernel> {
+        Some(LoneKernel { name: lone_kernel(text)?, body_start: without_comments(text).find('{')? })
+    }
 }
