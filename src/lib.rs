@@ -37,6 +37,8 @@ pub mod run;
 #[doc(hidden)]
 pub mod report;
 
+mod session;
+
 #[doc(hidden)]
 pub mod repro;
 
@@ -48,9 +50,11 @@ pub mod cli;
 
 mod api;
 
-pub use api::{Error, run_specs, test_harness};
+pub use api::{Error, SpecProblem, run_specs, test_harness};
+pub use session::{Config, ReportFiles};
 #[doc(inline)]
 pub use {
+    plan::Shard,
     report::{CaseReport, Report},
     run::{Outcome, Status, Symptom},
 };

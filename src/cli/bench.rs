@@ -1,18 +1,17 @@
 //! `ocl-spec bench`.
 
-use super::Outcome;
-use super::lint::TextFormat;
-use super::options::{Paths, Running, Select};
-use super::output::{Reports, print, read_report};
-use super::overwrite::{self, Output};
-use super::session::{News, Session};
-use crate::report::{Format, Human, timing_line};
-use crate::run::Mode;
+use super::options::{Paths, RunOptions, SelectOptions, TextFormat};
+use super::progress;
+use super::reports::{ReportFormat, deliver, read_report};
+use super::{CommandResult, WORKERS};
+use crate::report::{CaseReport, Human, timing_line};
+use crate::run::Timing;
+use crate::session::{OutputFile, ReportFiles, Session, check_outputs};
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
-pub struct Bench {
+pub struct BenchArgs {
     #[command(flatten)]
     paths: Paths,
     /// The form of the report on standard output
@@ -25,42 +24,66 @@ pub struct Bench {
     #[arg(long, value_name = "FILE")]
     compare: Option<PathBuf>,
     #[command(flatten)]
-    select: Select,
+    select: SelectOptions,
     #[command(flatten)]
-    running: Running,
+    running: RunOptions,
 }
 
-impl Bench {
-    pub fn run(&self) -> Outcome {
-        let mut session = Session::with_workers(&self.running, 1)?;
-        session.settings.mode = Mode::Bench;
-        let suite = self.paths.suite()?;
-        let format = if self.format == TextFormat::Json { Format::Json } else { Format::Human };
-        let reports = Reports { format, json: self.save.clone(), ..Reports::default() };
-        let output = self.save.as_ref().map(|path| Output::new("--save", path, None));
-        overwrite::check(output.as_slice(), || {
-            suite.all_files(&self.running.building.build_options)
-        })?;
-        reports.prepare()?;
-        let saved = self.compare.as_deref().map(read_report).transpose()?.unwrap_or_default();
-        // The saved run may be from another device, but not of other sizes.
-        let timed = saved.cases.iter().filter_map(|case| {
-            Some(((case.device, &case.id, case.outcome.checked), case.outcome.timing.as_ref()?))
-        });
-        let (saved, mut human) = (timed.collect::<HashMap<_, _>>(), Human::default());
-        let mut show = |news: News| match news {
-            _ if format != Format::Human => {}
-            News::Device(device) => drop(print(&Human::device(device))),
-            News::Case(case) => drop(print(&match &case.outcome.timing {
-                Some(timing) => timing_line(
-                    case,
-                    timing,
-                    saved.get(&(case.device, &case.id, case.outcome.checked)).copied(),
-                ),
-                None => human.case(case),
-            })),
+/// What must be the same for two timings to be compared. A saved run may be from another device
+/// in the same position, but not of other sizes.
+#[derive(PartialEq, Eq, Hash)]
+struct TimedCase {
+    device: usize,
+    id: String,
+    elements: u64,
+}
+
+impl TimedCase {
+    fn of(case: &CaseReport) -> TimedCase {
+        TimedCase { device: case.device, id: case.id.clone(), elements: case.outcome.checked }
+    }
+}
+
+impl BenchArgs {
+    pub fn run(&self) -> CommandResult {
+        let config = self.running.applied_to(self.select.config(&self.paths));
+        let mut session = Session::with_workers(config, WORKERS, 1)?;
+        let suite = session.config.suite()?;
+        if let Some(path) = &self.save {
+            let inputs = || suite.all_files(&session.config.build_options);
+            check_outputs(&[OutputFile::new("--save", path, None)], inputs)?;
+        }
+        let files = ReportFiles { json: self.save.clone(), ..ReportFiles::default() };
+        files.check_usable()?;
+        let saved = self.saved_timings()?;
+        let cases = session.config.cases(&suite)?;
+
+        let mut human = Human::default();
+        let describe = |case: &CaseReport| match &case.outcome.timing {
+            Some(timing) => timing_line(case, timing, saved.get(&TimedCase::of(case))),
+            None => human.case(case),
         };
-        let report = session.run(&suite, &self.select.cases(&suite)?, &mut show)?;
-        reports.deliver(&report, Some(&suite), Human::summary)
+        let (format, report) = match self.format {
+            TextFormat::Human => (
+                ReportFormat::Human,
+                session.bench(&suite, &cases, &mut progress::with_cases(describe))?,
+            ),
+            TextFormat::Json => {
+                (ReportFormat::Json, session.bench(&suite, &cases, &mut progress::on_stderr())?)
+            }
+        };
+        deliver(&report, Some(&suite), &files, format, Human::summary)
+    }
+
+    fn saved_timings(&self) -> miette::Result<HashMap<TimedCase, Timing>> {
+        let mut timings = HashMap::new();
+        if let Some(path) = &self.compare {
+            for case in read_report(path)?.cases {
+                if let Some(timing) = &case.outcome.timing {
+                    timings.insert(TimedCase::of(&case), timing.clone());
+                }
+            }
+        }
+        Ok(timings)
     }
 }

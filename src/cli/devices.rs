@@ -1,67 +1,71 @@
 //! `ocl-spec devices`.
 
-use super::Outcome;
-use super::lint::TextFormat;
-use super::output::{print, tell};
-use super::session::{INTERRUPTED, device_lines};
+use super::options::TextFormat;
+use super::output::{print, print_json, tell};
+use super::{CommandResult, WORKERS, exit};
 use crate::device::DeviceInfo;
-use crate::run::{WorkerEntry, WorkerPool};
+use crate::run::WorkerPool;
+use crate::session::{INTERRUPTED, device_line};
 use crate::value::{Rounding, Scalar};
 
+/// What the short form lists besides the float types.
+const NOTABLE_FEATURES: [&str; 4] = ["images", "non_uniform", "sub_groups", "spirv"];
+
 #[derive(clap::Args)]
-pub struct Devices {
+pub struct DevicesArgs {
     /// With `json`, every feature and limit
     #[arg(long, value_enum, default_value_t)]
     format: TextFormat,
 }
 
-fn describe(device: &DeviceInfo) -> String {
-    let float = |scalar: Scalar| {
-        let rules = device.arithmetic.rules(scalar);
-        let quirks = [
-            (rules.flushes, " (no subnormals)"),
-            (rules.rounding == Rounding::Zero, " (rounds to zero)"),
-        ];
-        let present = scalar == Scalar::Float || device.features.contains(scalar.name());
-        present.then(|| {
-            [scalar.name()]
-                .into_iter()
-                .chain(quirks.iter().filter(|quirk| quirk.0).map(|quirk| quirk.1))
-                .collect::<String>()
-        })
-    };
-    let others = ["images", "non_uniform", "sub_groups", "spirv"]
-        .into_iter()
-        .filter(|name| device.features.contains(*name));
-    let features: Vec<String> = [Scalar::Half, Scalar::Float, Scalar::Double]
-        .into_iter()
-        .filter_map(float)
-        .chain(others.map(String::from))
-        .collect();
-    format!(
-        "{}\n   {}: {}\n",
-        device_lines(std::slice::from_ref(device)),
-        format!("{:?}", device.kind).to_lowercase(),
-        features.join(", ")
-    )
+impl DevicesArgs {
+    pub fn run(&self) -> CommandResult {
+        let mut pool = WorkerPool::start(WORKERS, 1, &INTERRUPTED)?;
+        let has_lone_compiler = pool.devices_and_compilers()?.iter().any(|device| !device.launches);
+        let devices = pool.devices()?.to_vec();
+        for trouble in pool.troubles() {
+            tell(trouble);
+        }
+        match self.format {
+            TextFormat::Json => print_json("devices", devices)?,
+            TextFormat::Human => {
+                let mut text: String = devices.iter().map(describe).collect();
+                if has_lone_compiler {
+                    text +=
+                        "NVRTC is here with no GPU, so `run --build-only` can compile CUDA code\n";
+                }
+                print(&text)?;
+            }
+        }
+        Ok(exit::SUCCESS)
+    }
 }
 
-impl Devices {
-    pub fn run(&self) -> Outcome {
-        let mut pool = WorkerPool::start(WorkerEntry::BeforeMain, 1, &INTERRUPTED)?;
-        let builds_cuda = pool.devices_and_compilers()?.iter().any(|device| !device.launches);
-        let note = builds_cuda.then(|| {
-            "NVRTC is here with no GPU, so `run --build-only` can compile CUDA code\n".into()
-        });
-        let devices = pool.devices()?.to_vec();
-        let troubles = pool.troubles();
-        troubles.iter().for_each(|trouble| tell(trouble));
-        print(&match self.format {
-            TextFormat::Human => devices.iter().map(describe).chain(note).collect(),
-            TextFormat::Json => {
-                format!("{:#}\n", serde_json::json!({ "version": 1, "devices": devices }))
-            }
-        })?;
-        Ok(0)
+fn describe(device: &DeviceInfo) -> String {
+    let mut features = Vec::new();
+    for scalar in [Scalar::Half, Scalar::Float, Scalar::Double] {
+        if scalar == Scalar::Float || device.features.contains(scalar.name()) {
+            features.push(describe_float(device, scalar));
+        }
     }
+    for name in NOTABLE_FEATURES {
+        if device.features.contains(name) {
+            features.push(name.into());
+        }
+    }
+    let kind = format!("{:?}", device.kind).to_lowercase();
+    format!("{}\n   {kind}: {}\n", device_line(device), features.join(", "))
+}
+
+/// The type's name, and how the device departs from IEEE 754 in it.
+fn describe_float(device: &DeviceInfo, scalar: Scalar) -> String {
+    let rules = device.arithmetic.rules(scalar);
+    let mut text = scalar.name().to_string();
+    if rules.flushes {
+        text += " (no subnormals)";
+    }
+    if rules.rounding == Rounding::Zero {
+        text += " (rounds to zero)";
+    }
+    text
 }

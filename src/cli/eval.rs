@@ -1,8 +1,8 @@
 //! `ocl-spec eval`.
 
-use super::Outcome;
-use super::options::{describe, scalar};
-use super::output::{print, tell};
+use super::options::scalar;
+use super::output::{Colour, describe_problems, print, tell};
+use super::{CommandResult, exit};
 use crate::diagnostic::{Problem, Span};
 use crate::formula::{Binding, Checker, Definition, Exact, Graph, Inputs, Scope, parse};
 use crate::spec::{Diagnostic, Source};
@@ -14,7 +14,7 @@ use std::sync::Arc;
 const STEPS: u64 = 1 << 24;
 
 #[derive(clap::Args)]
-pub struct Eval {
+pub struct EvalArgs {
     /// Such as 'hypot(x, y)'
     #[arg(allow_hyphen_values = true)]
     formula: String,
@@ -26,84 +26,95 @@ pub struct Eval {
     scalar: Option<Scalar>,
 }
 
-impl Eval {
-    /// The lanes of each alternative. `lines` is the formula and then each value.
-    fn evaluate(&self, lines: &[String]) -> Result<Vec<Vec<Number>>, Vec<Problem>> {
-        let (mut scope, mut start) = (Scope::default(), lines[0].len() + 1);
-        self.scalar
-            .into_iter()
-            .for_each(|scalar| scope.bind("T", Binding::Type(Vector::new(scalar, 1))));
-        for line in &lines[1..] {
-            let unnamed =
-                || vec![Problem::new(&(start..start + line.len()), "expected NAME=VALUE")];
-            let (name, value) = line.split_once('=').ok_or_else(unnamed)?;
-            let (cast, from) =
-                (if self.scalar.is_some() { "T(" } else { " (" }, start + name.len() + 1);
-            let locate = |part: &Span| {
-                let [first, end] = [part.start, part.end]
-                    .map(|at| from + at.saturating_sub(cast.len()).min(value.len()));
-                first..end
-            };
-            let body =
-                parse(&format!("{cast}{value})"), locate).map_err(|problem| vec![problem])?;
-            scope.bind(
-                name.trim(),
-                Binding::Definition(Arc::new(Definition {
-                    parameters: Vec::new(),
-                    body: Some(body),
-                })),
-            );
-            start += line.len() + 1;
+impl EvalArgs {
+    pub fn run(&self) -> CommandResult {
+        match self.evaluate() {
+            Ok(alternatives) => {
+                let shown: Vec<String> =
+                    alternatives.iter().map(|lanes| self.show_lanes(lanes)).collect();
+                print(&(shown.join(" or ") + "\n"))?;
+                Ok(exit::SUCCESS)
+            }
+            Err(problems) => {
+                let lines = [std::slice::from_ref(&self.formula), &self.values].concat();
+                let source = Source::new(Path::new("formula"), lines.join("\n"));
+                let problems = Diagnostic::all(&source, problems);
+                tell(describe_problems(&problems, Colour::OfStderr).trim_end());
+                Ok(exit::USAGE)
+            }
         }
-        let (expr, mut graph) =
-            (parse(&lines[0], Span::clone).map_err(|problem| vec![problem])?, Graph::default());
-        let mut checker = Checker::new(&mut graph, &scope, Arithmetic::default());
-        let terms = checker
-            .alternatives(&expr)
-            .filter(|_| checker.problems.is_empty())
-            .ok_or(checker.problems)?;
-        let mut exact = Exact::new(&graph, STEPS);
-        let mut value = |id| {
-            exact
-                .value(id, Inputs::default())
-                .map_err(|fault| vec![Problem::new(&expr.span, format!("the formula {fault}"))])
-        };
-        terms
-            .iter()
-            .map(|term| (0..term.width).map(|lane| value(term.lane(lane))).collect())
-            .collect()
     }
 
-    fn shown(&self, number: Number) -> String {
-        match self.scalar.filter(|scalar| scalar.is_float() == number.is_real()) {
-            Some(scalar) => {
+    /// The lanes of each alternative. Problems have their spans in a text of which the formula is
+    /// the first line, and each NAME=VALUE a further one.
+    fn evaluate(&self) -> Result<Vec<Vec<Number>>, Vec<Problem>> {
+        let scope = self.scope().map_err(|problem| vec![problem])?;
+        let expr = parse(&self.formula, Span::clone).map_err(|problem| vec![problem])?;
+        let mut graph = Graph::default();
+        let mut checker = Checker::new(&mut graph, &scope, Arithmetic::default());
+        let terms = match checker.alternatives(&expr) {
+            Some(terms) if checker.problems.is_empty() => terms,
+            _ => return Err(checker.problems),
+        };
+        let mut exact = Exact::new(&graph, STEPS);
+        let mut alternatives = Vec::new();
+        for term in terms {
+            let mut lanes = Vec::new();
+            for lane in 0..term.width {
+                match exact.value(term.lane(lane), Inputs::default()) {
+                    Ok(value) => lanes.push(value),
+                    Err(why) => {
+                        return Err(vec![Problem::new(&expr.span, format!("the formula {why}"))]);
+                    }
+                }
+            }
+            alternatives.push(lanes);
+        }
+        Ok(alternatives)
+    }
+
+    fn scope(&self) -> Result<Scope<'_>, Problem> {
+        let mut scope = Scope::default();
+        if let Some(scalar) = self.scalar {
+            scope.bind("T", Binding::Type(Vector::new(scalar, 1)));
+        }
+        let mut line_start = self.formula.len() + 1;
+        for line in &self.values {
+            let Some((name, value)) = line.split_once('=') else {
+                return Err(Problem::new(
+                    &(line_start..line_start + line.len()),
+                    "expected NAME=VALUE",
+                ));
+            };
+            let definition = self.definition(value, line_start + name.len() + 1)?;
+            scope.bind(name.trim(), Binding::Definition(Arc::new(definition)));
+            line_start += line.len() + 1;
+        }
+        Ok(scope)
+    }
+
+    /// A value, cast to `T` if there is one. `start` is its place in the text that problems quote.
+    fn definition(&self, value: &str, start: usize) -> Result<Definition, Problem> {
+        let opening = if self.scalar.is_some() { "T(" } else { " (" };
+        // The user did not write the cast, so spans are moved to the value inside it.
+        let place = |offset: usize| start + offset.saturating_sub(opening.len()).min(value.len());
+        let locate = |span: &Span| place(span.start)..place(span.end);
+        let body = parse(&format!("{opening}{value})"), locate)?;
+        Ok(Definition { parameters: Vec::new(), body: Some(body) })
+    }
+
+    fn show_lanes(&self, lanes: &[Number]) -> String {
+        let listed = lanes.iter().map(|&lane| self.show(lane)).collect::<Vec<_>>().join(", ");
+        if lanes.len() > 1 { format!("[{listed}]") } else { listed }
+    }
+
+    fn show(&self, number: Number) -> String {
+        match self.scalar {
+            Some(scalar) if scalar.is_float() == number.is_real() => {
                 let bits = number.to_bits(scalar, Rounding::NearestEven);
                 format!("{} ({})", scalar.decimal(bits), scalar.hex(bits))
             }
-            None => number.to_string(),
-        }
-    }
-
-    pub fn run(&self) -> Outcome {
-        let lines = [std::slice::from_ref(&self.formula), &self.values].concat();
-        match self.evaluate(&lines) {
-            Ok(alternatives) => {
-                let one = |lanes: &Vec<Number>| {
-                    let listed =
-                        lanes.iter().map(|&lane| self.shown(lane)).collect::<Vec<_>>().join(", ");
-                    if lanes.len() > 1 { format!("[{listed}]") } else { listed }
-                };
-                print(&(alternatives.iter().map(one).collect::<Vec<_>>().join(" or ") + "\n"))?;
-                Ok(0)
-            }
-            Err(problems) => {
-                let source = Source::new(Path::new("formula"), lines.join("\n"));
-                tell(
-                    describe(&Diagnostic::all(&source, problems), console::colors_enabled_stderr())
-                        .trim_end(),
-                );
-                Ok(super::USAGE)
-            }
+            _ => number.to_string(),
         }
     }
 }

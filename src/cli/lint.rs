@@ -1,19 +1,13 @@
 //! `ocl-spec lint`.
 
-use super::options::{Paths, describe, problem_count};
-use super::output::print;
-use super::{Outcome, USAGE};
+use super::options::{Paths, TextFormat};
+use super::output::{Colour, describe_problems, print, print_json};
+use super::{CommandResult, exit};
+use crate::session::{problem_count, read_sources};
 use crate::spec::Suite;
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum TextFormat {
-    #[default]
-    Human,
-    Json,
-}
-
 #[derive(clap::Args)]
-pub struct Lint {
+pub struct LintArgs {
     #[command(flatten)]
     paths: Paths,
     /// The form of the report
@@ -21,21 +15,20 @@ pub struct Lint {
     format: TextFormat,
 }
 
-impl Lint {
-    pub fn run(&self) -> Outcome {
-        let linted = Suite::new(self.paths.sources()?);
-        print(&match (&linted, self.format) {
-            (_, TextFormat::Json) => {
-                let problems = linted.as_ref().err().map_or(&[][..], Vec::as_slice);
-                format!("{:#}\n", serde_json::json!({ "version": 1, "problems": problems }))
+impl LintArgs {
+    pub fn run(&self) -> CommandResult {
+        let linted = Suite::new(read_sources(&self.paths.paths)?);
+        let problems = linted.as_ref().err().map_or(&[][..], Vec::as_slice);
+        match (self.format, &linted) {
+            (TextFormat::Json, _) => print_json("problems", problems)?,
+            (TextFormat::Human, Ok(suite)) => {
+                print(&format!("no problems in {} cases\n", suite.cases.len()))?
             }
-            (Ok(suite), _) => format!("no problems in {} cases\n", suite.cases.len()),
-            (Err(problems), _) => format!(
-                "{}{}\n",
-                describe(problems, console::colors_enabled()),
-                problem_count(problems)
-            ),
-        })?;
-        Ok(if linted.is_ok() { 0 } else { USAGE })
+            (TextFormat::Human, Err(_)) => {
+                let described = describe_problems(problems, Colour::OfStdout);
+                print(&format!("{described}{}\n", problem_count(problems)))?;
+            }
+        }
+        Ok(if linted.is_ok() { exit::SUCCESS } else { exit::USAGE })
     }
 }

@@ -1,28 +1,24 @@
 //! `ocl-spec list`.
 
-use super::Outcome;
-use super::options::{Paths, Select};
+use super::options::{Paths, SelectOptions};
 use super::output::print;
+use super::{CommandResult, exit};
 
 #[derive(clap::Args)]
-pub struct List {
+pub struct ListArgs {
     #[command(flatten)]
     paths: Paths,
     #[command(flatten)]
-    select: Select,
+    select: SelectOptions,
 }
 
-impl List {
-    pub fn run(&self) -> Outcome {
-        let suite = self.paths.suite()?;
-        print(
-            &self
-                .select
-                .cases(&suite)?
-                .into_iter()
-                .map(|case| suite.id(case) + "\n")
-                .collect::<String>(),
-        )?;
-        Ok(0)
+impl ListArgs {
+    pub fn run(&self) -> CommandResult {
+        let config = self.select.config(&self.paths);
+        let suite = config.suite()?;
+        let lines: String =
+            config.cases(&suite)?.into_iter().map(|case| suite.id(case) + "\n").collect();
+        print(&lines)?;
+        Ok(exit::SUCCESS)
     }
 }

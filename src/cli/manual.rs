@@ -1,46 +1,49 @@
 //! `ocl-spec completions` and `ocl-spec man`.
 
 use super::output::print;
-use super::{Cli, Outcome};
+use super::{Cli, CommandResult, exit};
 use clap::CommandFactory;
 use clap_mangen::Man;
 use miette::IntoDiagnostic;
 
 #[derive(clap::Args)]
-pub struct Completions {
+pub struct CompletionsArgs {
     shell: clap_complete::Shell,
 }
 
-impl Completions {
-    pub fn run(&self) -> Outcome {
+impl CompletionsArgs {
+    pub fn run(&self) -> CommandResult {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "ocl-spec", &mut script);
-        print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        print(&String::from_utf8_lossy(&script))?;
+        Ok(exit::SUCCESS)
     }
 }
 
+pub fn man() -> CommandResult {
+    print(&String::from_utf8_lossy(&page().into_diagnostic()?))?;
+    Ok(exit::SUCCESS)
+}
+
 /// One page, with a section for each command.
-pub fn man() -> Outcome {
-    let (mut command, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
-    command.build();
-    let mut render = || {
-        let main = Man::new(command.clone());
-        main.render_title(&mut page)?;
-        main.render_name_section(&mut page)?;
-        main.render_synopsis_section(&mut page)?;
-        main.render_extra_section(&mut page)?;
-        for one in command.get_subcommands() {
-            let (own, mut section) = (Man::new(one.clone()), Vec::new());
-            own.render_synopsis_section(&mut section)?;
-            own.render_description_section(&mut section)?;
-            own.render_options_section(&mut section)?;
-            let body = String::from_utf8_lossy(&section).replace(".SH ", ".SS ");
-            page.extend(
-                format!(".SH \"OCL-SPEC {}\"\n{body}", one.get_name().to_uppercase()).bytes(),
-            );
-        }
-        std::io::Result::Ok(())
-    };
-    render().into_diagnostic()?;
-    print(&String::from_utf8_lossy(&page)).map(|()| 0)
+fn page() -> std::io::Result<Vec<u8>> {
+    let mut program = Cli::command().disable_help_subcommand(true);
+    program.build();
+    let mut page = Vec::new();
+    let overview = Man::new(program.clone());
+    overview.render_title(&mut page)?;
+    overview.render_name_section(&mut page)?;
+    overview.render_synopsis_section(&mut page)?;
+    overview.render_extra_section(&mut page)?;
+    for command in program.get_subcommands() {
+        let own = Man::new(command.clone());
+        let mut sections = Vec::new();
+        own.render_synopsis_section(&mut sections)?;
+        own.render_description_section(&mut sections)?;
+        own.render_options_section(&mut sections)?;
+        let subsections = String::from_utf8_lossy(&sections).replace(".SH ", ".SS ");
+        let name = command.get_name().to_uppercase();
+        page.extend(format!(".SH \"OCL-SPEC {name}\"\n{subsections}").bytes());
+    }
+    Ok(page)
 }

@@ -12,28 +12,40 @@ mod merge;
 mod new;
 mod options;
 mod output;
-mod overwrite;
+mod progress;
 mod record;
+mod reports;
 mod repro;
-mod rerun;
 mod run;
+mod save;
 mod schema;
-mod session;
 mod show;
-mod slow;
+mod slow_references;
 mod watch;
 
 pub(crate) use output::explained;
-pub(crate) use run::Run as RunOptions;
+pub(crate) use progress::on_stderr;
+pub(crate) use run::parse_config;
 
-use crate::run::STACK_BYTES;
+use crate::run::{STACK_BYTES, WorkerEntry, serve_parent};
+use crate::session::INTERRUPTED;
 use clap::{Parser, Subcommand};
 use miette::IntoDiagnostic;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
-/// A bad spec or command line, no device, or nothing ran.
-const USAGE: u8 = 2;
+/// How every command starts its workers. [`main`] is their entry.
+const WORKERS: WorkerEntry = WorkerEntry::Subcommand;
+
+/// The exit statuses.
+mod exit {
+    pub const SUCCESS: u8 = 0;
+    pub const FAILURE: u8 = 1;
+    /// A bad spec or command line, no device, or nothing ran.
+    pub const USAGE: u8 = 2;
+    /// What shells give for a program that Ctrl-C ended.
+    pub const INTERRUPTED: u8 = 130;
+}
 
 /// Test GPU and CPU compute devices from short TOML files.
 #[derive(Parser)]
@@ -51,54 +63,59 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run specs on a device and judge every result
-    Run(Box<run::Run>),
+    Run(Box<run::RunArgs>),
     /// Find every problem in specs; needs no device
-    Lint(lint::Lint),
+    Lint(lint::LintArgs),
     /// Print the case ids of specs; needs no device
-    List(list::List),
+    List(list::ListArgs),
     /// List the devices
-    Devices(devices::Devices),
+    Devices(devices::DevicesArgs),
     /// Print the JSON Schema of spec files, or of reports
-    Schema(schema::Schema),
+    Schema(schema::SchemaArgs),
     /// Print a case's kernel, options and sizes
-    Show(show::Show),
+    Show(show::ShowArgs),
     /// Write a failing case as a small spec and as a C program
-    Repro(repro::Repro),
+    Repro(repro::ReproArgs),
     /// Verify cases, then time them on the device
-    Bench(bench::Bench),
+    Bench(bench::BenchArgs),
     /// Join the JSON reports of the shards of a run
-    Merge(merge::Merge),
+    Merge(merge::MergeArgs),
     /// Write a spec to fill in, from the kernels of a file
-    New(new::New),
+    New(new::NewArgs),
     /// Save a trusted device's results as the files that `expect_file` names
-    Record(record::Record),
+    Record(record::RecordArgs),
     /// Turn the tests of another tool into specs; needs no device
-    Import(import::Import),
+    Import(import::ImportArgs),
     /// Evaluate a formula
-    Eval(eval::Eval),
+    Eval(eval::EvalArgs),
     /// List what formulas can call
-    Functions(functions::Functions),
+    Functions(functions::FunctionsArgs),
     /// Print the completions for a shell
-    Completions(manual::Completions),
+    Completions(manual::CompletionsArgs),
     /// Print the manual page
     Man,
 }
 
-/// What a command gives: its exit status.
-type Outcome = miette::Result<u8>;
+/// What a command gives: its exit status, or an error for which that is [`exit::USAGE`].
+type CommandResult = miette::Result<u8>;
 
-fn dispatch() -> Outcome {
+/// Lets Ctrl-C end a run with a report of the cases so far.
+fn catch_interruptions() {
+    let _ = ctrlc::set_handler(|| {
+        // A second signal means that the report is not worth waiting for.
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(exit::INTERRUPTED.into());
+        }
+    });
+}
+
+fn dispatch() -> CommandResult {
     let command = Cli::parse().command;
     if matches!(
         command,
         Command::Run(_) | Command::Bench(_) | Command::Repro(_) | Command::Record(_)
     ) {
-        // A second signal means that the report is not worth waiting for.
-        let _ = ctrlc::set_handler(|| {
-            if session::INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(130);
-            }
-        });
+        catch_interruptions();
     }
     match command {
         Command::Run(command) => command.run(),
@@ -122,15 +139,22 @@ fn dispatch() -> Outcome {
 
 /// Runs `work`, and what it does in parallel, on stacks with room for the deepest formula.
 pub(crate) fn with_deep_stacks<T: Send>(
-    work: impl FnOnce() -> miette::Result<T> + Send,
-) -> miette::Result<T> {
-    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().into_diagnostic()?.install(work)
+    work: impl FnOnce() -> T + Send,
+) -> Result<T, rayon::ThreadPoolBuildError> {
+    Ok(rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?.install(work))
 }
 
+/// The `main` of the `ocl-spec` binary.
 pub fn main() -> ExitCode {
-    let failed = |error| {
-        output::complain(&error);
-        USAGE
-    };
-    with_deep_stacks(dispatch).unwrap_or_else(failed).into()
+    // This subcommand is kept from clap, which would put it in the completions and the manual.
+    if std::env::args_os().nth(1).is_some_and(|word| word == WorkerEntry::SUBCOMMAND) {
+        serve_parent();
+    }
+    match with_deep_stacks(dispatch).into_diagnostic().flatten() {
+        Ok(status) => status.into(),
+        Err(error) => {
+            output::complain(&error);
+            exit::USAGE.into()
+        }
+    }
 }

@@ -1,118 +1,136 @@
 //! `ocl-spec record`.
 
-use super::Outcome;
-use super::options::{Paths, Running, Select, linted};
-use super::output::{print, refuse_existing, save};
-use super::overwrite::{self, Output, Precious};
-use super::session::Session;
-use super::show::bound;
+use super::options::{Paths, RunOptions, SelectOptions};
+use super::output::print;
+use super::save::refuse_existing;
+use super::{CommandResult, WORKERS, progress};
+use crate::plan::Assignment;
 use crate::report::Human;
 use crate::run::{Status, array_file, case_folder};
-use crate::spec::model::Form;
-use crate::spec::{Case, Suite, has_extension};
+use crate::session::{
+    FileKind, OutputFile, Session, bind_case, check_outputs, lint, read_sources, save,
+};
+use crate::spec::model::{Argument, Form};
+use crate::spec::{Case, Source, Suite, Test, has_extension};
 use crate::value::Element;
 use indexmap::IndexMap;
 use miette::{IntoDiagnostic, miette};
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
-pub struct Record {
+pub struct RecordArgs {
     #[command(flatten)]
     paths: Paths,
     /// Replace files that are there
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    select: Select,
+    select: SelectOptions,
     #[command(flatten)]
-    running: Running,
+    running: RunOptions,
 }
 
-impl Record {
-    /// Each `expect_file`, with the case and the argument that it is for.
-    fn wanted(
-        &self,
-        session: &mut Session,
-        suite: &Suite,
-    ) -> miette::Result<IndexMap<PathBuf, (Case, String)>> {
-        let mut wanted = IndexMap::new();
-        let has_files = |case: &Case| {
-            suite
-                .test(*case)
-                .keys
-                .args
-                .iter()
-                .flatten()
-                .any(|(_, keys)| keys.0.expect_file.is_some())
-        };
-        let cases: Vec<Case> = self.select.cases(suite)?.into_iter().filter(has_files).collect();
-        for (device, cases) in session.devices(suite, &cases)? {
-            for case in cases {
-                let Form::Kernel(test) =
-                    bound(suite, case, Some(&device), &self.running.building.build_options)?.0.form
-                else {
-                    continue;
-                };
-                for argument in test.arguments {
-                    let Some(path) = argument.record_to else { continue };
-                    if !has_extension(&path, "npy")
-                        || matches!(argument.element, Element::Struct(_))
-                    {
-                        return Err(miette!(
-                            "cannot record {}: it takes a .npy file, and a buffer of scalars or vectors",
-                            path.display()
-                        ));
-                    }
-                    if let Some((other, _)) = wanted.insert(path.clone(), (case, argument.name)) {
-                        return Err(miette!(
-                            help = "use one device, and put the type and the axes in the name, as in `out-${T}-${n}.npy`",
-                            "{} would be written for both {} and {}",
-                            path.display(),
-                            suite.id(other),
-                            suite.id(case)
-                        ));
-                    }
-                }
-            }
-        }
-        Ok(wanted)
-    }
+/// The buffer that an `expect_file` is to be made from.
+struct BufferToRecord {
+    case: Case,
+    argument: String,
+}
 
-    pub fn run(&self) -> Outcome {
-        let mut session = Session::start(&self.running)?;
-        let suite = linted(
-            self.paths.sources()?.into_iter().map(|source| source.for_recording()).collect(),
-        )?;
-        let wanted = self.wanted(&mut session, &suite)?;
-        if wanted.is_empty() {
-            return Err(miette!(
-                help = "give an output one, such as `expect_file = \"out.npy\"`",
-                "no case has an `expect_file`"
-            ));
-        }
-        refuse_existing(wanted.keys(), self.force)?;
-        let outputs: Vec<Output> =
-            wanted.keys().map(|path| Output::new("record", path, Some(Precious::Data))).collect();
-        overwrite::check(&outputs, || suite.all_files(&self.running.building.build_options))?;
-        let mut cases: Vec<Case> = wanted.values().map(|(case, _)| *case).collect();
+/// By the file to write.
+type Recordings = IndexMap<PathBuf, BufferToRecord>;
+
+impl RecordArgs {
+    pub fn run(&self) -> CommandResult {
+        let config = self.running.applied_to(self.select.config(&self.paths));
+        let mut session = Session::start(config, WORKERS)?;
+        let sources = read_sources(&self.paths.paths)?;
+        let suite = lint(sources.into_iter().map(Source::for_recording).collect())?;
+        let recordings = recordings(&mut session, &suite)?;
+        refuse_existing(recordings.keys(), self.force)?;
+        let output = |path: &PathBuf| OutputFile::new("record", path, Some(FileKind::Data));
+        let outputs: Vec<OutputFile> = recordings.keys().map(output).collect();
+        check_outputs(&outputs, || suite.all_files(&session.config.build_options))?;
+
+        // The buffers are dumped to a temporary folder, and only those of a clean run are kept.
+        let mut cases: Vec<Case> = recordings.values().map(|buffer| buffer.case).collect();
         cases.sort();
         cases.dedup();
         let dump = tempfile::tempdir().into_diagnostic()?;
-        session.settings.dump = Some(dump.path().into());
-        let report = session.run(&suite, &cases, &mut |_| {})?;
+        session.config.dump = Some(dump.path().into());
+        let report = session.run(&suite, &cases, &mut progress::on_stderr())?;
 
-        let (clean, others): (Vec<_>, Vec<_>) =
-            report.cases.iter().partition(|case| case.outcome.status == Status::Pass);
-        let clean: std::collections::HashSet<Case> =
-            clean.iter().map(|case| cases[case.order]).collect();
         let mut text: String = report.devices.iter().map(Human::device).collect();
-        text.extend(others.iter().map(|case| Human::default().case(case)));
-        for (path, (case, name)) in wanted.iter().filter(|(_, (case, _))| clean.contains(case)) {
-            let dumped = array_file(&case_folder(dump.path(), &suite.id(*case)), name);
-            save(path, std::fs::read(dumped).into_diagnostic()?)?;
-            text += &format!("recorded {}\n", path.display());
+        let mut passed = HashSet::new();
+        for case in &report.cases {
+            if case.outcome.status == Status::Pass {
+                passed.insert(cases[case.order]);
+            } else {
+                text += &Human::default().case(case);
+            }
+        }
+        for (path, BufferToRecord { case, argument }) in &recordings {
+            if passed.contains(case) {
+                let dumped = array_file(&case_folder(dump.path(), &suite.id(*case)), argument);
+                save(path, std::fs::read(dumped).into_diagnostic()?)?;
+                text += &format!("recorded {}\n", path.display());
+            }
         }
         print(&text)?;
         Ok(report.exit_code())
     }
+}
+
+fn has_expect_file(test: &Test) -> bool {
+    test.keys.args.iter().flatten().any(|(_, keys)| keys.0.expect_file.is_some())
+}
+
+/// Every `expect_file` of the selected cases. It is an error if there is none.
+fn recordings(session: &mut Session, suite: &Suite) -> miette::Result<Recordings> {
+    let mut cases = session.config.cases(suite)?;
+    cases.retain(|&case| has_expect_file(suite.test(case)));
+    let mut recordings = Recordings::new();
+    for Assignment { device, cases } in
+        session.devices(suite, &cases, &mut progress::on_stderr())?
+    {
+        for case in cases {
+            let bound = bind_case(suite, case, Some(&device), &session.config.build_options)?.bound;
+            if let Form::Kernel(test) = bound.form {
+                for argument in test.arguments {
+                    add_recording(&mut recordings, suite, case, argument)?;
+                }
+            }
+        }
+    }
+    if recordings.is_empty() {
+        let help = "give an output one, such as `expect_file = \"out.npy\"`";
+        return Err(miette!(help = help, "no case has an `expect_file`"));
+    }
+    Ok(recordings)
+}
+
+fn add_recording(
+    recordings: &mut Recordings,
+    suite: &Suite,
+    case: Case,
+    argument: Argument,
+) -> miette::Result<()> {
+    let Some(path) = argument.record_to else { return Ok(()) };
+    if !has_extension(&path, "npy") || matches!(argument.element, Element::Struct(_)) {
+        return Err(miette!(
+            "cannot record {}: it takes a .npy file, and a buffer of scalars or vectors",
+            path.display()
+        ));
+    }
+    if let Some(other) = recordings.get(&path) {
+        return Err(miette!(
+            help = "use one device, and put the type and the axes in the name, as in `out-${T}-${n}.npy`",
+            "{} would be written for both {} and {}",
+            path.display(),
+            suite.id(other.case),
+            suite.id(case)
+        ));
+    }
+    recordings.insert(path, BufferToRecord { case, argument: argument.name });
+    Ok(())
 }

@@ -1,38 +1,38 @@
 //! `ocl-spec run`.
 
-use super::Outcome;
-use super::options::{Paths, Running, Select};
-use super::output::{Reports, print};
-use super::overwrite::{self, Output};
-use super::session::{News, Session};
-use super::show::bound;
+use super::options::{Paths, RunOptions, SelectOptions};
+use super::progress;
+use super::reports::{ReportFormat, ReportOptions, deliver};
 use super::watch::watch;
+use super::{CommandResult, WORKERS};
 use crate::plan::Shard;
-use crate::report::{Format, Human, Report};
-use crate::run::{Mode, case_folder};
-use crate::spec::{Case, Source, Suite, expand_paths};
+use crate::report::Human;
+use crate::session::{Config, MAX_REPEAT, Session};
+use crate::spec::{Case, Suite};
 use clap::{Args, FromArgMatches};
 use miette::{IntoDiagnostic, miette};
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+/// The column of ids is as wide as the longest of the first so many.
+const MEASURED_IDS: usize = 10_000;
+
 #[derive(clap::Args)]
-pub struct Run {
+pub struct RunArgs {
     #[command(flatten)]
     paths: Paths,
     #[command(flatten)]
-    select: Select,
+    select: SelectOptions,
     /// Only share K of N: of the cases, and of the inputs of each long case
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
     #[command(flatten)]
-    running: Running,
+    running: RunOptions,
     /// Stop at the first failure
     #[arg(long)]
     fail_fast: bool,
     /// Run each case N times; one with mixed results is flaky, and fails
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_REPEAT)))]
     repeat: u32,
     /// Run each case from N host threads at once, each with its own queue
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
@@ -47,7 +47,7 @@ pub struct Run {
     #[arg(long)]
     build_only: bool,
     #[command(flatten)]
-    reports: Reports,
+    reports: ReportOptions,
     /// Put the data for plots in the JSON report, for `merge --html`
     #[arg(long)]
     plots: bool,
@@ -56,109 +56,82 @@ pub struct Run {
     dump: Option<PathBuf>,
 }
 
-impl Run {
-    fn session(&self) -> miette::Result<Session<'_>> {
-        let mut session = Session::start(&self.running)?;
-        session.has_baseline =
-            self.reports.save_baseline.is_some() || self.reports.baseline.is_some();
-        session.baseline = self.reports.prepare()?;
-        (session.repeat, session.shard, session.fail_fast) =
-            (self.repeat, self.shard, self.fail_fast);
-        session.journal = self.journal.as_deref();
-        session.settings.mode = if self.build_only { Mode::BuildOnly } else { Mode::Verify };
-        session.settings.racers = self.threads.into();
-        session.settings.plots = self.plots || self.reports.html.is_some();
-        session.settings.dump = self.dump.clone();
-        Ok(session)
-    }
-
-    fn check_outputs(&self, suite: &Suite, cases: &[Case]) -> miette::Result<()> {
-        let mut outputs = self.reports.outputs();
-        outputs.extend(self.journal.as_ref().map(|path| Output::new("--journal", path, None)));
-        if let Some(dump) = &self.dump {
-            // The workers are sent the path as text.
-            if dump.to_str().is_none() {
-                return Err(miette!("the path of --dump is not UTF-8"));
-            }
-            for &case in cases {
-                outputs.extend(Output::dumped_in(&case_folder(dump, &suite.id(case))));
-            }
+impl RunArgs {
+    fn config(&self) -> Config {
+        Config {
+            shard: self.shard,
+            fail_fast: self.fail_fast,
+            repeat: self.repeat,
+            threads: self.threads,
+            journal: self.journal.clone(),
+            build_only: self.build_only,
+            baseline: self.reports.baseline.clone(),
+            reports: self.reports.files(),
+            plots: self.plots,
+            dump: self.dump.clone(),
+            ..self.running.applied_to(self.select.config(&self.paths))
         }
-        overwrite::check(&outputs, || suite.all_files(&self.running.building.build_options))
     }
 
-    fn aloud(&self, mut session: Session, suite: &Suite, cases: &[Case]) -> Outcome {
-        self.check_outputs(suite, cases)?;
-        let ids: Vec<String> = cases.iter().take(10_000).map(|&case| suite.id(case)).collect();
-        let mut human = Human::new(ids.iter().map(String::as_str));
-        // A failure to print shows again with the summary.
-        let mut show = |news: News| match news {
-            _ if self.reports.format != Format::Human => {}
-            News::Device(device) => drop(print(&Human::device(device))),
-            News::Case(case) => drop(print(&human.case(case))),
-        };
-        self.reports.deliver(&session.run(suite, cases, &mut show)?, Some(suite), Human::summary)
-    }
-
-    pub fn run(&self) -> Outcome {
+    pub fn run(&self) -> CommandResult {
+        let config = self.config();
+        let start = || Session::start(config.clone(), WORKERS);
         if self.watch {
-            let build_options = &self.running.building.build_options;
-            return watch(&self.paths, &self.select, build_options, |suite, cases| {
-                self.aloud(self.session()?, suite, cases)
-            });
+            return watch(&config, |suite, cases| self.run_cases(start()?, suite, cases));
         }
-        // This comes before the specs are read: in `run --json a.toml` the one spec is taken for the report.
-        overwrite::check(&self.reports.outputs(), Vec::new)?;
-        let session = self.session()?;
-        let (suite, cases) = self.select()?;
-        self.aloud(session, &suite, &cases)
+        let session = start()?;
+        let suite = config.suite()?;
+        self.run_cases(session, &suite, &config.cases(&suite)?)
     }
 
-    pub fn select(&self) -> miette::Result<(Suite, Vec<Case>)> {
-        let suite = self.paths.suite()?;
-        self.select.cases(&suite).map(|cases| (suite, cases))
+    fn run_cases(&self, mut session: Session, suite: &Suite, cases: &[Case]) -> CommandResult {
+        let format = self.reports.format;
+        let report = if format == ReportFormat::Human {
+            let ids: Vec<String> =
+                cases.iter().take(MEASURED_IDS).map(|&case| suite.id(case)).collect();
+            let mut human = Human::new(ids.iter().map(String::as_str));
+            session.run(suite, cases, &mut progress::with_cases(|case| human.case(case)))?
+        } else {
+            session.run(suite, cases, &mut progress::on_stderr())?
+        };
+        deliver(&report, Some(suite), &session.config.reports, format, Human::summary)
     }
 }
 
-/// What the library needs.
-impl Run {
-    pub fn parse(arguments: Vec<OsString>) -> miette::Result<Run> {
-        let command = Run::augment_args(clap::Command::new("ocl-spec run")).no_binary_name(true);
-        let parsed =
-            command.try_get_matches_from(arguments).and_then(|found| Run::from_arg_matches(&found));
-        let options = parsed.into_diagnostic()?;
-        if options.watch { Err(miette!("--watch is for the command line")) } else { Ok(options) }
+/// The configuration that `ocl-spec run` would have with these arguments.
+pub fn parse_config(arguments: impl IntoIterator<Item = OsString>) -> miette::Result<Config> {
+    let command = RunArgs::augment_args(clap::Command::new("ocl-spec run")).no_binary_name(true);
+    let matches = command.try_get_matches_from(arguments).into_diagnostic()?;
+    let parsed = RunArgs::from_arg_matches(&matches).into_diagnostic()?;
+    if parsed.watch {
+        return Err(miette!("--watch is for the command line"));
+    }
+    Ok(parsed.config())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    fn parsed(line: &str) -> Config {
+        parse_config(line.split_whitespace().map(OsString::from)).unwrap()
     }
 
-    /// Runs the cases and saves the reports, and prints nothing.
-    pub fn quietly(&self, suite: &Suite, cases: &[Case]) -> miette::Result<Report> {
-        self.check_outputs(suite, cases)?;
-        let report = self.session()?.run(suite, cases, &mut |_| {})?;
-        self.reports.save(&report, Some(suite)).map(|()| report)
+    #[test]
+    fn the_library_has_the_defaults_of_the_command_line() {
+        assert_eq!(parsed(""), Config::default());
     }
 
-    /// Leaves out the specs that cannot have the case `id`, unless that is all of them.
-    pub fn keep_specs_of(&mut self, id: &str) -> miette::Result<()> {
-        let mut paths = expand_paths(&self.paths.paths)?;
-        paths.retain(|path| id.split('/').next() == Some(&Source::new(path, String::new()).stem));
-        if !paths.is_empty() {
-            self.paths.paths = paths;
-        }
-        Ok(())
-    }
-
-    /// The cases that every chosen device is sure to skip.
-    pub fn skipped(&self, suite: &Suite, cases: &[Case]) -> miette::Result<HashSet<Case>> {
-        let mut skipped: HashSet<Case> = cases.iter().copied().collect();
-        for (device, cases) in self.session()?.devices(suite, cases)? {
-            let runs = |&case: &Case| {
-                !matches!(
-                    bound(suite, case, Some(&device), &self.running.building.build_options),
-                    Ok((_, Some(_)))
-                )
-            };
-            skipped = &skipped - &cases.into_iter().filter(runs).collect();
-        }
-        Ok(skipped)
+    #[test]
+    fn each_group_of_options_reaches_the_configuration() {
+        let mut expected = Config::new(["a.toml"]);
+        expected.types = vec!["int".into(), "half".into()];
+        expected.timeout = Duration::from_millis(500);
+        expected.count = 1024;
+        expected.shard = Some(Shard { index: 2, of: 3 });
+        expected.reports.junit = Some("r.xml".into());
+        let line = "a.toml --type int,half --timeout 0.5 --count 2^10 --shard 2/3 --junit r.xml";
+        assert_eq!(parsed(line), expected);
     }
 }

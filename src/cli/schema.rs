@@ -1,29 +1,29 @@
 //! `ocl-spec schema`.
 
-use super::Outcome;
 use super::output::print;
+use super::{CommandResult, exit};
 use crate::report::Report;
 use crate::spec::Spec;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Subject {
+enum SchemaOf {
     Spec,
     Report,
 }
 
 #[derive(clap::Args)]
-pub struct Schema {
+pub struct SchemaArgs {
     #[arg(value_enum, default_value = "spec")]
-    of: Subject,
+    of: SchemaOf,
 }
 
-impl Schema {
-    pub fn run(&self) -> Outcome {
+impl SchemaArgs {
+    pub fn run(&self) -> CommandResult {
         let schema = match self.of {
-            Subject::Spec => Spec::schema(),
-            Subject::Report => Report::schema(),
+            SchemaOf::Spec => Spec::schema(),
+            SchemaOf::Report => Report::schema(),
         };
         print(&format!("{:#}\n", schema.as_value()))?;
-        Ok(0)
+        Ok(exit::SUCCESS)
     }
 }

@@ -1,105 +1,87 @@
 //! `ocl-spec show`.
 
-use super::Outcome;
-use super::options::{OneCase, Running};
+use super::options::{OneCase, RunOptions};
 use super::output::{print, tell};
-use super::session::Session;
-use crate::device::{DeviceInfo, DeviceKind};
-use crate::plan;
-use crate::spec::model::{Bound, Form};
-use crate::spec::{Case, Suite, Target};
-use miette::miette;
-use std::fmt::Write;
+use super::{CommandResult, WORKERS, exit, progress};
+use crate::plan::plan_programs;
+use crate::session::{BoundCase, Config, Session, bind_case};
+use crate::spec::model::{Form, Launch};
 
 #[derive(clap::Args)]
-pub struct Show {
+pub struct ShowArgs {
     #[command(flatten)]
     case: OneCase,
     #[command(flatten)]
-    running: Running,
+    running: RunOptions,
 }
 
-/// The case on `device`, or on a nominal one, and why the device would skip it.
-pub fn bound(
-    suite: &Suite,
-    case: Case,
-    device: Option<&DeviceInfo>,
-    options: &str,
-) -> miette::Result<(Bound, Option<String>)> {
-    let target = device.map_or_else(
-        || Target { options: options.into(), ..Target::nominal() },
-        |device| device.target(options),
-    );
-    let mut bound = suite.specs[case.spec].bind(case, &target).map_err(|problems| {
-        miette!(
-            "{}",
-            problems
-                .first()
-                .map_or("the sizes of this case need a real device", |problem| &problem.message)
-        )
-    })?;
-    let skip = device.and_then(|device| plan::unsupported(&mut bound, device));
-    Ok((bound, skip))
-}
-
-impl Show {
-    pub fn run(&self) -> Outcome {
-        let mut session = Session::with_workers(&self.running, 1)?;
+impl ShowArgs {
+    pub fn run(&self) -> CommandResult {
+        let config = self.running.applied_to(Config::default());
+        let mut session = Session::with_workers(config.clone(), WORKERS, 1)?;
         let (suite, case) = self.case.find()?;
-        let device = match session.device(&suite, case) {
-            Err(_) if self.running.building.device.is_none() => None,
-            device => Some(device?),
+        let device = match session.device(&suite, case, &mut progress::on_stderr()) {
+            Ok(device) => Some(device),
+            Err(error) if config.device.is_some() => return Err(error.into()),
+            Err(_) => {
+                tell("no device: sizes that depend on one are for a nominal device");
+                None
+            }
         };
-        if device.is_none() {
-            tell("no device: sizes that depend on one are for a nominal device");
+        let BoundCase { bound, skip } =
+            bind_case(&suite, case, device.as_ref(), &config.build_options)?;
+        let goal = config.settings(config.mode()).optimize_for(device.map(|device| device.kind));
+        let source = plan_programs(&[&bound], goal).remove(0).source;
+
+        let mut text = format!("case: {}\noptions: {}\n", suite.id(case), source.options.trim());
+        if let Some(reason) = skip {
+            text += &format!("skipped: {reason}\n");
         }
-        let (bound, skip) =
-            bound(&suite, case, device.as_ref(), &self.running.building.build_options)?;
-        let recipe = plan::programs(
-            &[&bound],
-            session.settings.aim(device.is_some_and(|device| device.kind == DeviceKind::Cpu)),
-        )
-        .remove(0)
-        .recipe;
-        let mut text = format!("case: {}\noptions: {}\n", suite.id(case), recipe.options.trim());
-        text.extend(skip.map(|reason| format!("skipped: {reason}\n")));
-        match &bound.form {
-            Form::Expression(test) => {
-                let elements = session.settings.count;
-                let items = elements.div_ceil(test.outputs[0].vector.lanes() as u64);
-                let _ = writeln!(text, "size: {elements} elements, in {items} work-items");
-            }
-            Form::Kernel(test) => {
-                text.extend(test.arguments.iter().map(|argument| {
-                    format!("argument {}: {}\n", argument.name, argument.declared())
-                }));
-                for launch in &test.launches {
-                    let _ = write!(
-                        text,
-                        "launch{}: global {:?}",
-                        launch.kernel.as_ref().map(|name| format!(" {name}")).unwrap_or_default(),
-                        launch.global
-                    );
-                    text.extend(
-                        [("local", &launch.local), ("offset", &launch.offset)].iter().filter_map(
-                            |(name, sizes)| Some(format!(", {name} {:?}", sizes.as_ref()?)),
-                        ),
-                    );
-                    text.extend(
-                        (launch.shared > 0).then(|| format!(", {} shared bytes", launch.shared)),
-                    );
-                    text += &if launch.repeat > 1 {
-                        format!(", {} times\n", launch.repeat)
-                    } else {
-                        "\n".into()
-                    };
-                }
-            }
-        }
-        text += &recipe.spirv.map_or(format!("\n{}", recipe.text), |module| {
-            format!("SPIR-V module of {} bytes\n", module.len())
-        });
+        text += &sizes(&bound.form, config.count);
+        text += &match source.spirv {
+            Some(module) => format!("SPIR-V module of {} bytes\n", module.len()),
+            None => format!("\n{}", source.text),
+        };
         print(&text)?;
-        Ok(0)
+        Ok(exit::SUCCESS)
     }
+}
+
+/// `elements` is the size of an expression test.
+fn sizes(form: &Form, elements: u64) -> String {
+    match form {
+        Form::Expression(test) => {
+            let items = elements.div_ceil(test.outputs[0].vector.lanes() as u64);
+            format!("size: {elements} elements, in {items} work-items\n")
+        }
+        Form::Kernel(test) => {
+            let mut text = String::new();
+            for argument in &test.arguments {
+                text += &format!("argument {}: {}\n", argument.name, argument.declared());
+            }
+            text.extend(test.launches.iter().map(launch_line));
+            text
+        }
+    }
+}
+
+fn launch_line(launch: &Launch) -> String {
+    let mut line = match &launch.kernel {
+        Some(name) => format!("launch {name}"),
+        None => "launch".into(),
+    };
+    line += &format!(": global {:?}", launch.global);
+    if let Some(local) = &launch.local {
+        line += &format!(", local {local:?}");
+    }
+    if let Some(offset) = &launch.offset {
+        line += &format!(", offset {offset:?}");
+    }
+    if launch.shared > 0 {
+        line += &format!(", {} shared bytes", launch.shared);
+    }
+    if launch.repeat > 1 {
+        line += &format!(", {} times", launch.repeat);
+    }
+    line + "\n"
 }

@@ -2,9 +2,9 @@
 
 use super::artifacts::replay::Replay;
 use super::outcome::Outcome;
-use crate::device::{DeviceInfo, KernelInfo};
+use crate::device::{DeviceInfo, DeviceKind, KernelInfo};
 use crate::input::Amount;
-use crate::plan::{Aim, Job, LONG_CASE};
+use crate::plan::{Job, LONG_CASE, OptimizeFor};
 use crate::spec::{Case, Source};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -50,9 +50,13 @@ impl Settings {
 
     /// Whether generated code should be quick to build or quick to run. A long run gains from
     /// quick kernels only on a CPU: other devices wait for transfers anyway.
-    pub fn aim(&self, on_cpu: bool) -> Aim {
-        let long = on_cpu && (self.exhaustive || self.count > LONG_CASE);
-        if long || self.mode == Mode::Bench { Aim::QuickRun } else { Aim::QuickBuild }
+    pub fn optimize_for(&self, device: Option<DeviceKind>) -> OptimizeFor {
+        let is_long = self.exhaustive || self.count > LONG_CASE;
+        if self.mode == Mode::Bench || (is_long && device == Some(DeviceKind::Cpu)) {
+            OptimizeFor::RunTime
+        } else {
+            OptimizeFor::BuildTime
+        }
     }
 
     /// How many inputs an expression test gets, if each row of them has `lanes` elements.

@@ -1,8 +1,8 @@
 //! ocl-spec away from its checkout: installed, as a library, and as a test harness.
 
-use crate::harness::{Lab, root};
-use ocl_spec::Status;
-use ocl_spec::spec::{Source, expand_paths};
+use crate::harness::{Lab, root, shipped};
+use ocl_spec::{Config, Error, Status};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 fn succeeds(command: &mut Command) -> String {
@@ -12,20 +12,16 @@ fn succeeds(command: &mut Command) -> String {
 }
 
 #[test]
-fn the_built_in_specs_are_the_shipped_ones() {
-    let (lab, read) = (Lab::on("none"), |path: &std::path::PathBuf| Source::read(path).unwrap());
-    let [inside, shipped] = ["builtin:*".into(), root().join("specs")].map(|path| {
-        let sources = expand_paths(&[path]).unwrap();
-        sources.iter().map(read).map(|source| (source.stem, source.text)).collect::<Vec<_>>()
-    });
-    assert!(inside == shipped && inside.len() > 20);
+fn the_built_in_specs_can_be_listed_and_run() {
+    let lab = Lab::on("none");
     assert!(lab.call("list builtin:examples").stdout.contains("gemm/"));
     assert_eq!(Lab::on("intel").call("run builtin:examples/scan").code, 0);
 }
 
 #[test]
 fn both_installs_run_in_an_empty_folder() {
-    let (lab, work) = (Lab::on("intel"), tempfile::tempdir().unwrap());
+    let lab = Lab::on("intel");
+    let work = tempfile::tempdir().unwrap();
     let at = |name: &str| work.path().join(name);
     // The dependencies of this build are used again, and the package's own code is not optimized.
     let cargo = |arguments: &str| {
@@ -109,11 +105,54 @@ fn the_library_gives_a_report_or_an_error() {
 }
 
 #[test]
+fn an_error_of_the_library_says_what_kind_it_is() {
+    let lab = Lab::with(SPEC);
+    let error = |change: &dyn Fn(&mut Config)| {
+        let mut config = Config::new([lab.path("t.toml")]);
+        change(&mut config);
+        config.run().unwrap_err()
+    };
+    assert!(matches!(error(&|config| config.repeat = 0), Error::Config { .. }));
+    assert!(matches!(error(&|config| config.paths = vec![lab.path("gone")]), Error::NoSpec { .. }));
+    assert!(matches!(error(&|config| config.widths = vec![8]), Error::NoCase { .. }));
+    assert!(matches!(
+        error(&|config| config.device = Some("no such".into())),
+        Error::NoDevice { .. }
+    ));
+    let replacing = error(&|config| config.reports.json = Some(lab.path("t.toml")));
+    assert!(matches!(replacing, Error::File { path, .. } if path == lab.path("t.toml")));
+    assert_eq!(lab.read("t.toml"), SPEC);
+}
+
+/// One of the programs in `docs`, which `cargo test` builds.
+fn example(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_ocl-spec")).with_file_name("examples").join(name)
+}
+
+#[test]
+fn the_documented_program_runs_a_configuration() {
+    let source = shipped("docs/run.rs");
+    let (_, code) = source.split_once("\n\n").unwrap();
+    assert!(shipped("docs/rust.md").contains(code), "the page must show docs/run.rs as it is");
+
+    let lab = Lab::on("intel");
+    let run_with = |spec: &str| {
+        lab.write("tests/specs/t.toml", spec);
+        let output = lab.program(example("run")).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert_eq!(run_with(SPEC), "t/wrong/int: 1000 wrong\n");
+    assert!(lab.read("kernels.xml").contains("<failure"));
+    let misspelled = run_with(&SPEC.replace("expect", "expcet"));
+    assert!(misspelled.starts_with("tests/specs/t.toml:5: unknown key"), "{misspelled}");
+}
+
+#[test]
 fn the_harness_makes_each_case_a_test() {
     let lab = Lab::on("intel");
     lab.write("tests/specs/t.toml", SPEC);
-    let example =
-        std::path::Path::new(env!("CARGO_BIN_EXE_ocl-spec")).with_file_name("examples/harness");
+    let example = example("harness");
     let call = |arguments: &str, runner: &str| {
         let output = lab
             .program(&example)

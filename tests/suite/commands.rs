@@ -204,3 +204,54 @@ fn a_run_names_the_device_that_it_could_not_use() {
     lab.write("t.toml", "[test.t]\ntypes = 'int'\nexpr = '1'\nexpect = 1");
     assert_eq!(lab.run("").stderr.matches("CL_DEVICE_LOCAL_MEM_SIZE").count(), 1);
 }
+
+fn assert_refused(lab: &Lab, command: &str, words: &str) {
+    let ran = lab.call(command);
+    assert!(ran.code == 2 && ran.stderr.contains(words), "{command}: {}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
+fn repro_replaces_no_spec_or_kernel_of_the_user() {
+    let spec = "[test.k]\nfile = 't-k.c'\nglobal = 1\nargs.o = { type = 'int[1]', expect = 2 }";
+    let kernel = "kernel void k(global int *o) { *o = 1; }";
+    let lab = Lab::with(spec);
+    lab.write("t-k.c", kernel);
+    lab.write("mine/t-k.toml", "# mine");
+    std::fs::create_dir(lab.path("linked")).unwrap();
+    std::os::unix::fs::symlink("../t.toml", lab.path("linked/t-k.toml")).unwrap();
+
+    assert_refused(&lab, "repro t.toml t/k", "t-k.c is already there");
+    assert_refused(&lab, "repro t.toml t/k --out mine", "t-k.toml is already there");
+    assert_refused(&lab, "repro t.toml t/k --force", "an input of this command");
+    assert_refused(&lab, "repro t.toml t/k --out linked --force", "an input of this command");
+    assert_eq!(lab.read("t.toml"), spec);
+    assert_eq!(lab.read("t-k.c"), kernel);
+    assert_eq!(lab.read("mine/t-k.toml"), "# mine");
+    assert!(!lab.path("t-k.toml").exists() && !lab.path("mine/t-k.c").exists());
+
+    assert_eq!(lab.call("repro t.toml t/k --out mine --force").code, 0);
+    assert!(lab.read("mine/t-k.toml").contains("*o = 1"));
+}
+
+#[test]
+fn import_replaces_no_spec_or_kernel_of_the_user() {
+    let test = "/*!\n[config]\nkernel_name: k\n[test]\narg_out: 0 buffer int[1] 1\n!*/\n\
+                kernel void k(global int *o) { *o = 1; }";
+    let lab = Lab::on("none");
+    lab.write("in/a.cl", test);
+    for (folder, mine, other) in [("spec", "a.toml", "a.cl"), ("kernel", "a.cl", "a.toml")] {
+        lab.write(&format!("{folder}/{mine}"), "mine");
+        let command = format!("import piglit in --out {folder}");
+        assert_refused(&lab, &command, &format!("{mine} is already there"));
+        assert_eq!(lab.read(&format!("{folder}/{mine}")), "mine");
+        assert!(!lab.path(folder).join(other).exists());
+    }
+    assert_refused(&lab, "import piglit in --out in --force", "one of the tests to import");
+    assert_eq!(lab.read("in/a.cl"), test);
+
+    // Even with --force, code does not take the place of a spec.
+    lab.write("linked/mine.toml", "[test]");
+    std::os::unix::fs::symlink("mine.toml", lab.path("linked/a.cl")).unwrap();
+    assert_refused(&lab, "import piglit in --out linked --force", "which is a spec");
+    assert_eq!(lab.read("linked/mine.toml"), "[test]");
+}

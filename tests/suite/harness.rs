@@ -15,10 +15,9 @@ pub fn shipped(path: &str) -> String {
 
 static FAULTY_DRIVER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let (built, library) = (
-        folder.join(format!("faulty_driver.{}", std::process::id())),
-        folder.join("faulty_driver.so"),
-    );
+    // Each process builds its own and renames it, so that no other loads half a library.
+    let built = folder.join(format!("faulty_driver.{}", std::process::id()));
+    let library = folder.join("faulty_driver.so");
     let mut compile = Command::new("cc");
     compile
         .args(["-Wall", "-Werror", "-shared", "-fPIC", "-o"])
@@ -46,18 +45,17 @@ impl Lab {
     /// `driver` is a folder of `target/drivers`, such as `pocl`, `intel` or `both`;
     /// or `none`, or `system` for those of the machine, CUDA included.
     pub fn on(driver: &str) -> Lab {
-        let (folder, vendors) =
-            (tempfile::tempdir().unwrap(), root().join("target/drivers").join(driver));
-        assert!(
-            driver == "none" || driver == "system" || vendors.is_dir(),
-            "the drivers are not set up: run scripts/test"
-        );
-        Lab {
-            driver: (driver != "system")
-                .then(|| if driver == "none" { folder.path().into() } else { vendors }),
-            folder,
-            fault: None,
-        }
+        let folder = tempfile::tempdir().unwrap();
+        let driver = match driver {
+            "system" => None,
+            "none" => Some(folder.path().into()),
+            name => {
+                let vendors = root().join("target/drivers").join(name);
+                assert!(vendors.is_dir(), "the drivers are not set up: run scripts/test");
+                Some(vendors)
+            }
+        };
+        Lab { folder, driver, fault: None }
     }
 
     /// On the Intel runtime, which has every feature, with `spec` as `t.toml`.
@@ -167,7 +165,9 @@ impl Ran {
     /// The cases without what differs from run to run.
     pub fn verdicts(&self) -> Vec<Value> {
         let mut cases = self.cases();
-        cases.iter_mut().for_each(|case| drop(case.as_object_mut().unwrap().remove("seconds")));
+        for case in &mut cases {
+            case.as_object_mut().unwrap().remove("seconds");
+        }
         cases
     }
 

@@ -2,7 +2,6 @@
 //! code of its own in place of a built-in: what a conforming driver may do must pass, and a fault must fail.
 
 use crate::harness::{Lab, root, shipped};
-use ocl_spec::spec::expand_paths;
 
 /// One case of a shipped spec, and the device that it runs on.
 struct Case {
@@ -71,7 +70,10 @@ impl Case {
 #[test]
 fn every_shipped_test_names_its_rule() {
     let mut lacking = Vec::new();
-    for path in expand_paths(&[root().join("specs")]).unwrap() {
+    let pattern = root().join("specs/**/*.toml");
+    let paths: Vec<_> = glob::glob(pattern.to_str().unwrap()).unwrap().flatten().collect();
+    assert!(paths.len() > 20);
+    for path in paths {
         let document: toml::Table = std::fs::read_to_string(&path).unwrap().parse().unwrap();
         // The examples test kernels of their own, which no standard describes.
         let is_example = path.parent().unwrap().ends_with("examples");

@@ -6,7 +6,7 @@ use super::pool::WorkerPool;
 use super::scheduler::{Emit, Schedule, Scheduler};
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::input::{Sieve, hash, seed_for};
-use crate::plan::{self, Job, Shard, Workload};
+use crate::plan::{self, Job, Shard, SizedCase, Workload};
 use crate::run::protocol::{Mode, Settings, ThreadCounts};
 use crate::spec::model::{Bound, Form};
 use crate::spec::{Case, Suite, Target};
@@ -36,9 +36,9 @@ impl Runner<'_> {
     /// The share of `cases` that is this shard's.
     pub fn workloads(&self, cases: &[Case], shard: Option<Shard>) -> Vec<Workload> {
         let nominal = Target::nominal();
-        let sized: Vec<(Case, u64)> =
-            cases.par_iter().map(|&case| (case, self.elements(case, &nominal))).collect();
-        Workload::share(self.suite, &sized, shard)
+        let size = |&case: &Case| SizedCase { case, elements: self.elements(case, &nominal) };
+        let sized: Vec<SizedCase> = cases.par_iter().map(size).collect();
+        Workload::of_shard(self.suite, &sized, shard)
     }
 
     /// The elements of a case whose inputs may be cut into parts; 0 for one that runs whole.

@@ -1,8 +1,8 @@
 //! A built program, and what it means for a case when its program does not build.
 
 use super::context::EarlyEnd;
-use crate::device::{Device, DeviceInfo, Program, Recipe};
-use crate::plan::{self, Entry};
+use crate::device::{Device, DeviceInfo, Program, ProgramSource};
+use crate::plan::{self, EntryPoint};
 use crate::run::outcome::{Outcome, Status, Symptom};
 use crate::spec::model::{Bound, Form, Kernel};
 use crate::spec::{Case, Source};
@@ -17,24 +17,24 @@ const CXX: &str = "CLC++";
 pub(super) struct PlacedCase<'a> {
     pub case: Case,
     pub bound: &'a Bound,
-    pub entry: &'a Entry,
+    pub entry: &'a EntryPoint,
 }
 
 pub(super) struct BuiltProgram {
     pub program: Box<dyn Program>,
-    recipe: Recipe,
+    source: ProgramSource,
     /// Each of the `--repeat` rounds builds anew, since a compiler can be flaky too.
     round: u32,
     is_used: AtomicBool,
 }
 
 impl BuiltProgram {
-    pub fn new(program: Box<dyn Program>, recipe: Recipe, round: u32) -> BuiltProgram {
-        BuiltProgram { program, recipe, round, is_used: AtomicBool::new(false) }
+    pub fn new(program: Box<dyn Program>, source: ProgramSource, round: u32) -> BuiltProgram {
+        BuiltProgram { program, source, round, is_used: AtomicBool::new(false) }
     }
 
-    pub fn is_for(&self, recipe: &Recipe, round: u32) -> bool {
-        self.recipe == *recipe && self.round == round
+    pub fn is_for(&self, source: &ProgramSource, round: u32) -> bool {
+        self.source == *source && self.round == round
     }
 
     /// Calls `work` with a program whose variables no other case or thread has changed, or will.
@@ -60,17 +60,17 @@ pub(super) fn lacks_cxx(
         return false;
     }
     let standard = options.split_whitespace().find(|option| option.starts_with("-cl-std="));
-    let probe = Recipe {
+    let probe = ProgramSource {
         text: "class probe {}; kernel void probing() {}".into(),
         options: standard.unwrap_or("-cl-std=CLC++").into(),
-        ..Recipe::default()
+        ..ProgramSource::default()
     };
     device.build(&probe).is_err()
 }
 
 /// The outcome of a case whose own code the compiler refused, which the case may have expected.
-pub(super) fn rejected(bound: &Bound, source: &Source, recipe: &Recipe, log: &str) -> Outcome {
-    let with_options = match recipe.options.trim() {
+pub(super) fn rejected(bound: &Bound, spec: &Source, source: &ProgramSource, log: &str) -> Outcome {
+    let with_options = match source.options.trim() {
         "" => String::new(),
         options => format!(" with the options `{options}`"),
     };
@@ -78,7 +78,7 @@ pub(super) fn rejected(bound: &Bound, source: &Source, recipe: &Recipe, log: &st
         let message = format!("the code does not build{with_options}");
         return Outcome::new(Status::BuildError, message).with_log(log);
     };
-    if plan::log_matches(&expected.value, log, &recipe.text, &bound.code) {
+    if plan::log_matches(&expected.value, log, &source.text, &bound.code) {
         return Outcome::as_expected();
     }
     let mut message = format!("the build failed{with_options}, but its log does not match");
@@ -86,6 +86,6 @@ pub(super) fn rejected(bound: &Bound, source: &Source, recipe: &Recipe, log: &st
         message += " outside the source and the file names that it quotes";
     }
     Outcome::failure(Symptom::WrongResponse, message)
-        .at(Location::new(source, &expected.span))
+        .at(Location::new(spec, &expected.span))
         .with_log(log)
 }

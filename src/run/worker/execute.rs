@@ -4,8 +4,8 @@ use super::build::{BuiltProgram, PlacedCase, lacks_cxx, rejected};
 use super::context::{CaseContext, EarlyEnd};
 use super::link::ParentLink;
 use super::threads::{HostThreads, outcomes_of};
-use crate::device::{self, BuildError, Device, DeviceInfo, DeviceKind, Program, Recipe};
-use crate::plan::{self, Entry};
+use crate::device::{self, BuildError, Device, DeviceInfo, Program, ProgramSource};
+use crate::plan::{self, EntryPoint, PlannedCase};
 use crate::run::Replay;
 use crate::run::outcome::{Outcome, Status, Symptom};
 use crate::run::protocol::{Mode, NamedKernel, Phase, Reply, Request};
@@ -55,17 +55,17 @@ impl<'d> Executor<'d> {
             }
         }
         let bounds: Vec<&Bound> = bounds.iter().collect();
-        let aim = request.settings.aim(self.info.kind == DeviceKind::Cpu);
-        for planned in plan::programs(&bounds, aim) {
+        let goal = request.settings.optimize_for(Some(self.info.kind));
+        for planned in plan::plan_programs(&bounds, goal) {
             let mut members = Vec::new();
-            for (position, entry) in &planned.members {
+            for PlannedCase { position, entry } in &planned.cases {
                 members.push(PlacedCase {
                     case: cases[*position],
                     bound: bounds[*position],
                     entry,
                 });
             }
-            self.build_and_run(request, &planned.recipe, &members)?;
+            self.build_and_run(request, &planned.source, &members)?;
         }
         Ok(())
     }
@@ -79,14 +79,10 @@ impl<'d> Executor<'d> {
         let spec = &self.specs[&case.spec];
         let context =
             CaseContext { settings: &request.settings, device: self.info, link: self.link, spec };
-        if let Some(reason) = plan::foreign(spec.tests[case.test].language, self.info) {
-            return Err(skip(reason));
-        }
+        plan::check_compiler(spec.tests[case.test].language, self.info).map_err(skip)?;
         let mut bound =
             spec.bind(case, target).map_err(|problems| context.bind_error(&problems))?;
-        if let Some(reason) = plan::unsupported(&mut bound, self.info) {
-            return Err(skip(reason));
-        }
+        plan::check_support(&mut bound, self.info).map_err(skip)?;
         if let Form::Kernel(test) = &bound.form {
             for image in test.arguments.iter().filter_map(Argument::image) {
                 if !self.device.has_format(image)? {
@@ -101,17 +97,17 @@ impl<'d> Executor<'d> {
     fn build_and_run(
         &mut self,
         request: &Request,
-        recipe: &Recipe,
+        source: &ProgramSource,
         members: &[PlacedCase],
     ) -> device::Result<()> {
         let started = Instant::now();
         self.link.begin(Phase::Build, cases_of(members));
-        let kept = self.last_program.take().filter(|last| last.is_for(recipe, request.job.round));
-        let built = match kept.map_or_else(|| self.build(request, recipe), Ok) {
+        let kept = self.last_program.take().filter(|last| last.is_for(source, request.job.round));
+        let built = match kept.map_or_else(|| self.build(request, source), Ok) {
             Ok(built) => built,
             Err(BuildError::Api(error)) => return Err(error),
             Err(BuildError::Rejected(log)) => {
-                self.report_rejection(recipe, members, &log);
+                self.report_rejection(source, members, &log);
                 return Ok(());
             }
         };
@@ -132,21 +128,21 @@ impl<'d> Executor<'d> {
         Ok(())
     }
 
-    fn build(&self, request: &Request, recipe: &Recipe) -> Result<BuiltProgram, BuildError> {
+    fn build(&self, request: &Request, source: &ProgramSource) -> Result<BuiltProgram, BuildError> {
         if request.settings.mode == Mode::Replay {
-            let Recipe { text, options, instances, .. } = recipe.clone();
+            let ProgramSource { text, options, instances, .. } = source.clone();
             let replay = Replay { text, options, instances, ..Replay::default() };
             self.link.send(&Reply::Replay(Box::new(replay)));
         }
-        let program = self.device.build(recipe)?;
-        Ok(BuiltProgram::new(program, recipe.clone(), request.job.round))
+        let program = self.device.build(source)?;
+        Ok(BuiltProgram::new(program, source.clone(), request.job.round))
     }
 
-    fn report_rejection(&self, recipe: &Recipe, members: &[PlacedCase], log: &str) {
+    fn report_rejection(&self, source: &ProgramSource, members: &[PlacedCase], log: &str) {
         // Cases that all have the program as they wrote it would gain nothing from a split.
         let is_merged = members.len() > 1
-            && !members.iter().all(|member| matches!(member.entry, Entry::AsWritten));
-        if lacks_cxx(self.device, self.info, members[0].bound, &recipe.options) {
+            && !members.iter().all(|member| matches!(member.entry, EntryPoint::AsWritten));
+        if lacks_cxx(self.device, self.info, members[0].bound, &source.options) {
             let reason = "the device does not support C++ for OpenCL";
             for member in members {
                 self.report(member.case, Outcome::new(Status::Skip, reason));
@@ -155,8 +151,8 @@ impl<'d> Executor<'d> {
             self.link.send(&Reply::Split(cases_of(members)));
         } else {
             for member in members {
-                let source = &self.specs[&member.case.spec].source;
-                self.report(member.case, rejected(member.bound, source, recipe, log));
+                let spec = &self.specs[&member.case.spec].source;
+                self.report(member.case, rejected(member.bound, spec, source, log));
             }
         }
     }
@@ -210,8 +206,8 @@ fn cases_of(members: &[PlacedCase]) -> Vec<Case> {
 
 fn kernels_of(program: &dyn Program) -> device::Result<Vec<NamedKernel>> {
     let mut kernels = Vec::new();
-    for (name, symbol) in program.kernel_names() {
-        kernels.push((name, program.describe(&symbol)?));
+    for kernel in program.kernels() {
+        kernels.push((kernel.written, program.describe(&kernel.symbol)?));
     }
     Ok(kernels)
 }

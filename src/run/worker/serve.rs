@@ -25,7 +25,7 @@ pub fn serve_parent() -> ! {
 fn serve() -> io::Result<()> {
     let link = ParentLink::new()?;
     let requests = read_requests();
-    let device::Found { devices, troubles } = device::enumerate();
+    let device::DeviceList { devices, troubles } = device::enumerate();
     link.send(&Reply::Devices(FoundDevices { devices: devices.clone(), troubles }));
 
     // The first request chooses the device and the number of threads for good.

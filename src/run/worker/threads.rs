@@ -8,7 +8,7 @@ use super::context::{CaseContext, EarlyEnd};
 use super::expression::stream::{Member, Station, Stream};
 use super::kernel::prepared::Prepared;
 use crate::device::{self, Device};
-use crate::plan::Entry;
+use crate::plan::EntryPoint;
 use crate::run::outcome::{Outcome, Repeats};
 use crate::run::protocol::{Request, Settings};
 use crate::spec::model::{Form, Kernel};
@@ -154,7 +154,7 @@ impl<'d> HostThreads<'d> {
 }
 
 fn member<'a>(&PlacedCase { case, bound, entry }: &PlacedCase<'a>) -> Member<'a> {
-    let (Form::Expression(test), Entry::Generated { kernel, selector }) = (&bound.form, entry)
+    let (Form::Expression(test), EntryPoint::Generated { kernel, selector }) = (&bound.form, entry)
     else {
         unreachable!("every expression test has a generated kernel");
     };

@@ -2,7 +2,6 @@
 
 use crate::report::Baseline;
 use crate::spec::{has_extension, read_text};
-use miette::{Result, miette};
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
@@ -13,53 +12,53 @@ const DATA_EXTENSIONS: [&str; 3] = ["npy", "png", "pfm"];
 /// Linux gives up on a path after as many.
 const MAX_LINKS: u32 = 40;
 
-/// A file that is someone's work, even if this command does not read it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Precious {
+/// The kinds of file that are someone's work, even if this command does not read them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FileKind {
     Spec,
     Baseline,
     Code,
     Data,
 }
 
-impl Precious {
-    pub fn by_name(path: &Path) -> Option<Precious> {
+impl FileKind {
+    pub fn by_name(path: &Path) -> Option<FileKind> {
         let has_any = |extensions: &[&str]| extensions.iter().any(|one| has_extension(path, one));
         if has_extension(path, "toml") {
-            Some(Precious::Spec)
+            Some(FileKind::Spec)
         } else if has_any(&CODE_EXTENSIONS) {
-            Some(Precious::Code)
+            Some(FileKind::Code)
         } else {
-            has_any(&DATA_EXTENSIONS).then_some(Precious::Data)
+            has_any(&DATA_EXTENSIONS).then_some(FileKind::Data)
         }
     }
 
     /// What is at `path` now. Specs and baselines may have any name.
-    fn at(path: &Path) -> Option<Precious> {
+    fn at(path: &Path) -> Option<FileKind> {
         let path = path.canonicalize().ok().filter(|path| path.is_file())?;
         let text = read_text(&path).unwrap_or_default();
         if Baseline::parse(&text).is_ok() {
-            Some(Precious::Baseline)
+            Some(FileKind::Baseline)
         } else if text.parse::<toml::Table>().is_ok_and(|table| table.contains_key("test")) {
-            Some(Precious::Spec)
+            Some(FileKind::Spec)
         } else {
-            Precious::by_name(&path)
+            FileKind::by_name(&path)
         }
     }
 
     fn description(self) -> &'static str {
         match self {
-            Precious::Spec => "a spec or another TOML file",
-            Precious::Baseline => "a baseline",
-            Precious::Code => "a file of code",
-            Precious::Data => "a data file",
+            FileKind::Spec => "a spec or another TOML file",
+            FileKind::Baseline => "a baseline",
+            FileKind::Code => "a file of code",
+            FileKind::Data => "a data file",
         }
     }
 }
 
 /// Equal for all names of one file.
 #[derive(PartialEq, Eq, Hash)]
-enum Identity {
+enum FileIdentity {
     #[cfg(unix)]
     Inode {
         device: u64,
@@ -68,14 +67,14 @@ enum Identity {
     Path(PathBuf),
 }
 
-impl Identity {
-    fn of(path: &Path) -> Identity {
+impl FileIdentity {
+    fn of(path: &Path) -> FileIdentity {
         #[cfg(unix)]
         if let Ok(metadata) = path.metadata() {
             use std::os::unix::fs::MetadataExt;
-            return Identity::Inode { device: metadata.dev(), number: metadata.ino() };
+            return FileIdentity::Inode { device: metadata.dev(), number: metadata.ino() };
         }
-        Identity::Path(path.into())
+        FileIdentity::Path(path.into())
     }
 }
 
@@ -86,7 +85,9 @@ fn resolved(path: &Path) -> PathBuf {
         for part in path.components() {
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => drop(whole.pop()),
+                Component::ParentDir => {
+                    whole.pop();
+                }
                 other => whole.push(other),
             }
             if *links_left > 0
@@ -105,44 +106,62 @@ fn resolved(path: &Path) -> PathBuf {
 }
 
 /// A file that a command is going to write.
-pub struct Output {
+pub struct OutputFile {
     /// The option that asks for it.
     option: &'static str,
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// What it is itself, and may therefore replace.
-    kind: Option<Precious>,
+    kind: Option<FileKind>,
 }
 
-impl Output {
-    pub fn new(option: &'static str, path: &Path, kind: Option<Precious>) -> Output {
-        Output { option, path: path.into(), kind }
+impl OutputFile {
+    pub fn new(option: &'static str, path: &Path, kind: Option<FileKind>) -> OutputFile {
+        OutputFile { option, path: path.into(), kind }
     }
 
     /// The files of an earlier `--dump` in a case's folder, which this one may write again.
-    pub fn dumped_in(folder: &Path) -> Vec<Output> {
+    pub(super) fn dumped_in(folder: &Path) -> Vec<OutputFile> {
         let mut outputs = Vec::new();
         for entry in resolved(folder).read_dir().into_iter().flatten().flatten() {
             let path = folder.join(entry.file_name());
-            if Precious::by_name(&path) == Some(Precious::Data) {
-                outputs.push(Output::new("--dump", &path, Some(Precious::Data)));
+            if FileKind::by_name(&path) == Some(FileKind::Data) {
+                outputs.push(OutputFile::new("--dump", &path, Some(FileKind::Data)));
             }
         }
         outputs
     }
 
-    fn refusal(&self, what: &str) -> miette::Report {
-        miette!(
-            help = "nothing was written; choose another path",
-            "{} would replace {}, which is {what}",
-            self.option,
-            self.path.display()
-        )
+    fn refusal(&self, conflict: Conflict) -> Refusal {
+        Refusal { option: self.option, path: self.path.clone(), conflict }
     }
 }
 
-/// Refuses outputs that would replace each other, a precious file of another kind, or one of
+#[derive(Debug, thiserror::Error, miette::Diagnostic)]
+#[error("{option} would replace {}, which is {conflict}", path.display())]
+#[diagnostic(help("nothing was written; choose another path"))]
+pub struct Refusal {
+    option: &'static str,
+    pub path: PathBuf,
+    conflict: Conflict,
+}
+
+/// What a file is that must not be replaced.
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum Conflict {
+    #[error("also written by {0}")]
+    OtherOutput(&'static str),
+    #[error("{}", .0.description())]
+    OtherKind(FileKind),
+    #[error("an input of this command")]
+    Input,
+}
+
+/// Refuses outputs that would replace each other, a user's file of another kind, or one of
 /// `inputs`. Those take time to find, so they are asked for only if an output is there already.
-pub fn check(outputs: &[Output], inputs: impl FnOnce() -> Vec<PathBuf>) -> Result<()> {
+pub fn check_outputs(
+    outputs: &[OutputFile],
+    inputs: impl FnOnce() -> Vec<PathBuf>,
+) -> Result<(), Refusal> {
     let mut written = HashMap::new();
     let mut replaced = Vec::new();
     for output in outputs {
@@ -152,24 +171,44 @@ pub fn check(outputs: &[Output], inputs: impl FnOnce() -> Vec<PathBuf>) -> Resul
         }
         let path = resolved(&output.path);
         if let Some(other) = written.insert(path.clone(), output.option) {
-            return Err(output.refusal(&format!("also written by {other}")));
+            return Err(output.refusal(Conflict::OtherOutput(other)));
         }
-        if let Some(precious) = Precious::at(&path)
-            && Some(precious) != output.kind
+        if let Some(kind) = FileKind::at(&path)
+            && Some(kind) != output.kind
         {
-            return Err(output.refusal(precious.description()));
+            return Err(output.refusal(Conflict::OtherKind(kind)));
         }
         if path.exists() {
-            replaced.push((Identity::of(&path), output));
+            replaced.push((FileIdentity::of(&path), output));
         }
     }
     if replaced.is_empty() {
         return Ok(());
     }
+    // Many cases name the same file, which is looked up once.
     let inputs: HashSet<PathBuf> = inputs().into_iter().collect();
-    let inputs: HashSet<Identity> = inputs.iter().map(|path| Identity::of(path)).collect();
+    let inputs: HashSet<FileIdentity> = inputs.iter().map(|path| FileIdentity::of(path)).collect();
     match replaced.iter().find(|(identity, _)| inputs.contains(identity)) {
-        Some((_, output)) => Err(output.refusal("an input of this command")),
+        Some((_, output)) => Err(output.refusal(Conflict::Input)),
         None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_replaced_only_by_its_own_kind_and_only_if_it_is_no_input() {
+        let folder = tempfile::tempdir().unwrap();
+        let spec = folder.path().join("nameless");
+        std::fs::write(&spec, "[test.t]").unwrap();
+        let conflict = |kind, inputs: Vec<PathBuf>| {
+            let outputs = [OutputFile::new("--out", &folder.path().join("new/../nameless"), kind)];
+            check_outputs(&outputs, || inputs).err().map(|refusal| refusal.conflict)
+        };
+        assert_eq!(conflict(None, vec![]), Some(Conflict::OtherKind(FileKind::Spec)));
+        assert_eq!(conflict(Some(FileKind::Spec), vec![]), None);
+        assert_eq!(conflict(Some(FileKind::Spec), vec![spec]), Some(Conflict::Input));
     }
 }
