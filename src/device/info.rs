@@ -1,7 +1,7 @@
 //! What is known of a device without opening it.
 
 use super::backend::Backend;
-use crate::spec::Target;
+use crate::spec::{DeviceLimit, Target};
 use crate::value::{Arithmetic, Language};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -38,13 +38,37 @@ pub struct DeviceInfo {
     /// Everything that `requires` can name.
     pub features: BTreeSet<String>,
     pub arithmetic: Arithmetic,
-    /// By their names in formulas.
-    pub limits: Vec<(String, Vec<u64>)>,
+    #[serde(with = "by_name")]
+    pub limits: Vec<(DeviceLimit, Vec<u64>)>,
     /// In bytes, of the start of a buffer.
     pub alignment: usize,
     /// What NVRTC compiles for, such as `sm_90`; `None` if it cannot compile for this device.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub architecture: Option<String>,
+}
+
+/// In JSON a limit has its name in formulas.
+mod by_name {
+    use crate::spec::DeviceLimit;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(
+        limits: &[(DeviceLimit, Vec<u64>)],
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(limits.iter().map(|(limit, values)| (limit.name(), values)))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<(DeviceLimit, Vec<u64>)>, D::Error> {
+        let parse = |(name, values): (String, Vec<u64>)| match DeviceLimit::parse(&name) {
+            Some(limit) => Ok((limit, values)),
+            None => Err(D::Error::custom(format!("there is no limit `{name}`"))),
+        };
+        Vec::deserialize(from)?.into_iter().map(parse).collect()
+    }
 }
 
 /// Why no code can be built for a device.
@@ -67,7 +91,7 @@ impl DeviceInfo {
             Backend::Cuda if self.features.contains(NVRTC) => {
                 Err(MissingCompiler::UnknownArchitecture {
                     nvrtc: self.version.clone(),
-                    capability: self.target("").limit("device.compute_capability")[0],
+                    capability: self.target("").value(DeviceLimit::ComputeCapability),
                 })
             }
             Backend::Cuda => Err(MissingCompiler::NvrtcNotInstalled),
@@ -79,16 +103,18 @@ impl DeviceInfo {
         let mut target = Target {
             arithmetic: self.arithmetic,
             options: options.into(),
-            names: [self.name.clone(), self.platform.clone()],
+            device_name: self.name.clone(),
+            platform_name: self.platform.clone(),
             nominal: false,
             ..Target::nominal()
         };
-        for (name, value) in &self.limits {
-            target.set(name, value);
+        for (limit, values) in &self.limits {
+            target.set_limit(*limit, values);
         }
-        let largest = target.limit("device.max_work_group_size").to_vec();
-        target.set("max_work_group_size", &largest);
-        target.set("kernel.max_work_group_size", &largest);
+        // Until a kernel is built, its limit is taken to be the device's.
+        let largest = [target.value(DeviceLimit::MaxWorkGroupSize)];
+        target.set_limit(DeviceLimit::AdjustedWorkGroupSize, &largest);
+        target.set_limit(DeviceLimit::KernelMaxWorkGroupSize, &largest);
         target
     }
 
@@ -139,7 +165,7 @@ mod tests {
         assert_eq!(device.check_compiler(), Ok(()));
         device.architecture = None;
         device.version = "NVRTC 13.0".into();
-        device.limits.push(("device.compute_capability".into(), vec![61]));
+        device.limits.push((DeviceLimit::ComputeCapability, vec![61]));
         let message = device.check_compiler().unwrap_err().to_string();
         assert!(message.starts_with("NVRTC 13.0 cannot compile for sm_61;"), "{message}");
         device.features.clear();

@@ -32,7 +32,8 @@ fn without_quotes(log: &str, program: &str) -> String {
 pub fn log_matches(pattern: &Regex, log: &str, program: &str, code: &Code) -> bool {
     let said = without_quotes(log, program);
     // Each message starts with the file's name, and `overflow.toml` must not match `overflow`.
-    let mut files: Vec<String> = code.included_files().into_iter().map(|(name, _)| name).collect();
+    let mut files: Vec<String> =
+        code.included_headers().into_iter().map(|header| header.name).collect();
     files.extend(code.source.iter().map(|source| source.file.clone()));
     let mut names = Vec::new();
     for file in &files {

@@ -4,6 +4,7 @@ use super::context::checked;
 use super::toolkit::{architecture, nvrtc_version};
 use crate::device::info::NVRTC;
 use crate::device::{Backend, DeviceInfo, DeviceKind, DeviceList, Result};
+use crate::spec::DeviceLimit;
 use crate::value::{Arithmetic, Language};
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUresult};
 
@@ -76,7 +77,7 @@ fn compiler_for(capability: u64) -> DeviceInfo {
         kind: DeviceKind::Other,
         features: features.map(String::from).collect(),
         arithmetic: Arithmetic::default(),
-        limits: vec![("device.compute_capability".into(), vec![capability])],
+        limits: vec![(DeviceLimit::ComputeCapability, vec![capability])],
         alignment: 256,
         architecture: architecture(capability),
     }
@@ -101,17 +102,20 @@ fn describe(ordinal: i32, driver: &str) -> Result<DeviceInfo> {
         CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z,
     ];
     let limits = [
-        ("max_work_group_size", read(&[CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK])?),
-        ("max_work_item_sizes", read(&block)?),
-        ("compute_units", read(&[CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT])?),
-        ("local_mem_size", read(&[CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN])?),
-        ("global_mem_size", vec![memory as u64]),
-        ("max_mem_alloc_size", vec![memory as u64]),
-        ("max_constant_buffer_size", read(&[CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY])?),
-        ("address_bits", vec![64]),
+        (DeviceLimit::MaxWorkGroupSize, read(&[CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK])?),
+        (DeviceLimit::MaxWorkItemSizes, read(&block)?),
+        (DeviceLimit::ComputeUnits, read(&[CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT])?),
+        (
+            DeviceLimit::LocalMemSize,
+            read(&[CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN])?,
+        ),
+        (DeviceLimit::GlobalMemSize, vec![memory as u64]),
+        (DeviceLimit::MaxMemAllocSize, vec![memory as u64]),
+        (DeviceLimit::MaxConstantBufferSize, read(&[CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY])?),
+        (DeviceLimit::AddressBits, vec![64]),
     ];
     let mut info = compiler_for(10 * major + minor);
-    info.limits.extend(limits.map(|(name, value)| (format!("device.{name}"), value)));
+    info.limits.extend(limits);
     Ok(DeviceInfo {
         ordinal: ordinal as usize,
         launches: true,

@@ -1,6 +1,7 @@
 //! Reads the kernels of a module from its PTX, and their C++ signatures from their symbols.
 
 use crate::device::Parameter;
+use crate::spec::c::{Token, closing_bracket, tokens};
 use cpp_demangle::{DemangleOptions, Symbol};
 use regex_lite::Regex;
 use std::sync::LazyLock;
@@ -21,19 +22,32 @@ struct DemangledKernel {
     parameters: Vec<Parameter>,
 }
 
+/// A comma within brackets is part of one parameter's type.
+fn split_parameters(list: &str) -> Vec<&str> {
+    let tokens: Vec<Token> = tokens(list).collect();
+    let mut parameters = Vec::new();
+    let mut start = 0;
+    let mut next = 0;
+    while let Some(token) = tokens.get(next) {
+        if token.text == "," {
+            parameters.push(&list[start..token.start]);
+            start = token.span().end;
+        }
+        next += 1 + closing_bracket(&tokens[next..]).unwrap_or(0);
+    }
+    if start < list.len() {
+        parameters.push(&list[start..]);
+    }
+    parameters
+}
+
 fn demangle(symbol: &str) -> Option<DemangledKernel> {
     let symbol = Symbol::new(symbol).ok()?;
     let options = DemangleOptions::new().no_return_type();
     let name = symbol.demangle_with_options(&options.no_params()).ok()?;
     let whole = symbol.demangle_with_options(&options).ok()?;
     let list = whole.strip_prefix(&name)?.strip_prefix('(')?.strip_suffix(')')?;
-    // A comma within brackets is part of one parameter's type.
-    let mut depth = 0;
-    let separates = |c: char| {
-        depth += i32::from("<([".contains(c)) - i32::from(">)]".contains(c));
-        c == ',' && depth == 0
-    };
-    let parameters = list.split_terminator(separates).map(Parameter::of_cxx).collect();
+    let parameters = split_parameters(list).into_iter().map(Parameter::of_cxx).collect();
     Some(DemangledKernel { name: name.replace("(anonymous namespace)::", ""), parameters })
 }
 
@@ -85,6 +99,16 @@ pub(super) fn has_state(ptx: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_commas_outside_brackets_separate_parameters() {
+        let list = "Pair<int, A<char, 2> >*, void (*)(int, int),int";
+        assert_eq!(
+            split_parameters(list),
+            ["Pair<int, A<char, 2> >*", " void (*)(int, int)", "int"]
+        );
+        assert!(split_parameters("").is_empty());
+    }
 
     #[test]
     fn a_kernel_has_sizes_and_a_mangled_one_has_types_too() {

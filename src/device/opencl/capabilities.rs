@@ -7,7 +7,7 @@ use super::error::NameCall;
 use super::version::OpenClVersion;
 use crate::device::info::COMPILER;
 use crate::device::{ApiError, Backend, DeviceInfo, DeviceKind, DeviceList, Result};
-use crate::spec::MANDATORY_IN_2_0;
+use crate::spec::{DeviceLimit, MANDATORY_IN_2_0};
 use crate::value::{Arithmetic, FloatRules, Language, Rounding};
 use opencl3::device::{self, Device};
 use opencl3::platform::{Platform, get_platforms};
@@ -208,21 +208,29 @@ fn arithmetic(
     })
 }
 
-fn limits(device: &Device) -> Result<Vec<(String, Vec<u64>)>> {
+fn limits(device: &Device) -> Result<Vec<(DeviceLimit, Vec<u64>)>> {
     let group = asked(device.max_work_group_size(), "MAX_WORK_GROUP_SIZE")?;
     let items = asked(device.max_work_item_sizes(), "MAX_WORK_ITEM_SIZES")?;
     let constant = asked(device.max_constant_buffer_size(), "MAX_CONSTANT_BUFFER_SIZE")?;
-    let limits = [
-        ("max_work_group_size", vec![group as u64]),
-        ("max_work_item_sizes", items.into_iter().take(3).map(|size| size as u64).collect()),
-        ("compute_units", vec![asked(device.max_compute_units(), "MAX_COMPUTE_UNITS")?.into()]),
-        ("local_mem_size", vec![asked(device.local_mem_size(), "LOCAL_MEM_SIZE")?]),
-        ("global_mem_size", vec![asked(device.global_mem_size(), "GLOBAL_MEM_SIZE")?]),
-        ("max_mem_alloc_size", vec![asked(device.max_mem_alloc_size(), "MAX_MEM_ALLOC_SIZE")?]),
-        ("max_constant_buffer_size", vec![constant]),
-        ("address_bits", vec![asked(device.address_bits(), "ADDRESS_BITS")?.into()]),
-    ];
-    Ok(limits.into_iter().map(|(name, value)| (format!("device.{name}"), value)).collect())
+    Ok(vec![
+        (DeviceLimit::MaxWorkGroupSize, vec![group as u64]),
+        (
+            DeviceLimit::MaxWorkItemSizes,
+            items.into_iter().take(3).map(|size| size as u64).collect(),
+        ),
+        (
+            DeviceLimit::ComputeUnits,
+            vec![asked(device.max_compute_units(), "MAX_COMPUTE_UNITS")?.into()],
+        ),
+        (DeviceLimit::LocalMemSize, vec![asked(device.local_mem_size(), "LOCAL_MEM_SIZE")?]),
+        (DeviceLimit::GlobalMemSize, vec![asked(device.global_mem_size(), "GLOBAL_MEM_SIZE")?]),
+        (
+            DeviceLimit::MaxMemAllocSize,
+            vec![asked(device.max_mem_alloc_size(), "MAX_MEM_ALLOC_SIZE")?],
+        ),
+        (DeviceLimit::MaxConstantBufferSize, vec![constant]),
+        (DeviceLimit::AddressBits, vec![asked(device.address_bits(), "ADDRESS_BITS")?.into()]),
+    ])
 }
 
 fn describe(

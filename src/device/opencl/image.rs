@@ -90,7 +90,8 @@ impl ImageObject {
             memory::Buffer::<u8>::create(context, flags(image), bytes, ptr::null_mut())
         });
         let buffer = buffer.transpose().called("clCreateBuffer")?;
-        let [row, slice] = if buffer.is_some() { [0; 2] } else { image.pitches };
+        let [row, slice] =
+            if buffer.is_some() { [0; 2] } else { [image.row_pitch, image.slice_pitch] };
         let mut pitched = PitchedMemory::default();
         if row > 0 || slice > 0 {
             let allocated = PitchedMemory::new(image, region, shape[0]);

@@ -18,7 +18,7 @@ impl PitchedMemory {
         slices: usize,
     ) -> Result<PitchedMemory, TryReserveError> {
         let [width, height, depth] = region;
-        let [row, slice] = image.pitches;
+        let Image { row_pitch: row, slice_pitch: slice, .. } = *image;
         let size = row.saturating_mul(height * depth).max(slice.saturating_mul(slices));
         let mut memory = PitchedMemory::default();
         memory.bytes.try_reserve_exact(size)?;

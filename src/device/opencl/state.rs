@@ -1,63 +1,64 @@
 //! Tells from a program's code whether it has variables that outlive a launch.
 
-use crate::spec::{identifiers, without_comments};
+use crate::spec::c::{Directive, Token, TokenKind, directives, tokens};
+
+fn has(tokens: &[Token], text: &str) -> bool {
+    tokens.iter().any(|token| token.text == text)
+}
 
 /// Whether one declaration, up to its `=` or `;`, is of a variable that a kernel could change.
-fn declares_variable(declaration: &str) -> bool {
+fn declares_variable(declaration: &[Token]) -> bool {
     // What follows the last `*` qualifies the variable, and what precedes it is only pointed at.
-    let own = declaration.rsplit('*').next().unwrap_or(declaration);
-    let is_fixed = |word| matches!(word, "constant" | "__constant" | "const" | "sampler_t");
-    let is_function = declaration.contains('(')
-        && !declaration.contains("__attribute__")
-        && !declaration.contains("(*");
-    let words: Vec<&str> = identifiers(declaration).collect();
+    let own = declaration.rsplit(|token| token.text == "*").next().unwrap_or(declaration);
+    let is_fixed =
+        ["constant", "__constant", "const", "sampler_t"].iter().any(|word| has(own, word));
+    // An attribute and a pointer to an array have parentheses too.
+    let is_function = has(declaration, "(")
+        && !has(declaration, "__attribute__")
+        && !declaration.windows(2).any(|pair| pair[0].text == "(" && pair[1].text == "*");
+    let words: Vec<&str> =
+        declaration.iter().filter(|token| token.is_word()).map(|token| token.text).collect();
     let is_type = words.contains(&"typedef")
         || matches!(words[..], ["struct" | "union" | "enum"] | ["struct" | "union" | "enum", _]);
-    words.len() > 1 && !is_function && !is_type && !identifiers(own).any(is_fixed)
+    words.len() > 1 && !is_function && !is_type && !is_fixed
+}
+
+/// Whether a `{` after these tokens, at program scope, opens the body of a function.
+fn is_function_head(head: &[Token]) -> bool {
+    head.last().is_some_and(|last| last.text == ")") && !has(head, "struct")
 }
 
 /// Whether OpenCL C, as written, declares a variable at program scope or a `static` one in a function.
 pub(super) fn source_has_state(text: &str) -> bool {
-    let blanked = without_comments(text);
-    let mut code = String::new();
-    let mut in_directive = false;
-    for line in blanked.lines() {
-        in_directive |= line.trim_start().starts_with('#');
-        if !in_directive {
-            code += line;
-            code.push('\n');
-        }
-        in_directive &= line.trim_end().ends_with('\\');
-    }
-
     let mut depth = 0usize;
-    // The declaration so far at program scope, and the statement so far within braces.
-    let mut outer = String::new();
-    let mut inner = String::new();
-    for character in code.chars() {
-        match character {
-            '{' => {
-                let opens_function = outer.trim_end().ends_with(')') && !outer.contains("struct");
-                if depth == 0 && opens_function {
+    // The declaration so far at program scope, without what it has in braces.
+    let mut outer = Vec::new();
+    // The statement so far within braces.
+    let mut inner = Vec::new();
+    for token in tokens(text).filter(|token| token.directive.is_none()) {
+        match token.text {
+            "{" => {
+                if depth == 0 && is_function_head(&outer) {
                     outer.clear();
                 }
                 depth += 1;
                 inner.clear();
             }
-            '}' => {
+            "}" => {
                 depth = depth.saturating_sub(1);
                 inner.clear();
             }
-            ';' => {
+            ";" => {
                 let statement = std::mem::take(if depth == 0 { &mut outer } else { &mut inner });
-                let declaration = statement.split('=').next().unwrap_or_default();
-                let lasts = depth == 0 || identifiers(declaration).any(|word| word == "static");
-                if lasts && declares_variable(declaration) {
+                let initializer = statement.iter().position(|token| token.text == "=");
+                let declaration = &statement[..initializer.unwrap_or(statement.len())];
+                let outlives_launch = depth == 0 || has(declaration, "static");
+                if outlives_launch && declares_variable(declaration) {
                     return true;
                 }
             }
-            _ if depth == 0 => outer.push(character),
-            _ => inner.push(character),
+            _ if depth == 0 => outer.push(token),
+            _ => inner.push(token),
         }
     }
     false
@@ -65,22 +66,27 @@ pub(super) fn source_has_state(text: &str) -> bool {
 
 /// Whether the preprocessor could make a declaration that `source_has_state` does not see.
 pub(super) fn may_hide_state(text: &str, options: &str) -> bool {
-    let is_harmless = |line: &str| {
-        let Some(directive) = line.trim_start().strip_prefix('#') else { return true };
-        match directive.split_whitespace().collect::<Vec<_>>()[..] {
-            ["line" | "pragma" | "undef" | "ifdef" | "endif", ..] => true,
-            // A name for a type or a number, as a test's own macros are.
-            ["define", name, body] => {
-                !name.contains('(')
-                    && body != "static"
-                    && !body.contains([';', '=', '{', '}', '\\'])
-            }
-            _ => false,
-        }
-    };
     options.contains("-D")
         || options.contains("-include")
-        || !without_comments(text).lines().all(is_harmless)
+        || !directives(text).iter().all(is_harmless)
+}
+
+fn is_harmless(directive: &Directive) -> bool {
+    match (directive.name, &directive.operands[..]) {
+        ("line" | "pragma" | "undef" | "ifdef" | "endif", _) => true,
+        // A name for a type or a number, as a test's own macros are: no parameters, and no space in its body.
+        ("define", [name, body @ ..]) => {
+            let touch = |one: &Token, next: &Token| one.span().end == next.start;
+            let could_declare = |token: &Token| {
+                token.kind == TokenKind::Quoted
+                    || matches!(token.text, "static" | ";" | "=" | "{" | "}" | "\\")
+            };
+            body.first().is_some_and(|first| !touch(name, first))
+                && body.windows(2).all(|pair| touch(&pair[0], &pair[1]))
+                && !body.iter().any(could_declare)
+        }
+        _ => false,
+    }
 }
 
 /// Whether a SPIR-V module has a variable in global memory.

@@ -1,6 +1,6 @@
 //! Gives a case's code its `defines`, and the type names `T`, `Tn`, `N`, `intn` and the like.
 
-use crate::spec::identifiers;
+use crate::spec::c::all_words;
 use crate::spec::model::{Alias, Code};
 use crate::value::Language;
 
@@ -28,10 +28,10 @@ impl Definitions {
         let mut texts = vec![user_text, code.options.as_str()];
         texts.extend(code.defines.iter().map(|(_, body)| body.as_str()));
         let contains = |part: &str| texts.iter().any(|text| text.contains(part));
-        let words: Vec<&str> = texts.iter().copied().flat_map(identifiers).collect();
+        let words: Vec<&str> = texts.iter().copied().flat_map(all_words).collect();
         // A toolkit's headers do not count, since they may have these names for themselves.
         let has_headers = if facts.has_system_headers {
-            !code.included_files().is_empty()
+            !code.included_headers().is_empty()
         } else {
             contains("include")
         };

@@ -13,7 +13,7 @@ pub(super) fn prelude(case: &Bound) -> String {
     }
     // This header is slow to read and comes only with the toolkit, so it is left out where it can be.
     if let Some(header) = facts.half_header
-        && (needs(case, "half") || mentions_half(case))
+        && (case.code.requires("half") || mentions_half(case))
     {
         text += &format!("#include <{header}>\n");
     }
@@ -23,10 +23,6 @@ pub(super) fn prelude(case: &Bound) -> String {
         }
     }
     text
-}
-
-fn needs(case: &Bound, feature: &str) -> bool {
-    case.code.features.iter().any(|needed| needed == feature)
 }
 
 fn mentions_half(case: &Bound) -> bool {
@@ -39,10 +35,10 @@ fn extensions(case: &Bound) -> impl Iterator<Item = &'static str> {
     // A bare expression may use every type of the device, so that all of its types can share a program.
     let is_bare = matches!(case.form, Form::Expression(_)) && case.code.source.is_none();
     let all = [
-        ("cl_khr_fp16", is_bare || needs(case, "half")),
-        ("cl_khr_fp64", is_bare || needs(case, "double")),
-        ("cl_khr_3d_image_writes", needs(case, "cl_khr_3d_image_writes")),
-        ("cl_khr_depth_images", needs(case, "cl_khr_depth_images")),
+        ("cl_khr_fp16", is_bare || case.code.requires("half")),
+        ("cl_khr_fp64", is_bare || case.code.requires("double")),
+        ("cl_khr_3d_image_writes", case.code.requires("cl_khr_3d_image_writes")),
+        ("cl_khr_depth_images", case.code.requires("cl_khr_depth_images")),
     ];
     all.into_iter().filter_map(|(name, is_needed)| is_needed.then_some(name))
 }
@@ -71,6 +67,6 @@ mod tests {
     #[test]
     fn the_header_of_halves_is_included_only_for_halves() {
         assert_eq!(of_kernel("cuda", "", "int"), "#include <cuda_runtime.h>\n");
-        assert!(of_kernel("cuda", "halfn x;", "int").ends_with("#include <cuda_fp16.h>\n"));
+        assert!(of_kernel("cuda", "__half x;", "int").ends_with("#include <cuda_fp16.h>\n"));
     }
 }

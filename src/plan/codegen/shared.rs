@@ -86,7 +86,7 @@ impl SharedProgramWriter {
             let case = SwitchCase::new(test, code);
             self.free_names.extend(case.definitions.macro_names());
             // The generated code makes a macro of each second output.
-            let outputs = test.outputs.iter().filter(|output| !output.name.is_empty());
+            let outputs = test.outputs.iter().filter(|output| !output.is_result());
             self.free_names.extend(outputs.map(|output| output.name.clone()));
             let entry = EntryPoint::Generated { kernel: kernel.clone(), selector };
             self.cases.push(PlannedCase { position, entry });

@@ -14,7 +14,7 @@ pub enum Direction {
 pub fn buffer_name(operand: &Operand, direction: Direction) -> String {
     match direction {
         Direction::In => format!("{}_in", operand.name),
-        Direction::Out if operand.name.is_empty() => "ocl_result".into(),
+        Direction::Out if operand.is_result() => "ocl_result".into(),
         Direction::Out => format!("{}_out", operand.name),
     }
 }
@@ -36,7 +36,7 @@ pub fn standalone_kernel(name: &str, test: &Expression, items: usize) -> String 
         let buffer = buffer_name(output, Direction::Out);
         let spelled = language.spelled(output.vector);
         parameters.push(format!("{global}{spelled} *{buffer}"));
-        if output.name.is_empty() {
+        if output.is_result() {
             continue;
         }
         let home = match output.space {

@@ -71,7 +71,7 @@ fn statements(case: &SwitchCase) -> String {
     let mut locals = 0;
     for output in &test.outputs {
         let places = results.places(output);
-        if output.name.is_empty() {
+        if output.is_result() {
             wrapper.store("ocl_spec_result", &places);
             continue;
         }

@@ -2,7 +2,7 @@
 
 use super::version::language_version;
 use crate::device::{DeviceInfo, MissingCompiler};
-use crate::spec::model::{Bound, Code, Form, Launch};
+use crate::spec::model::{Bound, Code, Form, Launch, Requirement};
 use crate::value::Language;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -11,17 +11,16 @@ pub enum SkipReason {
     OtherLanguage(Language),
     #[error(transparent)]
     NoCompiler(#[from] MissingCompiler),
-    /// With the entry of `requires`, in which `a|b` is either.
     #[error("the device does not support {}", in_words(.0))]
-    MissingFeature(String),
+    MissingFeature(Requirement),
     /// With the formula of `requires` that is false.
     #[error("the device does not meet `{0}`")]
     UnmetCondition(String),
 }
 
 /// An entry of `requires`, as a message names it.
-fn in_words(requirement: &str) -> String {
-    match requirement {
+fn in_words(requirement: &Requirement) -> String {
+    match requirement.to_string().as_str() {
         "half" => "half (cl_khr_fp16)".into(),
         "double" => "double (cl_khr_fp64)".into(),
         "long" => "64-bit integers".into(),
@@ -53,10 +52,10 @@ pub fn check_support(bound: &mut Bound, device: &DeviceInfo) -> Result<(), SkipR
     if let Form::Kernel(kernel) = &bound.form {
         let driver_is_to_refuse = kernel.expects_error() && device.backend.validates_launches();
         if !driver_is_to_refuse && kernel.launches.iter().any(is_non_uniform) {
-            code.features.push("non_uniform".into());
+            code.require("non_uniform");
         }
     }
-    if let Some(missing) = code.features.iter().find(|needed| !offers(device, needed)) {
+    if let Some(missing) = code.requirements.iter().find(|needed| !offers(device, needed)) {
         return Err(SkipReason::MissingFeature(missing.clone()));
     }
     add_version_option(code, device);
@@ -72,16 +71,16 @@ fn is_non_uniform(launch: &Launch) -> bool {
     sizes.any(|(&local, &global)| local > 0 && global % local != 0)
 }
 
-fn offers(device: &DeviceInfo, requirement: &str) -> bool {
+fn offers(device: &DeviceInfo, requirement: &Requirement) -> bool {
     // Drivers build C++ without declaring it, so only a failed build tells.
-    requirement == "CLC++" || requirement.split('|').any(|name| device.features.contains(name))
+    requirement.is("CLC++") || requirement.any_of.iter().any(|name| device.features.contains(name))
 }
 
 fn add_version_option(code: &mut Code, device: &DeviceInfo) {
     if let Some(option) = code.language.facts().version_option
         && code.spirv.is_none()
         && !code.options.contains(option)
-        && let Some(version) = language_version(&code.features, &device.features)
+        && let Some(version) = language_version(&code.requirements, &device.features)
     {
         code.options += &format!(" {option}{}", version.feature_name());
     }

@@ -1,8 +1,8 @@
 //! Holds the sizes of a kernel test against the limits of the device and of its built kernels.
 
 use crate::device::KernelInfo;
-use crate::spec::Target;
 use crate::spec::model::{Kernel, Launch, Space};
+use crate::spec::{DeviceLimit, Target};
 use crate::value::Language;
 
 /// Something that has a limit. Buffers are named by their arguments.
@@ -68,13 +68,13 @@ pub fn check_limits(
 }
 
 fn check_buffers(test: &Kernel, target: &Target) -> Result<(), LimitExceeded> {
-    let largest = target.limit("device.max_mem_alloc_size")[0];
+    let largest = target.value(DeviceLimit::MaxMemAllocSize);
     let mut total = 0u64;
     for buffer in test.arguments.iter().filter(|argument| argument.is_buffer()) {
         within(LimitedSize::Buffer(buffer.name.clone()), buffer.bytes() as u64, largest)?;
         total = total.saturating_add(buffer.bytes() as u64);
     }
-    within(LimitedSize::AllBuffers, total, target.limit("device.global_mem_size")[0])
+    within(LimitedSize::AllBuffers, total, target.value(DeviceLimit::GlobalMemSize))
 }
 
 fn check_work_group(
@@ -84,7 +84,7 @@ fn check_work_group(
 ) -> Result<(), LimitExceeded> {
     let size = local.iter().product::<usize>() as u64;
     within(LimitedSize::WorkGroup, size, kernel.max_work_group_size as u64)?;
-    let limits = target.limit("device.max_work_item_sizes");
+    let limits = target.values(DeviceLimit::MaxWorkItemSizes);
     for (axis, (&size, &limit)) in local.iter().zip(limits).enumerate() {
         within(LimitedSize::WorkGroupDimension(axis), size as u64, limit)?;
     }
@@ -103,15 +103,15 @@ fn check_launch(
     for argument in arguments().filter(|argument| argument.space == Some(Space::Local)) {
         local_bytes = local_bytes.saturating_add(argument.bytes() as u64);
     }
-    within(LimitedSize::LocalMemory, local_bytes, target.limit("device.local_mem_size")[0])?;
+    within(LimitedSize::LocalMemory, local_bytes, target.value(DeviceLimit::LocalMemSize))?;
 
-    let last_address = u64::MAX >> (64 - target.limit("device.address_bits")[0]);
+    let last_address = u64::MAX >> (64 - target.value(DeviceLimit::AddressBits));
     for (axis, &size) in launch.global.iter().enumerate() {
         let offset = launch.offset.as_ref().map_or(0, |offset| offset[axis]);
         within(LimitedSize::EndOfRange, (size + offset) as u64, last_address)?;
     }
 
-    let largest_constant = target.limit("device.max_constant_buffer_size")[0];
+    let largest_constant = target.value(DeviceLimit::MaxConstantBufferSize);
     for (argument, parameter) in arguments().zip(kernel.parameters.iter().flatten()) {
         if parameter.space == Space::Constant {
             let what = LimitedSize::ConstantBuffer(argument.name.clone());
@@ -169,7 +169,7 @@ mod tests {
 
     #[test]
     fn local_arguments_add_to_the_kernels_own_memory() {
-        let limit = Target::nominal().limit("device.local_mem_size")[0];
+        let limit = Target::nominal().value(DeviceLimit::LocalMemSize);
         let with = |bytes| exceeded(&format!("global = 1\nargs.room = 'local uchar[{bytes}]'"));
         assert_eq!(with(limit - 8), None);
         let excess = with(limit - 7).unwrap();

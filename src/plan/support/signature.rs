@@ -77,7 +77,7 @@ fn accepts_image(parameter: &Parameter, image: &Image) -> bool {
         let handle = BaseType::BuiltIn(Vector::new(Scalar::Ulong, 1));
         return *base == handle && !parameter.r#type.is_pointer;
     }
-    matches!(base, BaseType::Image(kind) if kind == image.kind)
+    matches!(base, BaseType::Image(kind) if kind == image.image_type.name)
         && parameter.access.is_none_or(|access| access == image.access)
 }
 

@@ -2,6 +2,7 @@
 
 use crate::device::OpenClVersion;
 use crate::spec::MANDATORY_IN_2_0;
+use crate::spec::model::Requirement;
 use std::collections::BTreeSet;
 
 /// The versions that a compiler uses only if `-cl-std` asks for them. Of those that would do, the
@@ -45,17 +46,17 @@ fn oldest_with(feature: &str) -> Option<OpenClVersion> {
     }
 }
 
-/// The version for a case that needs `required`, in which `a|b` is either, on a device that has
-/// `offered`. `None` leaves the choice to the compiler.
+/// The version for a case that needs `required`, on a device that has `offered`.
+/// `None` leaves the choice to the compiler.
 pub(super) fn language_version(
-    required: &[String],
+    required: &[Requirement],
     offered: &BTreeSet<String>,
 ) -> Option<OpenClVersion> {
     let mut oldest_enough = None;
     // The versions that the case names are tried first.
     let mut candidates = Vec::new();
-    for either in required {
-        let choices = || either.split('|').filter(|name| offered.contains(*name));
+    for Requirement { any_of } in required {
+        let choices = || any_of.iter().map(String::as_str).filter(|name| offered.contains(*name));
         oldest_enough = oldest_enough.max(choices().map(oldest_with).min().flatten());
         candidates.extend(choices().filter_map(named_by));
     }
@@ -75,7 +76,9 @@ mod tests {
     fn chosen(required: &[&str], versions: &str) -> Option<String> {
         let features = required.iter().flat_map(|either| either.split('|'));
         let offered = features.filter(|name| !name.starts_with("CL")).chain(versions.split(' '));
-        let required: Vec<String> = required.iter().map(|name| name.to_string()).collect();
+        let parse =
+            |either: &&str| Requirement { any_of: either.split('|').map(String::from).collect() };
+        let required: Vec<Requirement> = required.iter().map(parse).collect();
         language_version(&required, &offered.map(String::from).collect())
             .map(OpenClVersion::feature_name)
     }
