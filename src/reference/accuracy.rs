@@ -1,8 +1,10 @@
 //! The error that the OpenCL C specification allows each function ("Relative Error as ULPs").
 
-use crate::value::Scalar;
+use crate::value::{Scalar, power_of_two};
+use std::f64::consts::PI;
 
-/// Full profile half, float and double; embedded profile half and float. 0 is correctly rounded.
+/// The columns are half, float and double in the full profile, then half and float in the embedded
+/// one. 0 is correctly rounded.
 #[rustfmt::skip]
 const LIMITS: &[(&[&str], [f64; 5])] = &[
     (&["+", "-", "*", "fma"],                   [0.0,  0.0,  0.0, 0.0,  0.0]),
@@ -63,8 +65,6 @@ pub struct Relaxed {
 /// Optimizations". Where that lets a function be derived from others, `abs` is what the derivation
 /// can lose. `None` if the function keeps its usual limit.
 pub fn relaxed_limit(function: &str) -> Option<Relaxed> {
-    use crate::value::power_of_two;
-    use std::f64::consts::PI;
     let ulps = |ulp: f64| Relaxed {
         ulp,
         ulp_per_argument: 0.0,
@@ -91,4 +91,18 @@ pub fn relaxed_limit(function: &str) -> Option<Relaxed> {
         "pow" => Relaxed { ulp_per_argument: 4.0, ..ulps(8192.0) },
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_depends_on_the_type_and_the_profile() {
+        assert_eq!(standard_ulp("sqrt", Scalar::Float, false), Some(3.0));
+        assert_eq!(standard_ulp("sqrt", Scalar::Float, true), Some(4.0));
+        assert_eq!(standard_ulp("sqrt", Scalar::Double, true), Some(0.0));
+        assert_eq!(standard_ulp("sqrt", Scalar::Int, false), None);
+        assert_eq!(standard_ulp("lgamma", Scalar::Float, false), None);
+    }
 }

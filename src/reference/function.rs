@@ -1,11 +1,11 @@
 //! How a reference function is declared.
 
+use super::exact::long::LongForm;
 use super::op::{MathOp, Op};
 use crate::value::{Block, Integer, Number, Wide};
 use std::hash::{Hash, Hasher};
 
 pub use super::op::Role; // ALIAS
-pub use NoValue as Fault; // ALIAS
 
 /// Why a function has no value, worded to follow "the formula ".
 pub type NoValue = &'static str;
@@ -52,7 +52,9 @@ pub struct Primitive {
     shape: Shape,
     op: Op,
     role: Role,
-    pub(super) transcendental: bool,
+    transcendental: bool,
+    /// The exact form at any precision, for the attempts that need more than 128 bits.
+    long: Option<LongForm>,
     /// For an exact form that cancels near the function's zeros: its absolute error at an argument.
     error_near_zeros: Option<fn(Wide) -> Wide>,
 }
@@ -113,6 +115,7 @@ impl Function {
             op,
             role: op.role(result == NumberKind::Real),
             transcendental: false,
+            long: None,
             error_near_zeros: None,
         };
         Self::declare(signature, doc, Body::Primitive(primitive))
@@ -162,6 +165,24 @@ impl Function {
             primitive.error_near_zeros = Some(error);
         }
         self
+    }
+
+    pub(super) fn transcendental(mut self) -> Function {
+        if let Body::Primitive(primitive) = &mut self.body {
+            primitive.transcendental = true;
+        }
+        self
+    }
+
+    pub(super) fn long(mut self, form: LongForm) -> Function {
+        if let Body::Primitive(primitive) = &mut self.body {
+            primitive.long = Some(form);
+        }
+        self
+    }
+
+    pub(super) fn long_form(&self) -> Option<LongForm> {
+        self.as_primitive()?.long
     }
 
     pub(super) fn error_near_zeros(&self, argument: Wide) -> Option<Wide> {

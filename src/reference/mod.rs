@@ -2,6 +2,9 @@
 //!
 //! A primitive has an exact form, and may have a fast form that works on blocks and bounds its own
 //! error. Other functions are formulas over primitives.
+//!
+//! `builtins/` declares the functions, from the forms in `exact/` and `fast/`. `enclosure/` applies
+//! them for the exact path, and keeps count of what they lose.
 
 mod accuracy;
 mod builtins;
@@ -12,6 +15,8 @@ mod function;
 mod op;
 mod operators;
 mod roundoff;
+#[cfg(test)]
+mod tests;
 
 pub use accuracy::{Growth, Relaxed, relaxed_limit, standard_ulp};
 pub use enclosure::{Attempted, Enclosed, Enclosure, Precision, Real, Unsettled};
@@ -50,11 +55,6 @@ pub fn overloads(name: &str) -> &'static [Function] {
 /// The functions that formulas can name, without the operators.
 pub fn documented() -> impl Iterator<Item = &'static Function> {
     FUNCTIONS.values().flatten().filter(|function| !function.doc.is_empty())
-}
-
-/// The difference of two reals.
-fn subtraction() -> &'static Function {
-    overloads("-").last().expect("the operators are registered")
 }
 
 /// Whether a function only moves the bits of its operands, so that a NaN comes through as it is.

@@ -74,10 +74,10 @@ macro_rules! comparison {
                     each_lane!(lane => out.int[lane] = i64::from(a.mid[lane] $operator b.mid[lane]));
                 } else {
                     out.any_doubt = any_lane!(lane => {
-                        let (less, equal, certain) = a.ball(lane).compare(b.ball(lane));
-                        out.int[lane] = i64::from($holds(less, equal));
-                        out.doubt[lane] = !certain;
-                        !certain
+                        let order = a.ball(lane).order(b.ball(lane));
+                        out.int[lane] = i64::from($holds(order.is_less, order.is_equal));
+                        out.doubt[lane] = !order.is_certain;
+                        !order.is_certain
                     });
                 }
                 true

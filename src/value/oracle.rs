@@ -26,7 +26,6 @@ pub fn from_wide(x: Wide) -> Float {
 type Raw = unsafe extern "C" fn(*mut mpfr::mpfr_t, *const mpfr::mpfr_t, mpfr::rnd_t) -> i32;
 
 /// Calls one of the MPFR functions that `rug` does not wrap.
-#[allow(dead_code)]
 pub fn raw(function: Raw, x: &Float) -> Float {
     let mut result = big(0.0);
     // SAFETY: both are initialized MPFR numbers.

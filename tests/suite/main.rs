@@ -25,7 +25,6 @@ mod oracle;
 mod piglit;
 mod planted;
 mod programs;
-mod references;
 mod reliable;
 mod reports;
 mod repro;

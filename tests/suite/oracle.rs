@@ -1,6 +1,5 @@
 //! MPFR as the judge of our own arithmetic, and formulas evaluated on both paths.
 
-use gmp_mpfr_sys::mpfr;
 use ocl_spec::diagnostic::Span;
 use ocl_spec::formula::{Binding, Checker, Exact, Graph, Id, Inputs, Machine, Scope, Tape, parse};
 use ocl_spec::value::{Arithmetic, Ball, LANES, Number, Scalar, Strided, Vector, Wide};
@@ -21,16 +20,6 @@ pub fn from_wide(x: Wide) -> Float {
         _ => Float::with_val(PRECISION, significand) << scale as i32,
     };
     if x.is_negative() { -magnitude } else { magnitude }
-}
-
-type Raw = unsafe extern "C" fn(*mut mpfr::mpfr_t, *const mpfr::mpfr_t, mpfr::rnd_t) -> i32;
-
-/// Calls one of the MPFR functions that `rug` does not wrap.
-pub fn raw(function: Raw, x: &Float) -> Float {
-    let mut result = big(0.0);
-    // SAFETY: both are initialized MPFR numbers.
-    unsafe { function(result.as_raw_mut(), x.as_raw(), mpfr::rnd_t::RNDN) };
-    result
 }
 
 /// Whether a ball that claims anything holds the true value.

@@ -1,6 +1,6 @@
 //! The common, geometric and selection functions, and the model of a work-item.
 
-use super::math::formulas;
+use super::formulas;
 use crate::reference::function::Function;
 use crate::reference::operators::integers;
 

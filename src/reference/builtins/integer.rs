@@ -1,6 +1,6 @@
 //! The integer functions. Those that depend on a size take it from the type of their argument.
 
-use super::math::formulas;
+use super::formulas;
 use crate::reference::function::Function;
 use crate::reference::operators::integers;
 use crate::value::Integer;

@@ -1,15 +1,18 @@
 //! The math functions that are exact or algebraic, and the relational tests.
 
+use super::formulas;
 use crate::any_lane;
 use crate::reference::exact::series;
 use crate::reference::function::{Call, Function, Shape};
 use crate::reference::operators::{balls, integral_block};
-use crate::value::{Ball, Block, Integer, Number, Rounding, Wide};
+use crate::value::{Ball, Block, Format, Integer, Number, Rounding, Wide};
 
 /// A fast form that is exact on exact operands and leaves other lanes in doubt.
 fn exact_lanes(call: &Call, out: &mut Block, value: impl Fn(f64, f64) -> f64) -> bool {
     let (a, b) = call.pair();
-    (0..call.count).for_each(|lane| out.mid[lane] = value(a.mid[lane], b.mid[lane]));
+    for lane in 0..call.count {
+        out.mid[lane] = value(a.mid[lane], b.mid[lane]);
+    }
     out.mark_exact();
     doubt_inexact(a, b, out);
     true
@@ -25,14 +28,15 @@ fn doubt_inexact(a: &Block, b: &Block, out: &mut Block) {
 }
 
 /// A test of one real: its exact form, then its value and its certainty for a ball.
-macro_rules! test {
+macro_rules! predicate {
     ($signature:expr, $doc:expr, $exact:expr, |$x:ident| $holds:expr, $certain:expr) => {
         Function::primitive($signature, $doc, |x| Ok($exact(x[0].to_wide()).into())).fast(
             |call, out| {
                 let operand = call.args[0];
                 out.any_doubt = any_lane!(lane => {
                     let $x = operand.ball(lane);
-                    (out.int[lane], out.doubt[lane]) = (i64::from($holds), !$certain);
+                    out.int[lane] = i64::from($holds);
+                    out.doubt[lane] = !$certain;
                     out.doubt[lane]
                 });
                 true
@@ -41,6 +45,7 @@ macro_rules! test {
     };
 }
 
+/// A rounding to a whole number: its exact form, then the same for an `f64`.
 macro_rules! integral {
     ($signature:expr, $doc:expr, $exact:expr, $fast:expr) => {
         Function::real($signature, $doc, |x, _| $exact(x)).shaped(Shape::Monotonic).fast(
@@ -71,10 +76,11 @@ fn ldexp_block(call: &Call, out: &mut Block) -> bool {
     for lane in 0..call.count {
         let value = x.mid[lane];
         let scaled = libm::scalbn(value, power.int[lane].clamp(-9999, 9999) as i32);
+        // Scaling is exact unless it overflows, which a ball says by a finite radius, or underflows.
         let radius = match scaled {
             _ if value == 0.0 || !value.is_finite() || scaled.is_normal() => 0.0,
             _ if scaled.is_infinite() => 1.0,
-            _ => f64::from_bits(1),
+            _ => Format::DOUBLE.min_subnormal(),
         };
         out.set_ball(lane, Ball::around(scaled, radius));
     }
@@ -83,8 +89,7 @@ fn ldexp_block(call: &Call, out: &mut Block) -> bool {
     true
 }
 
-fn primitives() -> Vec<Function> {
-    use Rounding::{Down, NearestEven, Up, Zero};
+fn algebraic() -> Vec<Function> {
     vec![
         Function::real("real fabs(real x)", "Absolute value.", |x, _| x.abs())
             .shaped(Shape::Lipschitz(1.0))
@@ -101,10 +106,18 @@ fn primitives() -> Vec<Function> {
         .fast(balls!(|x, y| x.max(y))),
         Function::real("real sqrt(real x)", "Square root.", |x, _| x.sqrt())
             .shaped(Shape::Monotonic)
+            .long(|math, x, _| math.sqrt(x))
             .fast(balls!(|x, _| x.sqrt())),
         Function::real("real rsqrt(real x)", "1 / sqrt(x).", |x, _| Wide::ONE / x.sqrt())
             .shaped(Shape::Monotonic)
+            .long(|math, x, _| math.rsqrt(x))
             .fast(balls!(|x, _| Ball::exact(1.0).over(x.sqrt()))),
+    ]
+}
+
+fn roundings() -> Vec<Function> {
+    use Rounding::{Down, NearestEven, Up, Zero};
+    vec![
         integral!("real floor(real x)", "Rounds down.", |x: Wide| x.to_integral(Down), f64::floor),
         integral!("real ceil(real x)", "Rounds up.", |x: Wide| x.to_integral(Up), f64::ceil),
         integral!(
@@ -125,6 +138,11 @@ fn primitives() -> Vec<Function> {
             round_half_away,
             f64::round
         ),
+    ]
+}
+
+fn exponents_and_remainders() -> Vec<Function> {
+    vec![
         Function::real("real logb(real x)", "The exponent of x.", |x, _| logb(x)).fast(
             |call, out| {
                 exact_lanes(call, out, |x, _| match x {
@@ -144,28 +162,33 @@ fn primitives() -> Vec<Function> {
             .fast(|call, out| exact_lanes(call, out, |x, y| x % y)),
         Function::real("real remainder(real x, real y)", "x - y rint(x / y).", series::remainder)
             .fast(|call, out| exact_lanes(call, out, remainder)),
-        test!(
+    ]
+}
+
+fn predicates() -> Vec<Function> {
+    vec![
+        predicate!(
             "bool isnan(real x)",
             "Whether x is NaN.",
             Wide::is_nan,
             |x| x.mid.is_nan(),
             x.radius.is_finite()
         ),
-        test!(
+        predicate!(
             "bool isinf(real x)",
             "Whether x is infinite.",
             Wide::is_infinite,
             |x| x.mid.is_infinite(),
             x.is_sound()
         ),
-        test!(
+        predicate!(
             "bool isfinite(real x)",
             "Whether x is finite.",
             Wide::is_finite,
             |x| x.mid.is_finite(),
             x.is_sound()
         ),
-        test!(
+        predicate!(
             "bool signbit(real x)",
             "Whether the sign bit of x is set.",
             Wide::is_negative,
@@ -225,10 +248,7 @@ const FORMULAS: &[(&str, &str, &str)] = &[
     ("bool isunordered(real x, real y)", "Whether either is NaN.", "x != x || y != y"),
 ];
 
-pub(crate) fn formulas(table: &'static [(&str, &str, &str)]) -> impl Iterator<Item = Function> {
-    table.iter().map(|&(signature, doc, text)| Function::formula(signature, doc, text))
-}
-
 pub(crate) fn all() -> Vec<Function> {
-    primitives().into_iter().chain(formulas(FORMULAS)).collect()
+    let primitives = [algebraic(), roundings(), exponents_and_remainders(), predicates()];
+    primitives.into_iter().flatten().chain(formulas(FORMULAS)).collect()
 }

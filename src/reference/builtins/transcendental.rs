@@ -1,172 +1,304 @@
-//! The transcendental functions, each with its forms: exact, a library's `f64`, and vectorized ones.
+//! The transcendental functions, each with its exact forms and its fast ones.
 
-use super::math::formulas;
-use crate::reference::exact::reduction::TURNS_BY_EXPONENT;
-use crate::reference::exact::{bessel, gamma, series};
-use crate::reference::fast::approximation::{Approximation, Lanes};
+use super::forms::{Forms, declare};
+use super::formulas;
+use crate::each_lane;
+use crate::reference::exact::bessel::{self, Order};
+use crate::reference::exact::{gamma, series};
 use crate::reference::fast::bits36::{self, Angle};
 use crate::reference::fast::double_double;
-use crate::reference::function::{Body, Function, Shape};
-use crate::value::{LANES, Wide};
-use crate::{any_lane, each_lane};
-use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, LOG10_E, PI};
+use crate::reference::fast::library::{
+    self, CORRECTED_ULP, GAMMA_ULP, ROUNDED_ULP, SPECIAL_FUNCTION_ULP,
+};
+use crate::reference::function::Function;
+use crate::reference::function::Shape::{Lipschitz, Monotonic, Unknown};
+use crate::value::Wide;
+use std::f64::consts::{LOG2_E, LOG10_E, PI};
 
-/// pxfm rounds these to nearest; the rest of the bound is a margin. Below 0.75, a power of two
-/// that the library gives is still within 1.5 of the smaller ulps beneath it.
-const LIBRARY_ULP: f64 = 0.7;
+/// A bound on the slope of `sinpi` and `cospi`.
+const ABOVE_PI: f64 = 3.15;
 
-macro_rules! quick_form {
-    ($x:ident, $y:ident) => { None };
-    ($x:ident, $y:ident, $quick:expr) => {
-        Some(|xs, ys, out| each_lane!(lane => {
-            let ($x, $y) = (xs[lane], ys[lane]);
-            out[lane] = $quick;
-        }))
+/// A 36-bit form, from its value in one lane. It is a macro so that the value is inlined in the loop.
+macro_rules! in_lanes {
+    (|$x:pat_param, $y:pat_param| $value:expr) => {
+        |xs, ys, out| each_lane!(lane => {
+            let $x = xs[lane];
+            let $y = ys[lane];
+            out[lane] = $value;
+        })
     };
 }
 
-macro_rules! fine_form {
-    () => { None };
-    ($fine:path) => { Some(|xs, out| each_lane!(lane => out.set_ball(lane, $fine(xs[lane])))) };
-}
-
-macro_rules! declare {
-    ($signature:expr, $doc:expr, $shape:expr, |$x:ident, $y:ident| $exact:expr, $library:expr $(, $quick:expr)? $(; $fine:path)?) => {
-        declare!(@ LIBRARY_ULP, $signature, $doc, $shape, |$x, $y| $exact, $library $(, $quick)? $(; $fine)?)
-    };
-    (@ $ulp:expr, $signature:expr, $doc:expr, $shape:expr, |$x:ident, $y:ident| $exact:expr, $library:expr $(, $quick:expr)? $(; $fine:path)?) => {{
-        let approximation = Approximation {
-            library: |$x, $y| $library,
-            library_ulp: $ulp,
-            quick: quick_form!($x, $y $(, $quick)?),
-            fine: fine_form!($($fine)?),
-            shape: $shape,
-        };
-        Function::real($signature, $doc, |$x, $y| $exact)
-            .shaped($shape)
-            .fast(move |call, out| approximation.evaluate(call, out))
-    }};
-}
-
-/// Looks the lanes up ahead of the arithmetic, which a table inside the loop would keep scalar.
-fn turns_for(xs: &Lanes) -> [Lanes; 3] {
-    let biased = |x: f64| (x.to_bits() >> 52 & 0x7ff) as usize;
-    let table = &**TURNS_BY_EXPONENT;
-    if !any_lane!(lane => biased(xs[lane]) != biased(xs[0])) {
-        return table.each_ref().map(|column| [column[biased(xs[0])]; LANES]);
-    }
-    table.each_ref().map(|column| std::array::from_fn(|lane| column[biased(xs[lane])]))
-}
-
-/// sin, cos and tan: their vectorized form needs a table, fetched once for the block.
-macro_rules! circular {
-    ($signature:expr, $doc:expr, $shape:expr, $exact:expr, $library:path, $method:ident) => {{
-        let quick = |xs: &Lanes, _: &Lanes, out: &mut Lanes| {
-            let [first, second, third] = &turns_for(xs);
+/// The 36-bit form of a method of [`Angle`], whose table is fetched once for the block.
+macro_rules! of_radians {
+    ($method:ident) => {
+        |xs, _, out| {
+            let [first, second, third] = &bits36::turns_for(xs);
             each_lane!(lane => {
-                out[lane] = Angle::from_radians(xs[lane], [first[lane], second[lane], third[lane]]).$method();
+                let turns = [first[lane], second[lane], third[lane]];
+                out[lane] = Angle::from_radians(xs[lane], turns).$method();
             });
-        };
-        let approximation = Approximation {
-            library: |x, _| $library(x),
-            library_ulp: LIBRARY_ULP,
-            quick: Some(quick),
-            fine: None,
-            shape: $shape,
-        };
-        Function::real($signature, $doc, |x, _| $exact(x))
-            .shaped($shape)
-            .fast(move |call, out| approximation.evaluate(call, out))
-    }};
+        }
+    };
 }
 
-/// pxfm's gives NaN near both ends of the range, where one term of a series is enough.
-fn library_erfcx(x: f64) -> f64 {
-    let grown = 2.0 * pxfm::f_exp(x * x);
-    match x {
-        1e10.. => FRAC_2_SQRT_PI / 2.0 / x,
-        ..-20.0 if grown.is_finite() => grown.mul_add(x.mul_add(x, -(x * x)), grown),
-        ..-20.0 => grown,
-        _ => pxfm::f_erfcx(x),
-    }
+/// A double-double form, from the function for one lane.
+macro_rules! in_balls {
+    ($function:path) => {
+        |xs, out| each_lane!(lane => out.set_ball(lane, $function(xs[lane])))
+    };
 }
 
-/// pow with the exponent's rounding error put back.
-fn library_root(x: f64, n: f64) -> f64 {
-    let exponent = 1.0 / n;
-    let power = pxfm::f_pow(x.abs(), exponent);
-    let lost = (-exponent).mul_add(n, 1.0) / n;
-    if power.is_normal() { power.mul_add(lost * x.abs().ln(), power) } else { power }
-}
-
-#[rustfmt::skip]
-fn primitives() -> Vec<Function> {
-    use Shape::{Lipschitz, Monotonic, Unknown};
-    use pxfm::*;
-    use series::{angle, cosine_of};
+fn circular() -> Vec<Forms> {
     vec![
-        circular!("real sin(real x)", "Sine.", Lipschitz(1.0), series::sin, f_sin, sin),
-        circular!("real cos(real x)", "Cosine.", Lipschitz(1.0), series::cos, f_cos, cos),
-        circular!("real tan(real x)", "Tangent.", Unknown, |x| series::sin(x) / series::cos(x), f_tan, tan),
-        declare!("real sinpi(real x)", "sin(pi x).", Lipschitz(3.15), |x, _y| series::sinpi(x),
-            f_sinpi(x), Angle::from_half_turns(x).sin()),
-        declare!("real cospi(real x)", "cos(pi x).", Lipschitz(3.15), |x, _y| series::cospi(x),
-            f_cospi(x), Angle::from_half_turns(x).cos()),
-        declare!("real tanpi(real x)", "tan(pi x).", Unknown, |x, _y| series::sinpi(x) / series::cospi(x),
-            f_tanpi(x), Angle::from_half_turns(x).tan()),
-        declare!("real asin(real x)", "Arc sine.", Monotonic, |x, _y| angle(x, cosine_of(x), Wide::PI),
-            f_asin(x), bits36::atan2(x, bits36::cosine_of(x))),
-        declare!("real acos(real x)", "Arc cosine.", Monotonic, |x, _y| angle(cosine_of(x), x, Wide::PI),
-            f_acos(x), bits36::atan2(bits36::cosine_of(x), x)),
-        declare!("real atan(real x)", "Arc tangent.", Monotonic, |x, _y| angle(x, Wide::ONE, Wide::PI),
-            f_atan(x), bits36::atan2(x, 1.0)),
-        declare!("real atan2(real y, real x)", "The angle of the point (x, y).", Monotonic,
-            |y, x| angle(y, x, Wide::PI), f_atan2(y, x), bits36::atan2(y, x)),
-        declare!("real asinpi(real x)", "asin(x) / pi.", Monotonic, |x, _y| angle(x, cosine_of(x), Wide::ONE),
-            f_asinpi(x), bits36::atan2(x, bits36::cosine_of(x)) / PI),
-        declare!("real acospi(real x)", "acos(x) / pi.", Monotonic, |x, _y| angle(cosine_of(x), x, Wide::ONE),
-            f_acospi(x), bits36::atan2(bits36::cosine_of(x), x) / PI),
-        declare!("real atanpi(real x)", "atan(x) / pi.", Monotonic, |x, _y| angle(x, Wide::ONE, Wide::ONE),
-            f_atanpi(x), bits36::atan2(x, 1.0) / PI),
-        declare!("real atan2pi(real y, real x)", "atan2(y, x) / pi.", Monotonic,
-            |y, x| angle(y, x, Wide::ONE), f_atan2pi(y, x), bits36::atan2(y, x) / PI),
-        declare!("real sinh(real x)", "Hyperbolic sine.", Monotonic, |x, _y| series::sinh(x), f_sinh(x), bits36::sinh(x)),
-        declare!("real cosh(real x)", "Hyperbolic cosine.", Monotonic, |x, _y| series::cosh(x), f_cosh(x), bits36::cosh(x); double_double::cosh),
-        declare!("real tanh(real x)", "Hyperbolic tangent.", Monotonic, |x, _y| series::tanh(x), f_tanh(x), bits36::tanh(x); double_double::tanh),
-        declare!("real asinh(real x)", "Inverse of sinh.", Monotonic, |x, _y| series::asinh(x), f_asinh(x), bits36::asinh(x)),
-        declare!("real acosh(real x)", "Inverse of cosh.", Monotonic, |x, _y| series::acosh(x), f_acosh(x), bits36::acosh(x)),
-        declare!("real atanh(real x)", "Inverse of tanh.", Monotonic, |x, _y| series::atanh(x), f_atanh(x), bits36::atanh(x)),
-        declare!("real exp(real x)", "e to the x.", Monotonic, |x, _y| series::exp(x), f_exp(x), bits36::exp(x); double_double::exp),
-        declare!("real exp2(real x)", "2 to the x.", Monotonic, |x, _y| series::exp2(x), f_exp2(x), bits36::exp2(x); double_double::exp2),
-        declare!("real exp10(real x)", "10 to the x.", Monotonic, |x, _y| series::exp10(x), f_exp10(x), bits36::exp10(x); double_double::exp10),
-        declare!("real expm1(real x)", "exp(x) - 1.", Monotonic, |x, _y| series::expm1(x), f_expm1(x), bits36::expm1(x); double_double::expm1),
-        declare!("real log(real x)", "Natural logarithm.", Monotonic, |x, _y| series::log(x), f_log(x), bits36::log(x); double_double::log),
-        declare!("real log2(real x)", "Base 2 logarithm.", Monotonic, |x, _y| series::log2(x),
-            f_log2(x), bits36::log(x) * LOG2_E; double_double::log2),
-        declare!("real log10(real x)", "Base 10 logarithm.", Monotonic, |x, _y| series::log10(x),
-            f_log10(x), bits36::log(x) * LOG10_E; double_double::log10),
-        declare!("real log1p(real x)", "log(1 + x).", Monotonic, |x, _y| series::log1p(x), f_log1p(x), bits36::log1p(x); double_double::log1p),
-        declare!("real pow(real x, real y)", "x to the y.", Monotonic, |x, y| series::pow(x, y),
-            f_pow(x, y), bits36::pow(x, y)),
-        declare!(@ 2.0, "real root(real x, real n)", "", Monotonic, |x, n| series::root(x, n),
-            library_root(x, n), bits36::root(x, n)),
-        declare!("real cbrt(real x)", "Cube root.", Monotonic,
-            |x, _y| series::root(x, 3.0.into()).with_sign(x.is_negative()), f_cbrt(x), bits36::root(x, 3.0).copysign(x); double_double::cbrt),
-        declare!("real hypot(real x, real y)", "sqrt(x x + y y).", Lipschitz(1.0), |x, y| series::hypot(x, y),
-            f_hypot(x, y), bits36::hypot(x, y)),
-        declare!("real erf(real x)", "Error function.", Monotonic, |x, _y| gamma::erf(x), f_erf(x)),
-        declare!("real erfc(real x)", "1 - erf(x).", Monotonic, |x, _y| gamma::erfc(x), f_erfc(x)),
-        declare!(@ 2.0, "real erfcx(real x)", "exp(x x) erfc(x).", Monotonic, |x, _y| gamma::erfcx(x), library_erfcx(x)),
-        declare!(@ 1.0, "real erfinv(real x)", "Inverse of erf.", Monotonic, |x, _y| gamma::erfinv(x), f_erfinv(x)),
-        declare!(@ 1.0, "real erfcinv(real x)", "Inverse of erfc.", Monotonic, |x, _y| gamma::erfcinv(x), f_erfcinv(x)),
-        declare!(@ 1.0, "real j0(real x)", "Bessel function of the first kind of order 0.", Unknown, |x, _y| bessel::first_kind(0, x), f_j0(x)).cancelling(bessel::absolute_error),
-        declare!(@ 1.0, "real j1(real x)", "Bessel function of the first kind of order 1.", Unknown, |x, _y| bessel::first_kind(1, x), f_j1(x)).cancelling(bessel::absolute_error),
-        declare!(@ 1.0, "real y0(real x)", "Bessel function of the second kind of order 0.", Unknown, |x, _y| bessel::second_kind(0, x), f_y0(x)).cancelling(bessel::absolute_error),
-        declare!(@ 1.0, "real y1(real x)", "Bessel function of the second kind of order 1.", Unknown, |x, _y| bessel::second_kind(1, x), f_y1(x)).cancelling(bessel::absolute_error),
-        declare!(@ 1.0, "real cyl_bessel_i0(real x)", "Modified Bessel function of the first kind of order 0.", Unknown, |x, _y| bessel::modified(0, x), f_i0(x)),
-        declare!(@ 1.0, "real cyl_bessel_i1(real x)", "Modified Bessel function of the first kind of order 1.", Unknown, |x, _y| bessel::modified(1, x), f_i1(x)),
-        declare!(@ 4.0, "real tgamma(real x)", "Gamma function.", Unknown, |x, _y| gamma::tgamma(x), f_tgamma(x)),
-        declare!(@ 4.0, "real lgamma(real x)", "log(fabs(tgamma(x))).", Unknown, |x, _y| gamma::lgamma(x), f_lgamma(x)).cancelling(gamma::lgamma_error),
+        declare("real sin(real x)", "Sine.", Lipschitz(1.0))
+            .series(|x, _| series::sin(x))
+            .long(|math, x, _| math.sin(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_sin(x))
+            .bits36(of_radians!(sin)),
+        declare("real cos(real x)", "Cosine.", Lipschitz(1.0))
+            .series(|x, _| series::cos(x))
+            .long(|math, x, _| math.cos(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_cos(x))
+            .bits36(of_radians!(cos)),
+        declare("real tan(real x)", "Tangent.", Unknown)
+            .series(|x, _| series::sin(x) / series::cos(x))
+            .long(|math, x, _| math.tan(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_tan(x))
+            .bits36(of_radians!(tan)),
+        declare("real sinpi(real x)", "sin(pi x).", Lipschitz(ABOVE_PI))
+            .series(|x, _| series::sinpi(x))
+            .long(|math, x, _| math.sinpi(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_sinpi(x))
+            .bits36(in_lanes!(|x, _| Angle::from_half_turns(x).sin())),
+        declare("real cospi(real x)", "cos(pi x).", Lipschitz(ABOVE_PI))
+            .series(|x, _| series::cospi(x))
+            .long(|math, x, _| math.cospi(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_cospi(x))
+            .bits36(in_lanes!(|x, _| Angle::from_half_turns(x).cos())),
+        declare("real tanpi(real x)", "tan(pi x).", Unknown)
+            .series(|x, _| series::sinpi(x) / series::cospi(x))
+            .long(|math, x, _| math.tanpi(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_tanpi(x))
+            .bits36(in_lanes!(|x, _| Angle::from_half_turns(x).tan())),
+    ]
+}
+
+fn inverse_circular() -> Vec<Forms> {
+    vec![
+        declare("real asin(real x)", "Arc sine.", Monotonic)
+            .series(|x, _| series::angle(x, series::cosine_of(x), Wide::PI))
+            .long(|math, x, _| math.asin(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_asin(x))
+            .bits36(in_lanes!(|x, _| bits36::atan2(x, bits36::cosine_of(x)))),
+        declare("real acos(real x)", "Arc cosine.", Monotonic)
+            .series(|x, _| series::angle(series::cosine_of(x), x, Wide::PI))
+            .long(|math, x, _| math.acos(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_acos(x))
+            .bits36(in_lanes!(|x, _| bits36::atan2(bits36::cosine_of(x), x))),
+        declare("real atan(real x)", "Arc tangent.", Monotonic)
+            .series(|x, _| series::angle(x, Wide::ONE, Wide::PI))
+            .long(|math, x, _| math.atan(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_atan(x))
+            .bits36(in_lanes!(|x, _| bits36::atan2(x, 1.0))),
+        declare("real atan2(real y, real x)", "The angle of the point (x, y).", Monotonic)
+            .series(|y, x| series::angle(y, x, Wide::PI))
+            .long(|math, y, x| math.atan2(y, x))
+            .library(ROUNDED_ULP, pxfm::f_atan2)
+            .bits36(in_lanes!(|y, x| bits36::atan2(y, x))),
+        declare("real asinpi(real x)", "asin(x) / pi.", Monotonic)
+            .series(|x, _| series::angle(x, series::cosine_of(x), Wide::ONE))
+            .long(|math, x, _| math.asinpi(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_asinpi(x))
+            .bits36(in_lanes!(|x, _| bits36::atan2(x, bits36::cosine_of(x)) / PI)),
+        declare("real acospi(real x)", "acos(x) / pi.", Monotonic)
+            .series(|x, _| series::angle(series::cosine_of(x), x, Wide::ONE))
+            .long(|math, x, _| math.acospi(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_acospi(x))
+            .bits36(in_lanes!(|x, _| bits36::atan2(bits36::cosine_of(x), x) / PI)),
+        declare("real atanpi(real x)", "atan(x) / pi.", Monotonic)
+            .series(|x, _| series::angle(x, Wide::ONE, Wide::ONE))
+            .long(|math, x, _| math.atanpi(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_atanpi(x))
+            .bits36(in_lanes!(|x, _| bits36::atan2(x, 1.0) / PI)),
+        declare("real atan2pi(real y, real x)", "atan2(y, x) / pi.", Monotonic)
+            .series(|y, x| series::angle(y, x, Wide::ONE))
+            .long(|math, y, x| math.atan2pi(y, x))
+            .library(ROUNDED_ULP, pxfm::f_atan2pi)
+            .bits36(in_lanes!(|y, x| bits36::atan2(y, x) / PI)),
+    ]
+}
+
+fn hyperbolic() -> Vec<Forms> {
+    vec![
+        declare("real sinh(real x)", "Hyperbolic sine.", Monotonic)
+            .series(|x, _| series::sinh(x))
+            .long(|math, x, _| math.sinh(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_sinh(x))
+            .bits36(in_lanes!(|x, _| bits36::sinh(x))),
+        declare("real cosh(real x)", "Hyperbolic cosine.", Monotonic)
+            .series(|x, _| series::cosh(x))
+            .long(|math, x, _| math.cosh(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_cosh(x))
+            .bits36(in_lanes!(|x, _| bits36::cosh(x)))
+            .double_double(in_balls!(double_double::cosh)),
+        declare("real tanh(real x)", "Hyperbolic tangent.", Monotonic)
+            .series(|x, _| series::tanh(x))
+            .long(|math, x, _| math.tanh(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_tanh(x))
+            .bits36(in_lanes!(|x, _| bits36::tanh(x)))
+            .double_double(in_balls!(double_double::tanh)),
+        declare("real asinh(real x)", "Inverse of sinh.", Monotonic)
+            .series(|x, _| series::asinh(x))
+            .long(|math, x, _| math.asinh(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_asinh(x))
+            .bits36(in_lanes!(|x, _| bits36::asinh(x))),
+        declare("real acosh(real x)", "Inverse of cosh.", Monotonic)
+            .series(|x, _| series::acosh(x))
+            .long(|math, x, _| math.acosh(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_acosh(x))
+            .bits36(in_lanes!(|x, _| bits36::acosh(x))),
+        declare("real atanh(real x)", "Inverse of tanh.", Monotonic)
+            .series(|x, _| series::atanh(x))
+            .long(|math, x, _| math.atanh(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_atanh(x))
+            .bits36(in_lanes!(|x, _| bits36::atanh(x))),
+    ]
+}
+
+fn exponential() -> Vec<Forms> {
+    vec![
+        declare("real exp(real x)", "e to the x.", Monotonic)
+            .series(|x, _| series::exp(x))
+            .long(|math, x, _| math.exp(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_exp(x))
+            .bits36(in_lanes!(|x, _| bits36::exp(x)))
+            .double_double(in_balls!(double_double::exp)),
+        declare("real exp2(real x)", "2 to the x.", Monotonic)
+            .series(|x, _| series::exp2(x))
+            .long(|math, x, _| math.exp2(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_exp2(x))
+            .bits36(in_lanes!(|x, _| bits36::exp2(x)))
+            .double_double(in_balls!(double_double::exp2)),
+        declare("real exp10(real x)", "10 to the x.", Monotonic)
+            .series(|x, _| series::exp10(x))
+            .long(|math, x, _| math.exp10(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_exp10(x))
+            .bits36(in_lanes!(|x, _| bits36::exp10(x)))
+            .double_double(in_balls!(double_double::exp10)),
+        declare("real expm1(real x)", "exp(x) - 1.", Monotonic)
+            .series(|x, _| series::expm1(x))
+            .long(|math, x, _| math.expm1(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_expm1(x))
+            .bits36(in_lanes!(|x, _| bits36::expm1(x)))
+            .double_double(in_balls!(double_double::expm1)),
+        declare("real log(real x)", "Natural logarithm.", Monotonic)
+            .series(|x, _| series::log(x))
+            .long(|math, x, _| math.log(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_log(x))
+            .bits36(in_lanes!(|x, _| bits36::log(x)))
+            .double_double(in_balls!(double_double::log)),
+        declare("real log2(real x)", "Base 2 logarithm.", Monotonic)
+            .series(|x, _| series::log2(x))
+            .long(|math, x, _| math.log2(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_log2(x))
+            .bits36(in_lanes!(|x, _| bits36::log(x) * LOG2_E))
+            .double_double(in_balls!(double_double::log2)),
+        declare("real log10(real x)", "Base 10 logarithm.", Monotonic)
+            .series(|x, _| series::log10(x))
+            .long(|math, x, _| math.log10(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_log10(x))
+            .bits36(in_lanes!(|x, _| bits36::log(x) * LOG10_E))
+            .double_double(in_balls!(double_double::log10)),
+        declare("real log1p(real x)", "log(1 + x).", Monotonic)
+            .series(|x, _| series::log1p(x))
+            .long(|math, x, _| math.log1p(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_log1p(x))
+            .bits36(in_lanes!(|x, _| bits36::log1p(x)))
+            .double_double(in_balls!(double_double::log1p)),
+    ]
+}
+
+fn powers() -> Vec<Forms> {
+    vec![
+        declare("real pow(real x, real y)", "x to the y.", Monotonic)
+            .series(series::pow)
+            .long(|math, x, y| math.pow(x, y))
+            .library(ROUNDED_ULP, pxfm::f_pow)
+            .bits36(in_lanes!(|x, y| bits36::pow(x, y))),
+        declare("real root(real x, real n)", "", Monotonic)
+            .series(series::root)
+            .long(|math, x, n| math.root(x, n))
+            .library(CORRECTED_ULP, library::root)
+            .bits36(in_lanes!(|x, n| bits36::root(x, n))),
+        declare("real cbrt(real x)", "Cube root.", Monotonic)
+            .series(|x, _| series::root(x, 3.0.into()).with_sign(x.is_negative()))
+            .long(|math, x, _| math.cbrt(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_cbrt(x))
+            .bits36(in_lanes!(|x, _| bits36::root(x, 3.0).copysign(x)))
+            .double_double(in_balls!(double_double::cbrt)),
+        declare("real hypot(real x, real y)", "sqrt(x x + y y).", Lipschitz(1.0))
+            .series(series::hypot)
+            .long(|math, x, y| math.hypot(x, y))
+            .library(ROUNDED_ULP, pxfm::f_hypot)
+            .bits36(in_lanes!(|x, y| bits36::hypot(x, y))),
+    ]
+}
+
+fn special() -> Vec<Forms> {
+    vec![
+        declare("real erf(real x)", "Error function.", Monotonic)
+            .series(|x, _| gamma::erf(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_erf(x)),
+        declare("real erfc(real x)", "1 - erf(x).", Monotonic)
+            .series(|x, _| gamma::erfc(x))
+            .library(ROUNDED_ULP, |x, _| pxfm::f_erfc(x)),
+        declare("real erfcx(real x)", "exp(x x) erfc(x).", Monotonic)
+            .series(|x, _| gamma::erfcx(x))
+            .library(CORRECTED_ULP, |x, _| library::erfcx(x)),
+        declare("real erfinv(real x)", "Inverse of erf.", Monotonic)
+            .series(|x, _| gamma::erfinv(x))
+            .library(SPECIAL_FUNCTION_ULP, |x, _| pxfm::f_erfinv(x)),
+        declare("real erfcinv(real x)", "Inverse of erfc.", Monotonic)
+            .series(|x, _| gamma::erfcinv(x))
+            .library(SPECIAL_FUNCTION_ULP, |x, _| pxfm::f_erfcinv(x)),
+        declare("real j0(real x)", "Bessel function of the first kind of order 0.", Unknown)
+            .series(|x, _| bessel::first_kind(Order::Zero, x))
+            .library(SPECIAL_FUNCTION_ULP, |x, _| pxfm::f_j0(x))
+            .cancelling(bessel::absolute_error),
+        declare("real j1(real x)", "Bessel function of the first kind of order 1.", Unknown)
+            .series(|x, _| bessel::first_kind(Order::One, x))
+            .library(SPECIAL_FUNCTION_ULP, |x, _| pxfm::f_j1(x))
+            .cancelling(bessel::absolute_error),
+        declare("real y0(real x)", "Bessel function of the second kind of order 0.", Unknown)
+            .series(|x, _| bessel::second_kind(Order::Zero, x))
+            .library(SPECIAL_FUNCTION_ULP, |x, _| pxfm::f_y0(x))
+            .cancelling(bessel::absolute_error),
+        declare("real y1(real x)", "Bessel function of the second kind of order 1.", Unknown)
+            .series(|x, _| bessel::second_kind(Order::One, x))
+            .library(SPECIAL_FUNCTION_ULP, |x, _| pxfm::f_y1(x))
+            .cancelling(bessel::absolute_error),
+        declare(
+            "real cyl_bessel_i0(real x)",
+            "Modified Bessel function of the first kind of order 0.",
+            Unknown,
+        )
+        .series(|x, _| bessel::modified(Order::Zero, x))
+        .library(SPECIAL_FUNCTION_ULP, |x, _| pxfm::f_i0(x)),
+        declare(
+            "real cyl_bessel_i1(real x)",
+            "Modified Bessel function of the first kind of order 1.",
+            Unknown,
+        )
+        .series(|x, _| bessel::modified(Order::One, x))
+        .library(SPECIAL_FUNCTION_ULP, |x, _| pxfm::f_i1(x)),
+        declare("real tgamma(real x)", "Gamma function.", Unknown)
+            .series(|x, _| gamma::tgamma(x))
+            .library(GAMMA_ULP, |x, _| pxfm::f_tgamma(x)),
+        declare("real lgamma(real x)", "log(fabs(tgamma(x))).", Unknown)
+            .series(|x, _| gamma::lgamma(x))
+            .library(GAMMA_ULP, |x, _| pxfm::f_lgamma(x))
+            .cancelling(gamma::lgamma_error),
     ]
 }
 
@@ -185,11 +317,7 @@ const FORMULAS: &[(&str, &str, &str)] = &[
 ];
 
 pub(crate) fn all() -> Vec<Function> {
-    let mut functions = primitives();
-    for function in &mut functions {
-        if let Body::Primitive(primitive) = &mut function.body {
-            primitive.transcendental = true;
-        }
-    }
-    functions.into_iter().chain(formulas(FORMULAS)).collect()
+    let families =
+        [circular(), inverse_circular(), hyperbolic(), exponential(), powers(), special()];
+    families.into_iter().flatten().map(Function::from).chain(formulas(FORMULAS)).collect()
 }

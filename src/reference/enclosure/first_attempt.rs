@@ -1,21 +1,30 @@
 //! The exact path's first attempt, in 128 bits: what its functions lose, and what becomes of values
 //! beyond its range.
 
-use super::arithmetic::{
-    Attempted, Enclosed, Enclosure, Loss, Precision, Real, Unsettled, apply_within, corners, hull,
-    of_midpoints,
-};
+use super::apply::{BEYOND_DOUBLE_BITS, apply_within, corners, hull, of_midpoints};
+use super::arithmetic::{Attempted, Enclosed, Enclosure, Loss, Precision, Real, Unsettled};
 use crate::reference::exact::reduction::MAX_EXPONENT;
-use crate::reference::function::{Function, Role, Shape};
+use crate::reference::function::{Function, Shape};
+use crate::reference::op::Role;
 use crate::value::{Number, Rounded, Wide};
 
 impl Precision {
     pub const FIRST: Precision = Precision { bits: 128, is_last: false };
 }
 
-/// The series are good to about 110 bits. The weakest, erfc just below 4, cancels to about 95.
+/// What the 128-bit form of a transcendental function is good to, besides any absolute error that
+/// it declares. The files of `exact/` derive 108 bits for the elementary functions and 100 for the
+/// inverse error functions. The weakest is `erfc` just below 4, with 93.
 const SERIES_BITS: usize = 88;
-/// A decimal constant is a few dozen roundings from its digits.
+/// An exponential magnifies the error of its argument by the size of that argument, and so by the
+/// exponent of its result. [`SERIES_BITS`] has room for an exponent of this size, which costs 10
+/// bits of 120. Each doubling beyond it costs one more.
+const USUAL_EXPONENT: u32 = 1024;
+/// What any other function is good to, if it had to round. The longest is `rsqrt`, with two
+/// roundings of 2^-127.
+const ALGEBRAIC_BITS: usize = 124;
+/// What a decimal constant is good to: 512 roundings of 2^-127. Each digit after the 38th costs two,
+/// and the power `10^p` costs at most `p / 14`.
 const CONSTANT_BITS: usize = 118;
 /// A result with an exponent past this may have saturated on the way, which happens at twice as much.
 const RANGE: i32 = 1 << 23;
@@ -27,15 +36,10 @@ fn rounded(value: Wide) -> Rounded<Wide> {
     Rounded { value, inexact: value.may_be_rounded() }
 }
 
-/// Whether a constant has too many digits to have been written out in full.
-pub(crate) fn is_approximate(constant: Wide) -> bool {
-    constant.is_finite() && !constant.is_zero() && constant.parts().0.trailing_zeros() < 16
-}
-
 impl Enclosure<Wide> {
     /// Whether it is exact, and would be taken as exact if it stood in a formula.
     pub fn is_exact_constant(&self) -> bool {
-        self.is_exact() && !is_approximate(self.mid)
+        self.is_exact() && !self.mid.looks_rounded()
     }
 }
 
@@ -111,7 +115,7 @@ fn apply_beyond(function: &Function, operands: &[Enclosed<Wide>]) -> Attempted<E
     }
     let hull = hull(results[0].clone(), &results, Precision::FIRST)?;
     match hull.as_real() {
-        Some(real) if !real.is_good_to(60) => Err(Unsettled::Lost),
+        Some(real) if !real.is_good_to(BEYOND_DOUBLE_BITS) => Err(Unsettled::Lost),
         _ => Ok(hull),
     }
 }
@@ -160,7 +164,7 @@ impl Real for Wide {
         if is_out_of_range(x) {
             return beyond_like(x);
         }
-        if is_approximate(x) { Enclosure::good_to(x, CONSTANT_BITS) } else { Enclosure::exact(x) }
+        if x.looks_rounded() { Enclosure::good_to(x, CONSTANT_BITS) } else { Enclosure::exact(x) }
     }
 
     fn at_point(
@@ -182,12 +186,16 @@ impl Real for Wide {
             beyond_like(result)
         } else if function.is_transcendental() {
             // A power is the exponential of a rounded product, and loses more the larger that is.
-            let lost_bits = (1 + result.exponent().unsigned_abs() / 1024).ilog2() as usize;
+            let lost_bits =
+                (1 + result.exponent().unsigned_abs() / USUAL_EXPONENT).ilog2() as usize;
             let relative = result.abs().scale(-((SERIES_BITS - lost_bits) as i64));
-            let absolute = function.error_near_zeros(argument).filter(|_| !result.is_zero());
-            Enclosure::around(result, Some(relative + absolute.unwrap_or(Wide::ZERO)))
+            let radius = match function.error_near_zeros(argument) {
+                Some(absolute) if !result.is_zero() => relative + absolute,
+                _ => relative,
+            };
+            Enclosure::around(result, Some(radius))
         } else if result.may_be_rounded() {
-            Enclosure::good_to(result, 124)
+            Enclosure::good_to(result, ALGEBRAIC_BITS)
         } else {
             Enclosure::exact(result)
         };

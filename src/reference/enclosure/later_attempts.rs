@@ -1,13 +1,22 @@
 //! The exact path's later attempts, with hundreds or thousands of bits.
 
-use super::arithmetic::{
-    Attempted, Enclosed, Enclosure, Loss, Precision, Real, Unsettled, apply_within, of_midpoints,
-};
-use super::first_attempt::{beyond_like, in_range, is_approximate, is_out_of_range};
-use crate::reference::exact::long;
-use crate::reference::function::{Function, Role};
+use super::apply::{apply_within, of_midpoints};
+use super::arithmetic::{Attempted, Enclosed, Enclosure, Loss, Precision, Real, Unsettled};
+use super::first_attempt::{beyond_like, in_range, is_out_of_range};
+use crate::reference::exact::long::LongMath;
+use crate::reference::function::Function;
+use crate::reference::op::{Conversion, MathOp, Op, Role};
 use crate::value::{Long, Number, Rounded, Wide};
 use dashu_int::IBig;
+use std::ops::Range;
+
+/// Rounding to odd in 128 bits costs less than 2^-127. One more bit covers the rounding of the radius.
+const NARROWED_BITS: i64 = 126;
+/// The exponents at which a step function gives the same for a value as for its first 128 bits: the
+/// value has not saturated, and its steps are at least 2^8 last places apart.
+const SHORT_STEP_EXPONENTS: Range<i64> = -2000..120;
+/// Past this exponent, `tanh` and `expm1` may be within `exp(-512)` of their limits.
+const LEVEL_EXPONENT: i64 = 8;
 
 impl Precision {
     /// For what has only left the range, and needs no more digits.
@@ -44,7 +53,8 @@ impl Enclosed<Long> {
             return Ok(Enclosed::Real(beyond_like(mid)));
         }
         let radius = real.radius().map_or(Wide::ZERO, Long::to_wide);
-        let dropped = if mid.may_be_rounded() { mid.abs().scale(-126) } else { Wide::ZERO };
+        let dropped =
+            if mid.may_be_rounded() { mid.abs().scale(-NARROWED_BITS) } else { Wide::ZERO };
         in_range(Enclosure::around(mid, Some(radius + dropped))).map(Enclosed::Real)
     }
 }
@@ -85,15 +95,14 @@ fn decimal(x: Wide, bits: usize) -> Option<Long> {
 /// Whether an operation may have swallowed something that even this precision cannot show.
 fn absorbs(function: &Function, reals: &[&Enclosure<Long>], bits: usize) -> bool {
     let faint = bits as i64 / 4;
+    // For example, tanh(1e6) is within exp(-2e6) of 1.
+    let levels_off = matches!(function.op(), Op::Math(MathOp::Tanh | MathOp::Expm1));
     match (function.role(), reals) {
         (Role::Add | Role::Subtract, [a, b]) => {
             let gap = a.mid.binades_above(&b.mid).unwrap_or(0);
             a.is_beyond() || b.is_beyond() || gap.abs() > 2 * faint
         }
-        // These two level off: tanh(1e6) is within exp(-2e6) of 1.
-        (_, [x]) if ["tanh", "expm1"].contains(&function.name) && x.mid.exponent() > Some(8) => {
-            true
-        }
+        (_, [x]) if levels_off && x.mid.exponent() > Some(LEVEL_EXPONENT) => true,
         _ if function.is_transcendental() => {
             reals.iter().any(|real| real.mid.exponent().is_some_and(|exponent| exponent < -faint))
         }
@@ -148,9 +157,11 @@ impl Real for Long {
     fn constant(x: Wide, precision: Precision) -> Enclosure<Long> {
         let bits = precision.bits;
         if x == Wide::PI {
-            return Enclosure::good_to(long::pi(bits), bits);
+            return Enclosure::good_to(LongMath::good_to(bits).pi(), bits);
         }
-        if let Some(value) = is_approximate(x).then(|| decimal(x, bits + 2)).flatten() {
+        if x.looks_rounded()
+            && let Some(value) = decimal(x, bits + 2)
+        {
             return Enclosure::good_to(value, bits);
         }
         match widened(Enclosed::constant(Number::Real(x), Precision::FIRST)) {
@@ -178,19 +189,25 @@ impl Real for Long {
             Role::Scale => return exact(x.scaled(y.truncated().unwrap_or_default())),
             // Rounding to odd leaves a value on the same side of every number with fewer digits.
             Role::Classify => return Ok(Enclosed::exact(of_midpoints(function, operands)?)),
-            Role::Step if x.exponent().is_none_or(|exponent| (-2000..120).contains(&exponent)) => {
+            Role::Step
+                if x.exponent().is_none_or(|exponent| SHORT_STEP_EXPONENTS.contains(&exponent)) =>
+            {
                 return Ok(Enclosed::exact(of_midpoints(function, operands)?));
             }
             // A floating type has few digits at any size, which is not so of an integer.
-            Role::Step if function.name == "#round" && !is_out_of_range(x.to_wide()) => {
+            Role::Step
+                if function.op() == Op::Convert(Conversion::Round)
+                    && !is_out_of_range(x.to_wide()) =>
+            {
                 return Ok(Enclosed::exact(of_midpoints(function, operands)?));
             }
             _ => {}
         }
         // Zeros and infinities have signs that the standard fixes, and the short forms follow it.
-        let value = long::evaluate(function.name, &x, &y, precision.bits)
-            .filter(|value| matches!(value, Long::Finite { .. }));
-        if let Some(value) = value {
+        if let Some(form) = function.long_form()
+            && let Some(value @ Long::Finite { .. }) =
+                form(LongMath::good_to(precision.bits), &x, &y)
+        {
             return Ok(Enclosed::Real(Enclosure::good_to(value, precision.bits)));
         }
         let without_loss = |operand: &Enclosed<Long>| match operand {

@@ -1,13 +1,32 @@
 //! The error and gamma functions for the exact path.
 
-use super::series::{exp, expm1, log, log1p, polynomial, sinpi, snap, wide};
+use super::series::{NEGLIGIBLE_BITS, exp, expm1, log, log1p, polynomial, sinpi, snap, wide};
 use crate::value::Wide;
 use std::sync::LazyLock;
 
 const ONE: Wide = Wide::ONE;
 /// Below this erf's series converges quickly; above it erfc's continued fraction does.
+///
+/// The series has positive terms, and fewer than 256 roundings count in it, so it is good to 2^-119.
+/// `erfc(4)` is 2^-26, so `1 - erf(x)` keeps 93 bits.
 const ERF_SERIES_LIMIT: f64 = 4.0;
 
+/// Newton's method stops after a step that is so many bits below the value. The error is then about
+/// the square of that step, which is 2^-100.
+const LAST_STEP_BITS: i64 = 50;
+
+/// Stirling's series is taken from here on, where the first term that it leaves out is 2^-135.
+const STIRLING_FROM: u32 = 40;
+
+/// The absolute error of `lgamma` where it cancels. Its terms are below 2^8 there, and have fewer
+/// than 128 roundings between them, which comes to 2^-112.
+const LGAMMA_ERROR_BITS: i64 = 102;
+
+/// The same beside the zeros at 1 and 2, relative to the distance from the zero. There the 55 terms
+/// add up to less than 8 times that distance, and each is good to 2^-120.
+const BESIDE_ZERO_ERROR_BITS: i64 = 96;
+
+/// `exp(-x²) / sqrt(π)`, which is half of the slope of `erf`.
 fn gaussian(x: Wide) -> Wide {
     exp(-(x * x)) / Wide::PI.sqrt()
 }
@@ -16,8 +35,10 @@ pub(crate) fn erf(x: Wide) -> Wide {
     if !x.abs().less(wide(ERF_SERIES_LIMIT)) {
         return (ONE - erfc(x.abs())).with_sign(x.is_negative());
     }
-    let (mut term, mut sum, mut odd) = (x, x, 1.0);
-    while sum.abs().scale(-130).less(term.abs()) {
+    let mut term = x;
+    let mut sum = x;
+    let mut odd = 1.0;
+    while sum.abs().scale(-NEGLIGIBLE_BITS).less(term.abs()) {
         odd += 2.0;
         term = term * (x * x).scale(1) / wide(odd);
         sum = sum + term;
@@ -33,6 +54,8 @@ pub(crate) fn erfc(x: Wide) -> Wide {
     }
 }
 
+/// Laplace's fraction `x + (1/2) / (x + (2/2) / (x + …))`, which is `gaussian(x) / erfc(x)`. Its depth
+/// is not derived: tests hold the result against MPFR.
 fn continued_fraction(x: Wide) -> Wide {
     let depth = (12.0 + 400.0 / x.to_f64()) as u32;
     (1..=depth).rev().fold(x, |below, n| x + wide(f64::from(n) / 2.0) / below)
@@ -46,12 +69,12 @@ pub(crate) fn erfcx(x: Wide) -> Wide {
     }
 }
 
-/// Newton's method, until a step has doubled half of the bits.
+/// Newton's method, from `x`.
 fn solve(mut x: Wide, step: impl Fn(Wide) -> Wide) -> Wide {
     for _ in 0..40 {
         let change = step(x);
         x = x + change;
-        if change.abs().at_most(x.abs().scale(-50)) {
+        if change.abs().at_most(x.abs().scale(-LAST_STEP_BITS)) {
             break;
         }
     }
@@ -100,18 +123,17 @@ fn near_zero_of_lgamma(x: Wide) -> Option<u32> {
     [1, 2].into_iter().find(|&zero| (x - wide(zero.into())).abs().less(ONE.scale(-8)))
 }
 
-/// `lgamma` is a difference of terms near 150 that are good to 110 bits, whatever is left of them.
-/// Beside a zero the terms shrink with the distance from it.
+/// The absolute error of `lgamma` at `x`, which counts where its terms cancel.
 pub(crate) fn lgamma_error(x: Wide) -> Wide {
     match near_zero_of_lgamma(x) {
-        Some(zero) => (x - wide(zero.into())).abs().scale(-96),
-        None => ONE.scale(-102),
+        Some(zero) => (x - wide(zero.into())).abs().scale(-BESIDE_ZERO_ERROR_BITS),
+        None => ONE.scale(-LGAMMA_ERROR_BITS),
     }
 }
 
 /// `lgamma(zero + offset) - lgamma(zero)`, with the difference taken in each term of Stirling's series.
 fn lgamma_beside(zero: u32, offset: Wide) -> Wide {
-    let large = wide(40.0);
+    let large = wide(STIRLING_FROM.into());
     let growth = log1p(offset / large);
     let mut total = (large + offset - Wide::HALF) * growth + offset * (log(large) - ONE);
     let mut power = ONE / large;
@@ -119,21 +141,27 @@ fn lgamma_beside(zero: u32, offset: Wide) -> Wide {
         total = total + coefficient * power * expm1(growth * wide(f64::from(1 - 2 * k)));
         power = power / (large * large);
     }
-    (zero..40).fold(total, |total, k| total - log1p(offset / wide(k.into())))
+    (zero..STIRLING_FROM).fold(total, |total, k| total - log1p(offset / wide(k.into())))
 }
 
 pub(crate) fn lgamma(x: Wide) -> Wide {
-    match x {
-        _ if !x.is_finite() => return x.abs(),
-        _ if x == ONE || x == Wide::TWO => return Wide::ZERO,
-        _ if x.at_most(Wide::ZERO) => return log((Wide::PI / sinpi(x)).abs()) - lgamma(ONE - x),
-        _ => {}
+    if !x.is_finite() {
+        return x.abs();
+    }
+    if x == ONE || x == Wide::TWO {
+        return Wide::ZERO;
+    }
+    if x.at_most(Wide::ZERO) {
+        // Euler's reflection formula.
+        return log((Wide::PI / sinpi(x)).abs()) - lgamma(ONE - x);
     }
     if let Some(zero) = near_zero_of_lgamma(x) {
         return lgamma_beside(zero, x - wide(zero.into()));
     }
-    let (mut large, mut product) = (x, ONE);
-    while large.less(wide(40.0)) {
+    // gamma(x) is gamma(large) / product.
+    let mut large = x;
+    let mut product = ONE;
+    while large.less(wide(STIRLING_FROM.into())) {
         product = product * large;
         large = large + ONE;
     }

@@ -10,19 +10,45 @@ use dashu_float::{Context, FBig, FpResult};
 use dashu_int::IBig;
 use std::cell::RefCell;
 
-/// Further bits for the few roundings inside one function.
+/// Further bits for the roundings inside one function. The library rounds each of its results once,
+/// and no function here has ten steps or cancels their errors into view. Where an exponential would
+/// magnify an error, [`LongMath::widened`] adds more bits.
 const GUARD_BITS: usize = 32;
 
-/// With no more working bits than this, the 128-bit series serve, which are many times faster.
-const SERIES_BITS: usize = 112;
+/// With no more working bits than this, the 128-bit series serve, which are many times faster. They
+/// get arguments below 2, where they err by less than 2^-120.
+const SERIES_SUFFICE: usize = 112;
+
+/// The largest exponent of an argument of `exp`, whose reduction takes so many further bits.
+const MAX_EXTRA_BITS: i64 = 1 << 12;
+
+/// A function of its first and last operand, which are the same if it has only one.
+pub(crate) type LongForm = fn(LongMath, &Long, &Long) -> Option<Long>;
 
 type Unary = fn(&Context<HalfEven>, &Digits) -> FpResult<FBig<HalfEven, 2>>;
 
 const LN: Unary = |context, x| context.ln(x, None);
 
-/// Works with so many bits.
+/// Computes functions with a number of working bits.
 #[derive(Clone, Copy)]
-struct Working(usize);
+pub(crate) struct LongMath {
+    bits: usize,
+}
+
+/// The most precise log(2) that this thread has computed.
+struct CachedLog2 {
+    bits: usize,
+    value: Long,
+}
+
+/// Methods that only call the library's function of one operand.
+macro_rules! from_library {
+    ($($name:ident => $method:ident,)*) => {
+        $(pub fn $name(self, x: &Long) -> Option<Long> {
+            self.library(|context, x| context.$method(x, None), x)
+        })*
+    };
+}
 
 fn constant(x: f64) -> Long {
     Wide::from(x).into()
@@ -36,78 +62,87 @@ fn magnitude(x: &Long) -> Long {
     if is_negative(x) { x.negated() } else { x.clone() }
 }
 
-impl Working {
+impl LongMath {
+    /// For results that are good to more than `bits` bits.
+    pub fn good_to(bits: usize) -> LongMath {
+        LongMath { bits: bits + GUARD_BITS }
+    }
+
     fn plus(self, a: &Long, b: &Long) -> Long {
-        a.plus(b, self.0).value
+        a.plus(b, self.bits).value
     }
 
     fn times(self, a: &Long, b: &Long) -> Long {
-        a.times(b, self.0).value
+        a.times(b, self.bits).value
     }
 
     fn over(self, a: &Long, b: &Long) -> Long {
-        a.over(b, self.0).value
+        a.over(b, self.bits).value
     }
 
     fn library(self, function: Unary, x: &Long) -> Option<Long> {
-        let result = function(&Long::context(self.0), &x.moderate()?);
+        let result = function(&Long::context(self.bits), &x.moderate()?);
         Some(Long::from_library(result, IBig::ZERO)?.value)
     }
 
     /// With room for a product as large as `2^exponent` whose fraction is what counts.
-    fn widened(self, exponent: i64) -> Option<Working> {
-        (exponent < 1 << 12).then(|| Working(self.0 + exponent.max(0) as usize))
+    fn widened(self, exponent: i64) -> Option<LongMath> {
+        (exponent < MAX_EXTRA_BITS).then(|| LongMath { bits: self.bits + exponent.max(0) as usize })
     }
 
     fn is_negligible(self, x: &Long) -> bool {
-        x.exponent().is_some_and(|exponent| exponent < -(self.0 as i64))
+        x.exponent().is_some_and(|exponent| exponent < -(self.bits as i64))
     }
 
     /// Nearly every call needs it, so the longest so far is kept.
-    fn log_2(self) -> Long {
-        thread_local!(static KNOWN: RefCell<(usize, Long)> = RefCell::new((120, Wide::LN_2.into())));
-        KNOWN.with_borrow_mut(|(bits, value)| {
-            if *bits < self.0 {
-                *bits = self.0.next_power_of_two();
-                *value = Working(*bits).library(LN, &constant(2.0)).expect("2 has a logarithm");
+    fn ln_2(self) -> Long {
+        thread_local! {
+            static CACHED: RefCell<CachedLog2> =
+                RefCell::new(CachedLog2 { bits: 120, value: Wide::LN_2.into() });
+        }
+        CACHED.with_borrow_mut(|cached| {
+            if cached.bits < self.bits {
+                let bits = self.bits.next_power_of_two();
+                let value = LongMath { bits }.library(LN, &constant(2.0));
+                *cached = CachedLog2 { bits, value: value.expect("2 has a logarithm") };
             }
-            value.shortened(self.0)
+            cached.value.shortened(self.bits)
         })
     }
 
-    fn log(self, x: &Long) -> Option<Long> {
+    pub fn log(self, x: &Long) -> Option<Long> {
         let Long::Finite { exponent, .. } = x else { return None };
         if x.exponent()?.abs() < 2 {
             return self.library(LN, x);
         }
         let digits = x.scaled(-exponent);
-        let of_digits = if self.0 <= SERIES_BITS && !is_negative(x) {
+        let of_digits = if self.bits <= SERIES_SUFFICE && !is_negative(x) {
             series::log(digits.to_wide()).into()
         } else {
             self.library(LN, &digits)?
         };
-        Some(self.plus(&of_digits, &self.times(&Long::whole(exponent.clone()), &self.log_2())))
+        Some(self.plus(&of_digits, &self.times(&Long::whole(exponent.clone()), &self.ln_2())))
     }
 
-    fn exp(self, x: &Long) -> Option<Long> {
+    pub fn exp(self, x: &Long) -> Option<Long> {
         if x.to_wide().is_zero() || self.is_negligible(x) {
             return Some(constant(1.0));
         }
         if x.exponent()? < 1 {
-            if self.0 <= SERIES_BITS {
+            if self.bits <= SERIES_SUFFICE {
                 return Some(series::exp(x.to_wide()).into());
             }
             return self.library(|context, x| context.exp(x, None), x);
         }
         // exp(x) = exp(x - k log 2) 2^k, where k may be too large for the library's exponent.
         let wider = self.widened(x.exponent()?)?;
-        let log_2 = wider.log_2();
-        let k = wider.over(x, &log_2).truncated()?;
-        let rest = wider.plus(x, &wider.times(&Long::whole(-&k), &log_2));
+        let ln_2 = wider.ln_2();
+        let k = wider.over(x, &ln_2).truncated()?;
+        let rest = wider.plus(x, &wider.times(&Long::whole(-&k), &ln_2));
         Some(self.exp(&rest)?.scaled(k))
     }
 
-    fn expm1(self, x: &Long) -> Option<Long> {
+    pub fn expm1(self, x: &Long) -> Option<Long> {
         if self.is_negligible(x) {
             return Some(x.clone());
         }
@@ -117,7 +152,7 @@ impl Working {
         Some(self.plus(&self.exp(x)?, &constant(-1.0)))
     }
 
-    fn log1p(self, x: &Long) -> Option<Long> {
+    pub fn log1p(self, x: &Long) -> Option<Long> {
         if self.is_negligible(x) {
             return Some(x.clone());
         }
@@ -129,13 +164,13 @@ impl Working {
 
     /// `|x|` to the `top / bottom`.
     fn power(self, x: &Long, top: &Long, bottom: &Long) -> Option<Long> {
-        let size = Working(64).log(&magnitude(x))?.exponent().unwrap_or(0);
+        let size = LongMath { bits: 64 }.log(&magnitude(x))?.exponent().unwrap_or(0);
         let wider = self.widened(size + top.exponent()? - bottom.exponent()? + 2)?;
         let product = wider.times(&wider.log(&magnitude(x))?, top);
         self.exp(&wider.over(&product, bottom))
     }
 
-    fn pow(self, x: &Long, y: &Long) -> Option<Long> {
+    pub fn pow(self, x: &Long, y: &Long) -> Option<Long> {
         let power = self.power(x, y, &constant(1.0))?;
         if !is_negative(x) {
             return Some(power);
@@ -144,107 +179,108 @@ impl Working {
         Some(if whole % 2 == 0 { power } else { power.negated() })
     }
 
-    fn sqrt(self, x: &Long) -> Option<Long> {
+    pub fn sqrt(self, x: &Long) -> Option<Long> {
         let Long::Finite { exponent, .. } = x else { return None };
         let half: IBig = exponent / 2;
         let root = self.library(|context, x| context.sqrt(x), &x.scaled(&half * -2))?;
         Some(root.scaled(half))
     }
 
-    fn sinh(self, x: &Long) -> Option<Long> {
+    pub fn sinh(self, x: &Long) -> Option<Long> {
         Some(self.plus(&self.expm1(x)?, &self.expm1(&x.negated())?.negated()).scaled(-1))
     }
 
-    fn cosh(self, x: &Long) -> Option<Long> {
+    pub fn cosh(self, x: &Long) -> Option<Long> {
         Some(self.plus(&self.exp(x)?, &self.exp(&x.negated())?).scaled(-1))
     }
 
-    fn atan2(self, y: &Long, x: &Long) -> Option<Long> {
-        let angle = Long::context(self.0).atan2(&y.moderate()?, &x.moderate()?, None);
+    pub fn atan2(self, y: &Long, x: &Long) -> Option<Long> {
+        let angle = Long::context(self.bits).atan2(&y.moderate()?, &x.moderate()?, None);
         Some(Long::from_library(angle, IBig::ZERO)?.value)
     }
-}
 
-pub(crate) fn pi(bits: usize) -> Long {
-    let pi = Long::context(bits + GUARD_BITS).pi::<2>(None);
-    Long::from_library(Ok(pi), IBig::ZERO).expect("pi is a number").value
-}
+    from_library! {
+        sin => sin,
+        cos => cos,
+        tan => tan,
+        sinpi => sin_pi,
+        cospi => cos_pi,
+        tanpi => tan_pi,
+        asin => asin,
+        acos => acos,
+        atan => atan,
+        asinh => asinh,
+        acosh => acosh,
+        atanh => atanh,
+    }
 
-/// The function `name` of `x`, and of `y` if it takes two, good to more than `bits` bits.
-pub(crate) fn evaluate(name: &str, x: &Long, y: &Long, bits: usize) -> Option<Long> {
-    let with = Working(bits + GUARD_BITS);
-    let one = constant(1.0);
-    let in_half_turns = |name| Some(with.over(&evaluate(name, x, y, bits)?, &pi(bits)));
-    match name {
-        "sqrt" => with.sqrt(x),
-        "rsqrt" => Some(with.over(&one, &with.sqrt(x)?)),
-        "hypot" => with.sqrt(&with.plus(&with.times(x, x), &with.times(y, y))),
-        "cbrt" if is_negative(x) => Some(with.power(x, &one, &constant(3.0))?.negated()),
-        "cbrt" => with.power(x, &one, &constant(3.0)),
-        "root" => with.power(x, &one, y),
-        "pow" => with.pow(x, y),
-        "exp" => with.exp(x),
-        "exp2" => with.power(&constant(2.0), x, &one),
-        "exp10" => with.power(&constant(10.0), x, &one),
-        "expm1" => with.expm1(x),
-        "log" => with.log(x),
-        "log2" => Some(with.over(&with.log(x)?, &with.log_2())),
-        "log10" => Some(with.over(&with.log(x)?, &with.log(&constant(10.0))?)),
-        "log1p" => with.log1p(x),
-        "sinh" => with.sinh(x),
-        "cosh" => with.cosh(x),
-        "tanh" => Some(with.over(&with.sinh(x)?, &with.cosh(x)?)),
-        "asinh" => with.library(|context, x| context.asinh(x, None), x),
-        "acosh" => with.library(|context, x| context.acosh(x, None), x),
-        "atanh" => with.library(|context, x| context.atanh(x, None), x),
-        "sin" => with.library(|context, x| context.sin(x, None), x),
-        "cos" => with.library(|context, x| context.cos(x, None), x),
-        "tan" => with.library(|context, x| context.tan(x, None), x),
-        "sinpi" => with.library(|context, x| context.sin_pi(x, None), x),
-        "cospi" => with.library(|context, x| context.cos_pi(x, None), x),
-        "tanpi" => with.library(|context, x| context.tan_pi(x, None), x),
-        "asin" => with.library(|context, x| context.asin(x, None), x),
-        "acos" => with.library(|context, x| context.acos(x, None), x),
-        "atan" => with.library(|context, x| context.atan(x, None), x),
-        "atan2" => with.atan2(x, y),
-        "asinpi" => in_half_turns("asin"),
-        "acospi" => in_half_turns("acos"),
-        "atanpi" => in_half_turns("atan"),
-        "atan2pi" => in_half_turns("atan2"),
-        _ => None,
+    pub fn pi(self) -> Long {
+        let pi = Long::context(self.bits).pi::<2>(None);
+        Long::from_library(Ok(pi), IBig::ZERO).expect("pi is a number").value
+    }
+
+    pub fn asinpi(self, x: &Long) -> Option<Long> {
+        Some(self.over(&self.asin(x)?, &self.pi()))
+    }
+
+    pub fn acospi(self, x: &Long) -> Option<Long> {
+        Some(self.over(&self.acos(x)?, &self.pi()))
+    }
+
+    pub fn atanpi(self, x: &Long) -> Option<Long> {
+        Some(self.over(&self.atan(x)?, &self.pi()))
+    }
+
+    pub fn atan2pi(self, y: &Long, x: &Long) -> Option<Long> {
+        Some(self.over(&self.atan2(y, x)?, &self.pi()))
+    }
+
+    pub fn tanh(self, x: &Long) -> Option<Long> {
+        Some(self.over(&self.sinh(x)?, &self.cosh(x)?))
+    }
+
+    pub fn rsqrt(self, x: &Long) -> Option<Long> {
+        Some(self.over(&constant(1.0), &self.sqrt(x)?))
+    }
+
+    pub fn hypot(self, x: &Long, y: &Long) -> Option<Long> {
+        self.sqrt(&self.plus(&self.times(x, x), &self.times(y, y)))
+    }
+
+    pub fn root(self, x: &Long, n: &Long) -> Option<Long> {
+        self.power(x, &constant(1.0), n)
+    }
+
+    pub fn cbrt(self, x: &Long) -> Option<Long> {
+        let root = self.root(x, &constant(3.0))?;
+        Some(if is_negative(x) { root.negated() } else { root })
+    }
+
+    pub fn exp2(self, x: &Long) -> Option<Long> {
+        self.power(&constant(2.0), x, &constant(1.0))
+    }
+
+    pub fn exp10(self, x: &Long) -> Option<Long> {
+        self.power(&constant(10.0), x, &constant(1.0))
+    }
+
+    pub fn log2(self, x: &Long) -> Option<Long> {
+        Some(self.over(&self.log(x)?, &self.ln_2()))
+    }
+
+    pub fn log10(self, x: &Long) -> Option<Long> {
+        Some(self.over(&self.log(x)?, &self.log(&constant(10.0))?))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::value::Number;
-
-    #[test]
-    fn each_function_agrees_with_its_short_form() {
-        let values = [0.3, -0.7, 1.0, 2.5, -3.0, 1e-30, 40.25, 2e6];
-        let mut compared = 0;
-        for function in crate::reference::documented().filter(|f| f.as_primitive().is_some()) {
-            let pairs = values.iter().zip(values.iter().cycle().skip(3));
-            for ((x, y), bits) in pairs.flat_map(|pair| [(pair, 80), (pair, 200)]) {
-                let Some(long) = evaluate(function.name, &constant(*x), &constant(*y), bits) else {
-                    continue;
-                };
-                let operands = [Number::real(*x), Number::real(*y)];
-                let short = function.evaluate(&operands[..function.parameters.len()]).unwrap();
-                let (long, short) = (long.to_wide(), short.to_wide());
-                let close = (long - short).abs().at_most(short.abs().scale(-90));
-                assert!(close || long.abs() == short.abs(), "{}({x}, {y})", function.name);
-                compared += 1;
-            }
-        }
-        assert!(compared > 200, "{compared}");
-    }
 
     #[test]
     fn log_undoes_an_exp_far_beyond_any_exponent_of_64_bits() {
-        let x = constant(1e300);
-        let grown = evaluate("exp", &x, &x, 200).unwrap();
-        assert_eq!(evaluate("log", &grown, &grown, 200).unwrap().to_wide().to_f64(), 1e300);
+        let math = LongMath::good_to(200);
+        let grown = math.exp(&constant(1e300)).unwrap();
+        assert_eq!(math.log(&grown).unwrap().to_wide().to_f64(), 1e300);
     }
 }

@@ -1,4 +1,9 @@
-//! Elementary functions for the exact path, good to about 110 bits.
+//! Elementary functions in 128 bits.
+//!
+//! Each series is cut off below `w = 2^-127` of its result, and Horner's rule adds only a few `w`,
+//! since its terms shrink fast. So a function is good to about 120 bits, with three exceptions: the
+//! exponential of a large number, the sine of one that is very near a multiple of π/2, and what
+//! [`snap`] moves.
 
 use super::reduction::{MAX_EXPONENT, quadrant};
 use crate::value::{Rounding, Wide};
@@ -7,17 +12,26 @@ use std::sync::LazyLock;
 
 const ONE: Wide = Wide::ONE;
 const TERMS: usize = 36;
+/// A term that is so many binades below the first cannot change a sum.
+pub(super) const NEGLIGIBLE_BITS: i64 = 130;
+/// How near a result must be to a short number for [`snap`]. The functions that use it err by less
+/// wherever the true result is short and within the range of a double.
+const SNAP_BITS: i64 = 108;
+/// From here on, an exponential is beyond the exponents of a [`Wide`] or close to it.
+const LARGEST_EXP_ARGUMENT: f64 = 1e7;
 
 pub(crate) fn wide(x: f64) -> Wide {
     x.into()
 }
 
 static INVERSE_FACTORIALS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
-    let factorials = (0..TERMS).scan(ONE, |factorial, n| {
-        *factorial = *factorial * wide(n.max(1) as f64);
-        Some(ONE / *factorial)
-    });
-    factorials.collect()
+    let mut factorial = ONE;
+    let mut inverses = vec![ONE];
+    for n in 1..TERMS {
+        factorial = factorial * wide(n as f64);
+        inverses.push(ONE / factorial);
+    }
+    inverses
 });
 
 static INVERSE_ODDS: LazyLock<Vec<Wide>> =
@@ -30,41 +44,33 @@ pub(crate) fn polynomial<'a>(
     x: Wide,
     coefficients: impl DoubleEndedIterator<Item = &'a Wide> + ExactSizeIterator,
 ) -> Wide {
-    let bits_per_term = if x.is_zero() { 130 } else { (-x.exponent() - 1).max(1) as usize };
-    coefficients.take(130 / bits_per_term + 2).rev().fold(Wide::ZERO, |sum, &c| sum * x + c)
+    let bits_per_term =
+        if x.is_zero() { NEGLIGIBLE_BITS } else { (-x.exponent() - 1).max(1).into() };
+    let terms = (NEGLIGIBLE_BITS / bits_per_term + 2) as usize;
+    coefficients.take(terms).rev().fold(Wide::ZERO, |sum, &coefficient| sum * x + coefficient)
 }
 
 /// Makes a result that is mathematically a short number, such as cbrt(27), exactly that number.
 pub(crate) fn snap(x: Wide) -> Wide {
     let short = x.quantize(x.exponent() - 63, Rounding::NearestEven);
-    if (x - short).abs().less(x.abs().scale(-108)) { short } else { x }
+    if (x - short).abs().less(x.abs().scale(-SNAP_BITS)) { short } else { x }
 }
 
+/// For `|x| <= 0.35`, where it leaves out `x^28 / 29! < 2^-145` of the result.
 fn expm1_near_zero(x: Wide) -> Wide {
     x * polynomial(x, INVERSE_FACTORIALS[1..29].iter())
 }
 
+/// The multiple of log(2) that is taken out is off by `2 w |x|`, and so is the result, relatively.
 pub(crate) fn exp(x: Wide) -> Wide {
-    match x {
-        _ if !x.is_finite() => {
-            if x.less(Wide::ZERO) {
-                Wide::ZERO
-            } else {
-                x
-            }
-        }
-        _ if wide(1e7).less(x.abs()) => {
-            if x.is_negative() {
-                Wide::TINY
-            } else {
-                Wide::HUGE
-            }
-        }
-        _ => {
-            let power = (x.to_f64() * std::f64::consts::LOG2_E).round();
-            (ONE + expm1_near_zero(x - wide(power) * Wide::LN_2)).scale(power as i64)
-        }
+    if !x.is_finite() {
+        return if x.less(Wide::ZERO) { Wide::ZERO } else { x };
     }
+    if wide(LARGEST_EXP_ARGUMENT).less(x.abs()) {
+        return if x.is_negative() { Wide::TINY } else { Wide::HUGE };
+    }
+    let power = (x.to_f64() * std::f64::consts::LOG2_E).round();
+    (ONE + expm1_near_zero(x - wide(power) * Wide::LN_2)).scale(power as i64)
 }
 
 pub(crate) fn exp2(x: Wide) -> Wide {
@@ -81,7 +87,7 @@ pub(crate) fn expm1(x: Wide) -> Wide {
     if x.abs().less(wide(0.35)) { expm1_near_zero(x) } else { exp(x) - ONE }
 }
 
-/// 2 atanh(z) for a small z.
+/// `2 atanh(z)` for `|z| < 0.172`, where it leaves out `z^52 / 53 < 2^-137` of the result.
 fn twice_atanh(z: Wide) -> Wide {
     (z * polynomial(z * z, INVERSE_ODDS[..26].iter())).scale(1)
 }
@@ -133,7 +139,7 @@ pub(crate) fn root(x: Wide, n: Wide) -> Wide {
     snap(exp2(log2(x.abs()) / n))
 }
 
-/// sin(k π/2 + r) for `|r| <= π/4`.
+/// `sin(k π/2 + r)` for `|r| <= π/4`, where it leaves out at most `r^32 / 32! < 2^-128`.
 fn sine_in_quadrant(k: u32, r: Wide) -> Wide {
     let even_terms =
         |first: usize| polynomial(-(r * r), INVERSE_FACTORIALS[first..32].iter().step_by(2));
@@ -141,6 +147,7 @@ fn sine_in_quadrant(k: u32, r: Wide) -> Wide {
     if k & 2 == 0 { value } else { -value }
 }
 
+/// The value at `x` of an odd function, from its value at `|x|`.
 fn odd_like(x: Wide, of_magnitude: Wide) -> Wide {
     if x.is_negative() { -of_magnitude } else { of_magnitude }
 }
@@ -178,11 +185,12 @@ pub(crate) fn cospi(x: Wide) -> Wide {
     shifted_sine_pi(x, 1)
 }
 
+/// Halving the angle twice brings its tangent below 0.2, where the series leaves out
+/// `z^58 / 59 < 2^-140` of the result.
 fn atan_up_to_one(x: Wide) -> Wide {
+    let series = |z: Wide| z * polynomial(-(z * z), INVERSE_ODDS[..29].iter());
     let halved = |t: Wide| t / (ONE + (ONE + t * t).sqrt());
-    let halvings = if x.less(wide(0.19)) { 0 } else { 2 };
-    let z = (0..halvings).fold(x, |t, _| halved(t));
-    (z * polynomial(-(z * z), INVERSE_ODDS[..29].iter())).scale(halvings)
+    if x.less(wide(0.19)) { series(x) } else { series(halved(halved(x))).scale(2) }
 }
 
 /// atan2 in a unit of angle with `half_turn` for π, exact on the axes and diagonals.
@@ -190,10 +198,11 @@ pub(crate) fn angle(y: Wide, x: Wide, half_turn: Wide) -> Wide {
     if x.is_nan() || y.is_nan() {
         return Wide::NAN;
     }
-    let (rise, run) = (y.abs(), x.abs());
-    let acute = |ratio| match atan_up_to_one(ratio) {
-        radians if half_turn == ONE => radians / Wide::PI,
-        radians => radians,
+    let rise = y.abs();
+    let run = x.abs();
+    let acute = |ratio| {
+        let radians = atan_up_to_one(ratio);
+        if half_turn == ONE { radians / Wide::PI } else { radians }
     };
     let in_first_quadrant = match rise {
         _ if rise.is_zero() => Wide::ZERO,
@@ -250,8 +259,11 @@ pub(crate) fn fmod(x: Wide, y: Wide) -> Wide {
     if x.abs().less(y.abs()) {
         return x;
     }
-    let ((dividend, x_scale), (divisor, y_scale)) = (x.parts(), y.parts());
-    let (divisor, mut shift) = (U256::from(divisor), x_scale - y_scale);
+    // Long division, 128 bits at a time, is exact.
+    let (dividend, x_scale) = x.parts();
+    let (divisor, y_scale) = y.parts();
+    let divisor = U256::from(divisor);
+    let mut shift = x_scale - y_scale;
     let mut rest = U256::from(dividend) % divisor;
     while shift > 0 && rest != 0 {
         rest = (rest << shift.min(128) as u32) % divisor;
@@ -261,7 +273,9 @@ pub(crate) fn fmod(x: Wide, y: Wide) -> Wide {
 }
 
 pub(crate) fn remainder(x: Wide, y: Wide) -> Wide {
-    let (step, mut rest) = (y.abs(), fmod(x.abs(), y.scale(1)));
+    let step = y.abs();
+    // Taking out an even multiple first tells which way a tie goes.
+    let mut rest = fmod(x.abs(), y.scale(1));
     if step.scale(-1).less(rest) {
         rest = rest - step;
         if step.scale(-1).at_most(rest) {

@@ -1,113 +1,139 @@
 //! The fast form of a transcendental function: picks one of its approximations, and bounds the error.
 
-use super::bits36;
+use super::{Lanes, bits36};
 use crate::reference::function::{Call, Shape};
-use crate::value::{Ball, Block, Format, LANES, SLACK, power_of_two};
+use crate::value::{Ball, Block, Format, LANES, SLACK};
 use crate::{any_lane, each_lane};
 
-pub(crate) type Lanes = [f64; LANES];
+/// From the first and the last operand, the values. With one operand, both are that one.
+pub(crate) type Bits36Form = fn(&Lanes, &Lanes, &mut Lanes);
+pub(crate) type DoubleDoubleForm = fn(&Lanes, &mut Block);
+
+/// The relative radius from which a double-double says no more than the library's `f64` does.
+const USEFUL_RADIUS: f64 = f64::EPSILON / 2.0;
 
 pub(crate) struct Approximation {
     /// Within `library_ulp` of the true value, special cases included.
     pub library: fn(f64, f64) -> f64,
     pub library_ulp: f64,
-    pub quick: Option<fn(&Lanes, &Lanes, &mut Lanes)>,
+    /// For half and float results.
+    pub bits36: Option<Bits36Form>,
     /// For double results, where it is better than the library.
-    pub fine: Option<fn(&Lanes, &mut Block)>,
+    pub double_double: Option<DoubleDoubleForm>,
     pub shape: Shape,
 }
 
-/// An infinity may stand for a value that is only too large.
+/// A ball around a computed value. An infinity may stand for a value that is only too large, which
+/// a ball says by a finite radius that is not zero.
 #[inline(always)]
 fn around(value: f64, radius: f64) -> Ball {
     let special = if value.is_nan() { 0.0 } else { 1.0 };
     Ball::around(value, if value.is_finite() { radius } else { special })
 }
 
+/// The least and the greatest value that each lane may have.
+fn ends(operand: &Block) -> [Lanes; 2] {
+    let mut least = [0.0; LANES];
+    let mut greatest = [0.0; LANES];
+    each_lane!(lane => (least[lane], greatest[lane]) = operand.ball(lane).ends());
+    [least, greatest]
+}
+
 impl Approximation {
-    /// The function of exact arguments.
-    fn at_points(&self, call: &Call, x: &Lanes, y: &Lanes, out: &mut Block) {
-        if let Some(fine) = self.fine.filter(|_| call.precise) {
-            fine(x, out);
-            out.exact = false;
-            for lane in 0..call.count {
-                if !(out.mid[lane].is_normal()
-                    && out.radius[lane] < out.mid[lane].abs() * f64::EPSILON / 2.0)
-                {
-                    let value = (self.library)(x[lane], y[lane]);
-                    out.set_ball(
-                        lane,
-                        around(value, self.library_ulp * Format::DOUBLE.spacing(value)),
-                    );
-                }
-            }
+    pub fn evaluate(&self, call: &Call, out: &mut Block) {
+        let (xs, ys) = call.pair();
+        self.at_points(call, &xs.mid, &ys.mid, out);
+        if xs.exact && ys.exact {
             return;
         }
-        let quick = self.quick.filter(|_| !call.precise);
-        let ordinary = |x: f64| x.is_finite() & (x != 0.0);
-        if let Some(quick) = quick {
-            quick(x, y, &mut out.mid);
-        }
-        if quick.is_none() || any_lane!(lane => !(ordinary(x[lane]) & ordinary(y[lane]))) {
-            for lane in 0..call.count {
-                if quick.is_none() || !(ordinary(x[lane]) && ordinary(y[lane])) {
-                    out.mid[lane] = (self.library)(x[lane], y[lane]);
-                }
-            }
-        }
-        let (relative, floor, ulps) = match quick {
-            Some(_) => (bits36::RELATIVE_ERROR, power_of_two(-1000), 0.0),
-            None => (0.0, 0.0, self.library_ulp),
-        };
-        out.exact = false;
-        each_lane!(lane => {
-            let value = out.mid[lane];
-            let radius = value.abs() * relative + floor + (ulps * Format::DOUBLE.spacing(value));
-            out.set_ball(lane, around(value, radius));
-        });
-    }
-
-    pub fn evaluate(&self, call: &Call, out: &mut Block) -> bool {
-        let (x, y) = call.pair();
-        self.at_points(call, &x.mid, &y.mid, out);
-        if x.exact && y.exact {
-            return true;
-        }
-        let (mut stray, unary) = ([f64::INFINITY; LANES], call.args.len() == 1);
+        // How far the errors of the operands can move the result.
+        let mut moved = [f64::INFINITY; LANES];
         match self.shape {
-            Shape::Monotonic => stray = self.stray_at_corners(call, out),
-            Shape::Lipschitz(slope) => {
-                each_lane!(lane => stray[lane] = slope * (x.ball(lane).spread() + y.ball(lane).spread()));
-            }
+            Shape::Monotonic => moved = self.distance_to_corners(call, out),
+            Shape::Lipschitz(slope) => each_lane!(lane => {
+                moved[lane] = slope * (xs.ball(lane).spread() + ys.ball(lane).spread());
+            }),
             Shape::Unknown => {}
         }
+        let is_unary = call.args.len() == 1;
         each_lane!(lane => {
-            let (x, y) = (x.ball(lane), y.ball(lane));
+            let x = xs.ball(lane);
+            let y = ys.ball(lane);
             // A negative base has powers only at isolated exponents.
-            let smooth = unary | y.is_exact() | (x.mid >= 0.0);
+            let smooth = is_unary | y.is_exact() | (x.mid >= 0.0);
             let usable = smooth & x.has_sign() & y.has_sign() & out.mid[lane].is_finite();
-            let widened = if usable { out.radius[lane] + stray[lane] } else { f64::INFINITY };
+            let widened = if usable { out.radius[lane] + moved[lane] } else { f64::INFINITY };
             out.radius[lane] = if x.is_exact() & y.is_exact() { out.radius[lane] } else { widened };
         });
-        true
     }
 
-    /// How far the function moves from `center` over the arguments' intervals.
-    fn stray_at_corners(&self, call: &Call, center: &Block) -> Lanes {
-        let ends = |operand: &Block| {
-            let mut ends = [[0.0; LANES]; 2];
-            each_lane!(lane => (ends[0][lane], ends[1][lane]) = operand.ball(lane).ends());
-            ends
-        };
-        let (xs, ys) = (ends(call.pair().0), ends(call.pair().1));
-        let (mut corner, mut stray) = (Block::default(), [0.0; LANES]);
-        for (i, j) in [(0, 0), (1, 1), (0, 1), (1, 0)].into_iter().take(2 * call.args.len()) {
-            self.at_points(call, &xs[i], &ys[j], &mut corner);
+    /// The function of exact arguments.
+    fn at_points(&self, call: &Call, xs: &Lanes, ys: &Lanes, out: &mut Block) {
+        out.exact = false;
+        if call.precise
+            && let Some(form) = self.double_double
+        {
+            form(xs, out);
+            for lane in 0..call.count {
+                let Ball { mid, radius, .. } = out.ball(lane);
+                let is_useful = mid.is_normal() && radius < mid.abs() * USEFUL_RADIUS;
+                if !is_useful {
+                    out.set_ball(lane, self.library_ball((self.library)(xs[lane], ys[lane])));
+                }
+            }
+        } else if !call.precise
+            && let Some(form) = self.bits36
+        {
+            form(xs, ys, &mut out.mid);
+            self.mend_special_lanes(call.count, xs, ys, &mut out.mid);
+            each_lane!(lane => out.set_ball(lane, around(out.mid[lane], bits36::radius(out.mid[lane]))));
+        } else {
+            for lane in 0..call.count {
+                out.mid[lane] = (self.library)(xs[lane], ys[lane]);
+            }
+            each_lane!(lane => out.set_ball(lane, self.library_ball(out.mid[lane])));
+        }
+    }
+
+    #[inline(always)]
+    fn library_ball(&self, value: f64) -> Ball {
+        around(value, self.library_ulp * Format::DOUBLE.spacing(value))
+    }
+
+    /// The 36-bit forms do not handle zeros, infinities and NaN, so the library takes those lanes.
+    fn mend_special_lanes(&self, count: usize, xs: &Lanes, ys: &Lanes, out: &mut Lanes) {
+        #[inline(always)]
+        fn is_special(x: f64) -> bool {
+            !x.is_finite() | (x == 0.0)
+        }
+        if !any_lane!(lane => is_special(xs[lane]) | is_special(ys[lane])) {
+            return;
+        }
+        for lane in 0..count {
+            if is_special(xs[lane]) || is_special(ys[lane]) {
+                out[lane] = (self.library)(xs[lane], ys[lane]);
+            }
+        }
+    }
+
+    /// How far a monotonic function moves from `center` over the arguments' intervals.
+    fn distance_to_corners(&self, call: &Call, center: &Block) -> Lanes {
+        let (xs, ys) = call.pair();
+        let [x_low, x_high] = &ends(xs);
+        let [y_low, y_high] = &ends(ys);
+        // With one operand, `ys` is `xs`, and the first two corners are all there are.
+        let corners = [(x_low, y_low), (x_high, y_high), (x_low, y_high), (x_high, y_low)];
+        let mut corner = Block::default();
+        let mut furthest = [0.0; LANES];
+        for (x, y) in &corners[..2 * call.args.len()] {
+            self.at_points(call, x, y, &mut corner);
             each_lane!(lane => {
-                let distance = (corner.mid[lane] - center.mid[lane]).abs() * SLACK + corner.ball(lane).spread() + center.low[lane].abs();
-                stray[lane] = if distance.is_nan() { f64::INFINITY } else { distance.max(stray[lane]) };
+                let between_mids = (corner.mid[lane] - center.mid[lane]).abs() * SLACK;
+                let distance = between_mids + corner.ball(lane).spread() + center.low[lane].abs();
+                furthest[lane] =
+                    if distance.is_nan() { f64::INFINITY } else { distance.max(furthest[lane]) };
             });
         }
-        stray
+        furthest
     }
 }

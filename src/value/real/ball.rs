@@ -261,13 +261,6 @@ impl Ball {
         }
     }
 
-    /// [`Ball::order`] as a tuple.
-    #[inline(always)]
-    pub fn compare(self, other: Ball) -> (bool, bool, bool) {
-        let order = self.order(other);
-        (order.is_less, order.is_equal, order.is_certain)
-    }
-
     /// The minimum, as `fmin` has it: a NaN loses to any number.
     #[inline(always)]
     pub fn min(self, other: Ball) -> Ball {
