@@ -25,7 +25,11 @@ fn declares_variable(declaration: &[Token]) -> bool {
 
 /// Whether a `{` after these tokens, at program scope, opens the body of a function.
 fn is_function_head(head: &[Token]) -> bool {
-    head.last().is_some_and(|last| last.text == ")") && !has(head, "struct")
+    // The head of a type ends with a parenthesis only if it is like `struct __attribute__((packed))`.
+    let is_type = head.windows(2).any(|pair| {
+        matches!(pair[0].text, "struct" | "union" | "enum") && pair[1].text == "__attribute__"
+    });
+    head.last().is_some_and(|last| last.text == ")") && !is_type
 }
 
 /// Whether OpenCL C, as written, declares a variable at program scope or a `static` one in a function.
@@ -118,6 +122,8 @@ mod tests {
         for text in [
             "global int calls = 0;",
             "kernel void k() { }\nint calls;",
+            "int first(struct S s) { return s.n; }\nint calls;",
+            "struct __attribute__((packed)) { int n; } one;",
             "int table[2] = { 1, 2 };",
             "struct S { int n; } one;",
             "constant int *cursor;",
