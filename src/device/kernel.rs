@@ -140,13 +140,19 @@ impl ParameterType {
             BaseType::Other(name.into())
         } else if name == "sampler_t" {
             BaseType::Sampler
-        } else if last_word.starts_with("image") && last_word.ends_with("_t") {
+        } else if is_image(last_word) {
             BaseType::Image(last_word.into())
         } else {
             BaseType::Other(name.into())
         };
         ParameterType { base, is_pointer, spelled: spelled.into() }
     }
+}
+
+/// Whether a type is one of OpenCL's images, and not a user's type such as `image_size_t`.
+fn is_image(name: &str) -> bool {
+    let stems = ["image1d_", "image2d_", "image3d_"];
+    stems.iter().any(|stem| name.starts_with(stem)) && name.ends_with("_t")
 }
 
 /// Reads `uint4`, and also what clang makes of it: `unsigned int __attribute__((ext_vector_type(4)))`.
@@ -192,6 +198,7 @@ mod tests {
             ("unsigned int __attribute__((ext_vector_type(4))) *", vector("uint4"), true),
             ("sampler_t", BaseType::Sampler, false),
             ("__read_only image2d_t", BaseType::Image("image2d_t".into()), false),
+            ("image_size_t", BaseType::Other("image_size_t".into()), false),
             ("struct Pair*", BaseType::Struct("Pair".into()), true),
             ("image_info_t*", BaseType::Other("image_info_t".into()), true),
         ] {
