@@ -31,9 +31,12 @@ fn quoted(text: &str) -> String {
 
 /// The bytes as an array of their scalars' bits, where all scalars are of one type.
 fn array(name: &str, argument: &ReplayArgument, bytes: &[u8]) -> String {
-    let first = argument.leaves.first().map(|(_, scalar)| *scalar);
+    let first = argument.leaves.first().map(|leaf| leaf.scalar);
     let alike = |scalar: &Scalar| {
-        argument.leaves.iter().all(|(at, other)| other == scalar && at % scalar.size() == 0)
+        argument
+            .leaves
+            .iter()
+            .all(|leaf| leaf.scalar == *scalar && leaf.offset % scalar.size() == 0)
     };
     let scalar = first
         .filter(|scalar| alike(scalar) && argument.stride.is_multiple_of(scalar.size()))
@@ -274,7 +277,7 @@ pub fn c_program(replay: &Replay, device: &DeviceInfo) -> String {
     }
     let launch = [opencl_launch, cuda_launch][device.language as usize];
     body.extend(
-        replay.launches.iter().map(|(kernel, each)| launch(kernel, each, &replay.arguments)),
+        replay.launches.iter().map(|each| launch(&each.symbol, &each.launch, &replay.arguments)),
     );
     // The case may have failed before its first launch, as its kernels were created.
     if replay.launches.is_empty() && device.language == Language::OpenCl {

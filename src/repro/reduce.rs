@@ -3,7 +3,7 @@
 use super::{c_program, of_expression, of_kernel};
 use crate::device::DeviceInfo;
 use crate::report::{CaseReport, Human};
-use crate::run::{Replay, Status};
+use crate::run::{Replay, Status, WorkItem};
 use crate::session::{Listener, Session, SessionError, bind_case, lint};
 use crate::spec::model::{Expression, Form};
 use crate::spec::{Case, Source, Suite};
@@ -133,7 +133,7 @@ type ItemInputs = Vec<Vec<u64>>;
 
 /// The inputs to try for an expression test, the simplest first.
 fn input_choices(test: &Expression, replay: Replay) -> Vec<ItemInputs> {
-    let Some((inputs, wrong_lane)) = replay.item else {
+    let Some(WorkItem { inputs, wrong_lane }) = replay.item else {
         // After a crash no input is known, and any may do.
         return vec![test.inputs.iter().map(|input| vec![0; input.vector.lanes()]).collect()];
     };

@@ -1,7 +1,7 @@
 //! Writes one case as a self-contained kernel test.
 
 use crate::plan::Dialect;
-use crate::run::Replay;
+use crate::run::{Replay, ReplayLeaf};
 use crate::spec::model::{Bound, Code, Expression, Space};
 use crate::spec::{Case, IncludeSearch, Spec, includes, read_text};
 use crate::value::{Language, Number, Scalar};
@@ -144,9 +144,9 @@ pub fn of_kernel(
         {
             let elements = seen.bytes.chunks(seen.stride);
             let values = elements.flat_map(|bytes| {
-                seen.leaves
-                    .iter()
-                    .map(|&(offset, scalar)| literal(scalar, scalar.read(bytes, offset)))
+                seen.leaves.iter().map(|&ReplayLeaf { offset, scalar }| {
+                    literal(scalar, scalar.read(bytes, offset))
+                })
             });
             argument.retain(|key, _| !["range", "hard", "file"].contains(&key));
             argument.insert("value".into(), Value::Array(values.collect()));

@@ -1,7 +1,7 @@
 //! What became of a case, or of a part of one.
 
 use super::timing::Timing;
-use crate::verify::{Location, Tally, could_not_fail};
+use crate::verify::{Failure, Location, Tally, could_not_fail};
 pub use crate::verify::{Symptom, share_text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -164,6 +164,12 @@ pub(super) enum Repeats {
     Runs,
     /// At once, for `--threads`.
     Threads,
+}
+
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Outcome {
+        Outcome::failure(failure.symptom, failure.message)
+    }
 }
 
 impl Outcome {

@@ -1,7 +1,7 @@
 //! The messages between the parent and a worker: JSON, one a line.
 
-use super::artifacts::replay::Replay;
 use super::outcome::Outcome;
+use super::replay::Replay;
 use crate::device::{DeviceInfo, DeviceKind, KernelInfo};
 use crate::input::Amount;
 use crate::plan::{Job, LONG_CASE, OptimizeFor};

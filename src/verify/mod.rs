@@ -1,25 +1,33 @@
-//! Acceptance, guards and mismatch statistics.
+//! All judging: whether results are right, whether a kernel kept to its buffers, and whether the
+//! check could have failed at all.
+//!
+//! - `judge` compares a block of results with a formula, on the fast path and then the exact one.
+//! - `tally` counts what the judge finds, in a form that adds up in any order.
+//! - `guard` has the buffers, whose poison and guard zones show unwritten results and stray writes.
+//! - `expression` and `kernel` apply those three to the two forms of test.
 
-mod compare;
-mod decide;
+mod expression;
 mod guard;
 mod judge;
-mod limits;
-mod plot;
-mod probe;
-pub(crate) mod record;
-mod sight;
+mod kernel;
+mod record;
 mod symptom;
 mod tally;
+#[cfg(test)]
+mod testing;
 mod void;
 
-pub use decide::{Decision, Referee, Standing};
-pub use guard::{
-    Backdrop, POISON, fill_guard, first_difference, has_poison, repeated, unwritten_lanes,
+pub(crate) use expression::{Chunk, Interruption, WidthFindings, new_tallies};
+pub(crate) use guard::{
+    FillPattern, Fills, GuardSize, GuardedArgument, GuardedBuffer, PoisonByte, RepeatedByte,
+    SecondLaunch, StrayWrite, fill_arbitrary,
 };
-pub use judge::{Fault, Judge, Session, Verdict};
-pub use plot::Plot;
-pub use sight::{Decoy, Sight, Void};
+pub(crate) use judge::{AcceptedValues, BlockJudge, ExactJudge, Judge, STEP_LIMIT};
+pub(crate) use kernel::{
+    BufferFindings, FirstRun, Inspection, JudgingProgress, Rerun, diagnose, field_name,
+    matching_lines,
+};
+pub(crate) use symptom::Failure;
 pub use symptom::Symptom;
-pub use tally::{Cell, Location, Measure, Sample, Subject, Tally};
+pub use tally::{Cell, Location, Measure, Plot, Sample, Subject, Tally};
 pub use void::{could_not_fail, share_text};

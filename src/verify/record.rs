@@ -1,44 +1,40 @@
 //! Turns the verdict on a block into counts, samples and plots.
 
-use super::{Cell, Fault, Measure, Sample, Session, Tally, Verdict};
-use crate::formula::Inputs;
+use super::judge::{BlockJudge, Verdict};
+use super::tally::{AxisPosition, Cell, NEVER_WRITTEN, Sample, SamplePlace, Tally};
+use crate::formula::{Exact, Inputs, RowFault};
 use crate::spec::model::Acceptance;
 use crate::value::{Number, Rounding, Scalar, Strided};
 
-pub(crate) const NEVER_WRITTEN: &str = "never written";
-
-/// How the rows of a block appear to the user.
-pub(crate) trait Rows {
-    /// The element of a row, and the position in it.
-    fn place(&self, row: usize) -> (u64, usize);
-    /// The lane and inputs of a row. `session` has just decided it.
-    fn inputs(&self, row: usize, session: &Session) -> Vec<Cell>;
-    /// Whether `inputs` needs that decision, which is too slow to repeat for every mismatch.
-    fn needs_decision(&self) -> bool;
-    /// Where a row lies on a plot's axis, and the end of that axis.
-    fn on_axis(&self, row: usize) -> (u64, u64);
-    /// The number of a row in the whole case, and how many rows there are to each whose limit is noted.
-    fn sampling(&self, row: usize) -> (u64, u64);
+/// How the rows of one column of results appear to the user.
+pub trait RowLabels {
+    fn place(&self, row: usize) -> SamplePlace;
+    /// The lane and inputs of a row, which `exact` has just evaluated.
+    fn inputs(&self, row: usize, exact: &Exact) -> Vec<Cell>;
+    /// The same if they are known without the exact path, which is too slow to run for every
+    /// mismatch; else none.
+    fn inputs_at_hand(&self, row: usize) -> Vec<Cell>;
+    fn on_axis(&self, row: usize) -> AxisPosition;
+    fn sampling(&self) -> LimitSampling;
 }
 
-/// A block of results that has been judged.
-pub(crate) struct Judged<'a> {
+/// The rows whose limits are noted: those whose number in the whole case is a multiple of `step`.
+/// So they are the same however the case is cut into parts.
+pub struct LimitSampling {
+    /// The number of row 0 in the whole case.
+    pub offset: u64,
+    pub step: u64,
+}
+
+/// The results of the rows that a judge has just judged, and its verdict on them.
+pub struct JudgedBlock<'a> {
     pub acceptance: &'a Acceptance,
     pub inputs: Inputs<'a>,
-    pub first_row: usize,
-    pub count: usize,
-    /// Starts at the first row.
+    /// Starts at the first of the rows.
     pub got: Strided<'a>,
+    /// The lanes that were never written, in order.
     pub unwritten: &'a [usize],
-}
-
-pub(crate) fn new_tally(name: &str, acceptance: &Acceptance) -> Tally {
-    Tally {
-        name: name.into(),
-        tolerant: acceptance.has_tolerance(),
-        measure: Measure::of(acceptance),
-        ..Tally::default()
-    }
+    pub verdict: &'a Verdict,
 }
 
 fn shown(expected: Number, scalar: Scalar) -> String {
@@ -46,113 +42,122 @@ fn shown(expected: Number, scalar: Scalar) -> String {
 }
 
 /// Words for a mismatch that the values alone make look like none.
-fn unseen_difference(expected: &[Number], scalar: Scalar, got: u64) -> Option<String> {
+fn hidden_difference(expected: &[Number], scalar: Scalar, got: u64) -> Option<String> {
     let format = scalar.format()?;
     let expected = format.decode(expected.first()?.to_bits(scalar, Rounding::NearestEven));
     if expected.is_nan() && format.decode(got).is_nan() {
-        return Some(format!(
-            "a NaN must be copied bit for bit, and this one is {}",
-            scalar.hex(got)
-        ));
+        let bits = scalar.hex(got);
+        return Some(format!("a NaN must be copied bit for bit, and this one is {bits}"));
     }
     (expected == 0.0 && format.decode(got) == 0.0).then(|| "the zero has the wrong sign".into())
 }
 
-impl Judged<'_> {
-    fn sample(&self, lane: usize, rows: &dyn Rows, session: &mut Session) -> Result<Sample, Fault> {
-        let (row, scalar, got) =
-            (self.first_row + lane, self.acceptance.scalar, self.got.get(lane));
-        let decision = session.decide(self.acceptance, self.inputs, row, got)?;
-        let is_code = |position: usize| {
-            position == 0
-                || !self.acceptance.alternatives[0].is_plain()
-                || self.acceptance.alternatives[position].is_plain()
-        };
-        // The ranges that a tolerance adds to the codes of a texel are no values to show.
-        let plain = decision
-            .expected
-            .iter()
-            .enumerate()
-            .filter(|(position, _)| is_code(*position))
-            .map(|(_, number)| number);
-        let mut expected: Vec<String> = plain.map(|&number| shown(number, scalar)).collect();
-        expected.dedup();
-        let ((index, position), written) = (rows.place(row), !self.unwritten.contains(&lane));
-        let inputs = rows.inputs(row, session);
-        let explained = self.acceptance.explanation.iter().map(|(words, value)| {
-            let value = value.and_then(|id| session.referee.exact.value(id, self.inputs).ok());
-            let short = value.map(|value| {
-                if value.is_real() { shown(value, Scalar::Float) } else { value.to_string() }
-            });
-            format!("{words}{}", short.unwrap_or_default())
-        });
-        let explanation = Some(explained.collect::<String>()).filter(|detail| !detail.is_empty());
-        let unseen = (written && !decision.passes())
-            .then(|| unseen_difference(&decision.expected, scalar, got));
-        let detail = explanation.or(unseen.flatten());
-        Ok(Sample {
-            index,
-            position,
-            inputs,
-            expected: expected.join(" or "),
-            got: if written { scalar.decimal(got) } else { NEVER_WRITTEN.into() },
-            error: decision.error.filter(|_| written),
-            detail,
-        })
-    }
-
+impl JudgedBlock<'_> {
+    /// Adds the block to `tally`.
     pub fn record(
         &self,
-        verdict: &Verdict,
-        rows: &dyn Rows,
-        session: &mut Session,
+        labels: &dyn RowLabels,
+        judge: &mut BlockJudge,
         tally: &mut Tally,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RowFault> {
+        let rows = judge.rows();
+        let verdict = self.verdict;
         tally.checked += verdict.checked;
         tally.unbounded += verdict.unbounded;
-        tally.unwritten +=
-            verdict.wrong.iter().filter(|lane| self.unwritten.binary_search(lane).is_ok()).count()
-                as u64;
         if self.acceptance.has_tolerance() {
-            let (first, step) = rows.sampling(self.first_row);
-            let offset = (first.next_multiple_of(step) - first) as usize;
-            session.survey(
-                self.acceptance,
-                (offset..self.count).step_by(step as usize),
-                &mut tally.sight,
-            );
+            let LimitSampling { offset, step } = labels.sampling();
+            let first = offset + rows.start as u64;
+            let first_lane = (first.next_multiple_of(step) - first) as usize;
+            let sampled = (first_lane..rows.len()).step_by(step as usize);
+            judge.measure_limits(self.acceptance, sampled, &mut tally.sensitivity);
         }
         for &lane in &verdict.wrong {
-            let (index, position) = rows.place(self.first_row + lane);
-            let sample = tally
-                .wants_sample(index, position)
-                .then(|| self.sample(lane, rows, session))
-                .transpose()?;
-            tally.add_mismatch(sample, || {
-                if rows.needs_decision() {
-                    Vec::new()
-                } else {
-                    rows.inputs(self.first_row + lane, session)
-                }
-            });
+            let row = rows.start + lane;
+            let mut sample = None;
+            if tally.wants_sample(labels.place(row)) {
+                sample = Some(self.sample(lane, labels, judge)?);
+            }
+            tally.add_mismatch(sample, || labels.inputs_at_hand(row));
+            tally.unwritten += u64::from(!self.is_written(lane));
         }
-        if let Some((lane, _)) = verdict
-            .worst
-            .filter(|(lane, error)| *error > tally.worst_error() && !self.unwritten.contains(lane))
+        if let Some(worst) = verdict.worst
+            && worst.error > tally.worst_error()
+            && self.is_written(worst.lane)
         {
-            tally.offer_worst(self.sample(lane, rows, session)?);
+            tally.offer_worst(self.sample(worst.lane, labels, judge)?);
         }
         if let Some(plot) = &mut tally.plot {
-            for lane in 0..self.count {
-                let (position, last) = rows.on_axis(self.first_row + lane);
-                plot.add(
-                    position,
-                    last,
-                    session.errors[lane],
-                    verdict.wrong.binary_search(&lane).is_ok(),
-                );
+            for (lane, row) in rows.enumerate() {
+                let is_wrong = verdict.wrong.binary_search(&lane).is_ok();
+                plot.add(labels.on_axis(row), judge.errors()[lane], is_wrong);
             }
         }
         Ok(())
+    }
+
+    fn is_written(&self, lane: usize) -> bool {
+        self.unwritten.binary_search(&lane).is_err()
+    }
+
+    fn sample(
+        &self,
+        lane: usize,
+        labels: &dyn RowLabels,
+        judge: &mut BlockJudge,
+    ) -> Result<Sample, RowFault> {
+        let row = judge.rows().start + lane;
+        let scalar = self.acceptance.scalar;
+        let got = self.got.get(lane);
+        let decision = judge.decide(self.acceptance, self.inputs, row, got)?;
+        let SamplePlace { index, position } = labels.place(row);
+        // The explanation may read more, so the inputs are taken first.
+        let inputs = labels.inputs(row, judge.exact());
+        let mut sample = Sample {
+            index,
+            position,
+            inputs,
+            expected: self.expected_text(&decision.expected),
+            got: NEVER_WRITTEN.into(),
+            error: None,
+            detail: self.explanation(judge.exact()),
+        };
+        if self.is_written(lane) {
+            sample.got = scalar.decimal(got);
+            sample.error = decision.error;
+            if sample.detail.is_none() && !decision.passes() {
+                sample.detail = hidden_difference(&decision.expected, scalar, got);
+            }
+        }
+        Ok(sample)
+    }
+
+    /// Such as "1.5 or 2.0".
+    fn expected_text(&self, values: &[Number]) -> String {
+        let alternatives = &self.acceptance.alternatives;
+        let mut texts = Vec::new();
+        for (alternative, &value) in alternatives.iter().zip(values) {
+            // The ranges that a tolerance adds after the codes of a texel are no values to show.
+            let is_added_range = alternatives[0].is_plain() && !alternative.is_plain();
+            if !is_added_range {
+                texts.push(shown(value, self.acceptance.scalar));
+            }
+        }
+        texts.dedup();
+        texts.join(" or ")
+    }
+
+    /// How the expected value comes about in the row that `exact` is at, if the acceptance says.
+    fn explanation(&self, exact: &mut Exact) -> Option<String> {
+        let mut text = String::new();
+        for (words, id) in &self.acceptance.explanation {
+            text += words;
+            // A part that has no value in this row is left out.
+            match id.map(|id| exact.value(id, self.inputs)) {
+                Some(Ok(value)) if value.is_real() => text += &shown(value, Scalar::Float),
+                Some(Ok(value)) => text += &value.to_string(),
+                Some(Err(_)) | None => {}
+            }
+        }
+        (!text.is_empty()).then_some(text)
     }
 }

@@ -28,3 +28,16 @@ pub enum Symptom {
     /// The case is an error because it could not have failed.
     Void,
 }
+
+/// Something that went wrong, and that no tally of elements shows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub symptom: Symptom,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(symptom: Symptom, message: impl Into<String>) -> Failure {
+        Failure { symptom, message: message.into() }
+    }
+}

@@ -17,7 +17,6 @@ mod fuzz;
 mod guards;
 mod harness;
 mod images;
-mod judging;
 mod kernels;
 mod library;
 mod lint;

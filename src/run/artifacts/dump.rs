@@ -1,42 +1,52 @@
-//! Saves buffers as `.npy`, and those with two dimensions as PFM and PNG too.
+//! Saves the buffers of a case as `.npy`, and those with two dimensions as PFM and PNG too.
 
-use crate::formula::Inputs;
-use crate::run::outcome::{Outcome, Picture, Status};
-use crate::run::worker::context::Stop;
-use crate::run::worker::expression::rows::Chunk;
-use crate::run::worker::kernel::guarded::column;
-use crate::run::worker::kernel::inspect::Inspection;
-use crate::spec::model::{Argument, Contents, Expression, Operand};
-use crate::value::{LANES, Scalar};
-use crate::verify::Session;
+use super::array::HostArray;
+use super::picture::{Levels, Raster};
+use crate::diagnostic::Problem;
+use crate::formula::RowFault;
+use crate::run::outcome::Picture;
+use crate::spec::model::{Argument, Contents, Operand};
+use crate::value::Strided;
+use crate::verify::{BlockJudge, Chunk, Inspection, field_name};
 use base64::Engine;
-use npyz::WriterBuilder;
+use indexmap::IndexMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 /// Larger pictures are left out of reports.
 const MAX_EMBEDDED_PIXELS: usize = 1 << 18;
 
-/// Numbers of one type, in C order.
-struct Array {
-    scalar: Scalar,
-    shape: Vec<usize>,
-    bits: Vec<u64>,
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum DumpError {
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    /// The expected values of an expression test cannot be computed.
+    #[error("the formula {}", .0.message)]
+    Expression(RowFault),
+    /// Those of a kernel test cannot.
+    #[error("{}", .0.message)]
+    Kernel(Problem),
 }
 
-fn failed(path: &Path, cause: io::Error) -> Stop {
-    Outcome::new(Status::Error, format!("cannot write {}: {cause}", path.display())).into()
+fn cannot_write(path: &Path) -> impl Fn(io::Error) -> DumpError {
+    |cause| DumpError::Write { path: path.into(), cause }
 }
 
 /// A name that is safe as part of a path, and unlike that of any other `text`.
 pub fn file_name(text: &str) -> String {
-    let safe = |(at, c): &(usize, char)| {
-        c.is_alphanumeric() || "_-=,".contains(*c) || (*c == '.' && *at > 0)
-    };
-    let escaped = |c: char| c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
-    text.char_indices()
-        .map(|pair| if safe(&pair) { pair.1.to_string() } else { escaped(pair.1) })
-        .collect()
+    let mut name = String::new();
+    for (offset, character) in text.char_indices() {
+        // A dot at the start would hide the file, or name a folder above it.
+        let is_inner_dot = character == '.' && offset > 0;
+        if character.is_alphanumeric() || "_-=,".contains(character) || is_inner_dot {
+            name.push(character);
+        } else {
+            for byte in character.to_string().bytes() {
+                name += &format!("%{byte:02x}");
+            }
+        }
+    }
+    name
 }
 
 /// Where a case's buffers go.
@@ -49,267 +59,186 @@ pub fn array_file(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{}.npy", file_name(name)))
 }
 
-pub(crate) fn new_case_folder(root: &Path, id: &str) -> Result<PathBuf, Stop> {
+pub(crate) fn new_case_folder(root: &Path, id: &str) -> Result<PathBuf, DumpError> {
     let folder = case_folder(root, id);
-    std::fs::create_dir_all(&folder).map_err(|cause| failed(&folder, cause))?;
+    std::fs::create_dir_all(&folder).map_err(cannot_write(&folder))?;
     Ok(folder)
 }
 
-impl Array {
-    /// `columns` become the last dimension, if there are several.
-    fn new(
-        scalar: Scalar,
-        shape: &[usize],
-        columns: usize,
-        bits: impl Fn(usize, usize) -> u64,
-    ) -> Array {
-        let rows: usize = shape.iter().product();
-        let shape = shape.iter().copied().chain((columns > 1).then_some(columns)).collect();
-        Array {
-            scalar,
-            shape,
-            bits: (0..rows * columns).map(|at| bits(at / columns, at % columns)).collect(),
-        }
-    }
-
-    fn npy(&self) -> io::Result<Vec<u8>> {
-        let kind = if self.scalar.is_float() {
-            'f'
-        } else if self.scalar.is_unsigned() {
-            'u'
-        } else {
-            'i'
-        };
-        let dtype = format!("<{kind}{}", self.scalar.size())
-            .parse()
-            .map(npyz::DType::Plain)
-            .map_err(io::Error::other)?;
-        let shape: Vec<u64> = self.shape.iter().map(|&extent| extent as u64).collect();
-        let mut file = Vec::new();
-        npyz::WriteOptions::new_header_only()
-            .dtype(dtype)
-            .shape(&shape)
-            .writer(&mut file)
-            .write_header_only()?;
-        let header = file.len();
-        file.resize(header + self.bits.len() * self.scalar.size(), 0);
-        self.scalar.pack(&self.bits, &mut file[header..], self.scalar.size());
-        Ok(file)
-    }
-
-    fn save(&self, folder: &Path, name: &str) -> Result<(), Stop> {
-        self.save_with(folder, name, "")
-    }
-
-    fn save_with(&self, folder: &Path, name: &str, trailer: &str) -> Result<(), Stop> {
-        let path = array_file(folder, name);
-        let saved = self.npy().and_then(|mut bytes| {
-            bytes.extend(trailer.as_bytes());
-            std::fs::write(&path, bytes)
-        });
-        saved.map_err(|cause| failed(&path, cause))
-    }
-
-    /// Red, green and blue of each pixel: the first three lanes, or a scalar as grey.
-    fn pixels(&self, rows: usize) -> Vec<f32> {
-        let lanes = self.bits.len() / rows;
-        let (scalar, format) = (self.scalar, self.scalar.format());
-        let decoded = |&bits: &u64| {
-            format.map_or_else(|| scalar.to_integer(bits) as f32, |f| f.decode(bits) as f32)
-        };
-        let value = |bits: Option<&u64>| bits.map_or(0.0, decoded);
-        self.bits
-            .chunks(lanes)
-            .flat_map(|pixel| [0, 1, 2].map(|n| value(pixel.get(if lanes == 1 { 0 } else { n }))))
-            .collect()
-    }
+fn save(folder: &Path, name: &str, array: &HostArray) -> Result<(), DumpError> {
+    save_with_trailer(folder, name, array, "")
 }
 
-/// PFM has the bottom row first.
-fn pfm(pixels: &[f32], width: usize) -> Vec<u8> {
-    let header = format!("PF\n{width} {}\n-1.0\n", pixels.len() / 3 / width).into_bytes();
-    header
-        .into_iter()
-        .chain(pixels.chunks(3 * width).rev().flatten().flat_map(|value| value.to_le_bytes()))
-        .collect()
+fn save_with_trailer(
+    folder: &Path,
+    name: &str,
+    array: &HostArray,
+    trailer: &str,
+) -> Result<(), DumpError> {
+    let path = array_file(folder, name);
+    let mut bytes = array.to_npy().map_err(cannot_write(&path))?;
+    bytes.extend(trailer.as_bytes());
+    std::fs::write(&path, bytes).map_err(cannot_write(&path))
 }
 
-/// Spreads the finite values of `scale` from black to white; what is not finite is magenta.
-fn png(pixels: &[f32], width: usize, scale: &[f32]) -> io::Result<Vec<u8>> {
-    let finite = || scale.iter().copied().filter(|value| value.is_finite());
-    let (least, greatest) =
-        (finite().fold(0.0, f32::min), finite().fold(f32::MIN_POSITIVE, f32::max));
-    let colour = |pixel: &[f32]| match pixel.iter().all(|value| value.is_finite()) {
-        true => [0, 1, 2].map(|n| ((pixel[n] - least) / (greatest - least) * 255.0).ceil() as u8),
-        false => [255, 0, 255],
-    };
-    let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, width as u32, (pixels.len() / 3 / width) as u32);
-    encoder.set_compression(png::Compression::Fast);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder
-        .write_header()?
-        .write_image_data(&pixels.chunks(3).flat_map(colour).collect::<Vec<_>>())?;
-    Ok(file)
+/// An array with a lane for each of `columns`, which are all of one type.
+fn array_of(shape: &[usize], columns: &[Strided]) -> HostArray {
+    HostArray::new(columns[0].scalar, shape, columns.len(), |row, lane| columns[lane].get(row))
 }
 
+/// Gives the picture as a PNG, and saves it in both formats if there is a `folder`.
+fn save_picture(
+    folder: Option<&Path>,
+    name: &str,
+    raster: &Raster,
+    levels: Levels,
+) -> Result<Vec<u8>, DumpError> {
+    let path = folder.unwrap_or(Path::new("")).join(format!("{}.png", file_name(name)));
+    let png = raster.to_png(levels).map_err(cannot_write(&path))?;
+    if folder.is_some() {
+        std::fs::write(&path, &png).map_err(cannot_write(&path))?;
+        std::fs::write(path.with_extension("pfm"), raster.to_pfm()).map_err(cannot_write(&path))?;
+    }
+    Ok(png)
+}
+
+/// Pictures of a result, of what was expected, and of their difference. A report gets them only if
+/// there is a difference.
 fn pictures(
     folder: Option<&Path>,
     name: &str,
-    [height, width]: [usize; 2],
-    got: &Array,
-    expected: Option<&Array>,
-) -> Result<Vec<Picture>, Stop> {
-    let (got, expected) =
-        (got.pixels(height * width), expected.map(|array| array.pixels(height * width)));
-    let apart = |(got, expected): (&f32, &f32)| {
-        if got == expected || (got.is_nan() && expected.is_nan()) {
-            0.0
-        } else {
-            (got - expected).abs()
-        }
+    got: &HostArray,
+    expected: Option<&HostArray>,
+) -> Result<Vec<Picture>, DumpError> {
+    let got = Raster::of(got);
+    let Some(expected) = expected.map(Raster::of) else {
+        save_picture(folder, &format!("{name}.got"), &got, got.levels())?;
+        return Ok(Vec::new());
     };
-    let difference: Option<Vec<f32>> =
-        expected.as_ref().map(|expected| got.iter().zip(expected).map(apart).collect());
-    let scale = expected.as_ref().unwrap_or(&got);
+    let difference = got.difference(&expected);
+    let is_embedded = got.pixels.len() <= MAX_EMBEDDED_PIXELS && !difference.is_all_zero();
+    let levels = expected.levels();
     let mut pictures = Vec::new();
-    for (kind, pixels) in
-        [("got", Some(&got)), ("expected", expected.as_ref()), ("difference", difference.as_ref())]
-    {
-        let (Some(pixels), name) = (pixels, format!("{name}.{kind}")) else { continue };
-        let path = folder.unwrap_or(Path::new("")).join(format!("{}.png", file_name(&name)));
-        let picture = png(pixels, width, if kind == "difference" { pixels } else { scale })
-            .map_err(|cause| failed(&path, cause))?;
-        if folder.is_some() {
-            let saved = std::fs::write(&path, &picture)
-                .and_then(|()| std::fs::write(path.with_extension("pfm"), pfm(pixels, width)));
-            saved.map_err(|cause| failed(&path, cause))?;
-        }
-        if height * width <= MAX_EMBEDDED_PIXELS
-            && difference.iter().flatten().any(|&apart| apart != 0.0)
-        {
-            pictures.push(Picture {
-                name,
-                png: base64::engine::general_purpose::STANDARD.encode(picture),
-            });
+    for (suffix, raster, levels) in [
+        ("got", &got, levels),
+        ("expected", &expected, levels),
+        ("difference", &difference, difference.levels()),
+    ] {
+        let name = format!("{name}.{suffix}");
+        let png = save_picture(folder, &name, raster, levels)?;
+        if is_embedded {
+            pictures
+                .push(Picture { name, png: base64::engine::general_purpose::STANDARD.encode(png) });
         }
     }
     Ok(pictures)
+}
+
+/// The leaves of each field of an argument, by the field's name. One that is no struct has one field.
+fn fields(argument: &Argument) -> IndexMap<String, Vec<usize>> {
+    let mut fields = IndexMap::<String, Vec<usize>>::new();
+    for leaf in 0..argument.leaves.len() {
+        fields.entry(field_name(argument, leaf)).or_default().push(leaf);
+    }
+    fields
 }
 
 /// Saves the arguments of a kernel test in `folder`, if given, and gives the pictures for a report.
 pub(crate) fn arguments(
     folder: Option<&Path>,
     inspection: &Inspection,
-) -> Result<Vec<Picture>, Stop> {
-    let mut all = Vec::new();
-    for (slot, argument) in inspection
-        .test
-        .arguments
-        .iter()
-        .enumerate()
-        .filter(|(_, a)| a.contents != Contents::Nothing)
-    {
-        let mut fields = indexmap::IndexMap::<_, Vec<usize>>::new();
-        argument
-            .leaves
-            .iter()
-            .enumerate()
-            .for_each(|(position, leaf)| fields.entry(&leaf.fields).or_default().push(position));
-        for (field, leaves) in fields {
-            let name = [std::slice::from_ref(&argument.name), field].concat().join(".");
-            let array = |bits: &dyn Fn(usize, usize) -> u64| {
-                Array::new(argument.leaves[leaves[0]].scalar, &argument.shape, leaves.len(), bits)
-            };
-            if let Some(folder) = folder.filter(|_| !argument.starts_unwritten()) {
-                array(&|row, n| column(argument, leaves[n], inspection.memory[slot]).get(row))
-                    .save(folder, &format!("{name}.input"))?;
+) -> Result<Vec<Picture>, DumpError> {
+    let mut all_pictures = Vec::new();
+    for (slot, argument) in inspection.test.arguments.iter().enumerate() {
+        if argument.contents == Contents::Nothing {
+            continue;
+        }
+        let is_picture = argument.shape.len() >= 2;
+        for (name, leaves) in fields(argument) {
+            if let Some(folder) = folder
+                && !argument.starts_unwritten()
+            {
+                let before: Vec<_> =
+                    leaves.iter().map(|&leaf| inspection.before(slot, leaf)).collect();
+                save(folder, &format!("{name}.input"), &array_of(&argument.shape, &before))?;
             }
-            if !argument.is_buffer() || (folder.is_none() && argument.shape.len() < 2) {
+            if !argument.is_buffer() || (folder.is_none() && !is_picture) {
                 continue;
             }
-            let got = array(&|row, n| inspection.after(slot, leaves[n]).get(row));
-            let expected: Option<Vec<_>> = leaves
-                .iter()
-                .map(|&leaf| inspection.expected(slot, leaf))
-                .collect::<Result<_, _>>()?;
-            let expected = expected.map(|columns| {
-                array(&|row, n| columns[n][row].unwrap_or(got.bits[row * leaves.len() + n]))
-            });
+            let after: Vec<_> = leaves.iter().map(|&leaf| inspection.after(slot, leaf)).collect();
+            let got = array_of(&argument.shape, &after);
+            let expected = leaves.iter().map(|&leaf| inspection.expected(slot, leaf));
+            let expected: Option<Vec<_>> =
+                expected.collect::<Result<_, _>>().map_err(DumpError::Kernel)?;
+            let expected = expected.map(|columns| got.with_expected(&columns));
             if let Some(folder) = folder {
-                got.save(folder, &format!("{name}.got"))?;
-                expected
-                    .iter()
-                    .try_for_each(|expected| expected.save(folder, &format!("{name}.expected")))?;
+                save(folder, &format!("{name}.got"), &got)?;
+                if let Some(expected) = &expected {
+                    save(folder, &format!("{name}.expected"), expected)?;
+                }
             }
-            // The slices of more dimensions lie one below the other.
-            if let [_, .., width] = argument.shape[..] {
-                all.extend(pictures(
-                    folder,
-                    &name,
-                    [argument.elements() / width, width],
-                    &got,
-                    expected.as_ref(),
-                )?);
+            if is_picture {
+                all_pictures.extend(pictures(folder, &name, &got, expected.as_ref())?);
             }
         }
     }
-    Ok(all)
+    Ok(all_pictures)
 }
 
 /// Saves only the results that a recording wants, each with `trailer` after its data.
-pub(crate) fn recorded(folder: &Path, inspection: &Inspection, trailer: &str) -> Result<(), Stop> {
-    let mut wanted = inspection
-        .test
-        .arguments
-        .iter()
-        .enumerate()
-        .filter(|(_, argument)| argument.record_to.is_some());
-    wanted.try_for_each(|(slot, Argument { name, leaves, shape, .. })| {
-        let columns: Vec<_> = (0..leaves.len()).map(|leaf| inspection.after(slot, leaf)).collect();
-        Array::new(leaves[0].scalar, shape, leaves.len(), |row, leaf| columns[leaf].get(row))
-            .save_with(folder, name, trailer)
-    })
+pub(crate) fn recorded(
+    folder: &Path,
+    inspection: &Inspection,
+    trailer: &str,
+) -> Result<(), DumpError> {
+    for (slot, argument) in inspection.test.arguments.iter().enumerate() {
+        if argument.record_to.is_some() {
+            let leaves = 0..argument.leaves.len();
+            let after: Vec<_> = leaves.map(|leaf| inspection.after(slot, leaf)).collect();
+            save_with_trailer(folder, &argument.name, &array_of(&argument.shape, &after), trailer)?;
+        }
+    }
+    Ok(())
 }
 
-/// Saves one chunk of the width of an expression test that is at `member` in it.
+/// Saves the inputs of a chunk of an expression test, and the results of the width at `position` in it.
 pub(crate) fn chunk(
     folder: &Path,
     chunk: &Chunk,
-    member: usize,
-    test: &Expression,
-    session: &mut Session,
-) -> Result<(), Stop> {
-    let lanes =
-        |operand: &Operand| if chunk.oracle.row_per_item { operand.vector.lanes() } else { 1 };
-    let array = |operand: &Operand, bits: &dyn Fn(usize, usize) -> u64| {
-        Array::new(operand.vector.scalar, &[chunk.count], lanes(operand), |row, lane| {
-            bits(row, operand.column + lane)
-        })
+    position: usize,
+    judge: &mut BlockJudge,
+) -> Result<(), DumpError> {
+    let width = &chunk.widths[position];
+    let columns_of = |operand: &Operand| {
+        let lanes = if chunk.oracle.row_per_item { operand.vector.lanes() } else { 1 };
+        operand.column..operand.column + lanes
     };
-    for input in &test.inputs {
-        array(input, &|row, column| chunk.columns[column].get(row))
-            .save(folder, &format!("{}.input", input.name))?;
+    for input in &width.test.inputs {
+        let array = array_of(&[chunk.count], &chunk.input_columns[columns_of(input)]);
+        save(folder, &format!("{}.input", input.name), &array)?;
     }
-    let inputs = Inputs { columns: &chunk.columns, memory: &[] };
-    let mut expected = vec![Vec::new(); chunk.oracle.results.len()];
-    for first in (0..chunk.count).step_by(LANES) {
-        session.evaluate(inputs, first, LANES.min(chunk.count - first));
-        for (bits, acceptance) in expected.iter_mut().zip(&chunk.oracle.results) {
-            let found = session
-                .prepare(acceptance, inputs)
-                .and_then(|()| session.expected_bits(acceptance, inputs));
-            bits.extend(found.map_err(|fault| {
-                Outcome::new(Status::Error, format!("the formula {}", fault.message))
-            })?);
-        }
-    }
-    for output in &test.outputs {
-        let name = if output.name.is_empty() { "result" } else { &output.name };
-        let got = |row: usize, column: usize| chunk.column(chunk.results, member, column).get(row);
-        array(output, &got).save(folder, &format!("{name}.got"))?;
-        array(output, &|row, column| expected[column][row].unwrap_or(got(row, column)))
-            .save(folder, &format!("{name}.expected"))?;
+    let results: Vec<Strided> = width.columns.iter().map(|column| column.values).collect();
+    let expected = chunk.expected(judge).map_err(DumpError::Expression)?;
+    for output in &width.test.outputs {
+        let name = if output.is_result() { "result" } else { &output.name };
+        let got = array_of(&[chunk.count], &results[columns_of(output)]);
+        save(folder, &format!("{name}.got"), &got)?;
+        save(
+            folder,
+            &format!("{name}.expected"),
+            &got.with_expected(&expected[columns_of(output)]),
+        )?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_id_leads_out_of_the_folder() {
+        assert_eq!(case_folder(Path::new("out"), "t/../n=1.5"), Path::new("out/t/%2e./n=1.5"));
+        assert_eq!(file_name("a b%\\é→"), "a%20b%25%5cé%e2%86%92");
+    }
 }

@@ -1,5 +1,8 @@
-//! What a case leaves behind besides its outcome: saved buffers, and the data for a reproducer.
+//! What a case leaves behind besides its outcome: saved buffers, pictures, and the data for a
+//! reproducer. Workers call these, which know nothing of workers.
 
-pub(crate) mod dump;
-pub(crate) mod recorded;
-pub(crate) mod replay;
+mod array;
+pub(super) mod dump;
+mod picture;
+pub(super) mod recorded;
+pub(super) mod reproducer;

@@ -5,27 +5,24 @@
 
 use crate::diagnostic::Problem;
 use crate::input::hash;
-use crate::run::worker::kernel::guarded::Guarded;
-use crate::spec::model::Kernel;
+use crate::verify::GuardedArgument;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 const MARK: &str = "\nocl-spec inputs ";
 
 /// What goes after the data of a recorded file.
-pub(crate) fn trailer(test: &Kernel, guarded: &[Guarded]) -> String {
-    let mut digest = 0;
-    for (argument, zone) in test.arguments.iter().zip(guarded) {
-        if argument.starts_unwritten() {
+pub(crate) fn trailer(arguments: &[GuardedArgument]) -> String {
+    let mut digest: u64 = 0;
+    for guarded in arguments {
+        if guarded.argument.starts_unwritten() {
             continue;
         }
-        let (words, rest) = zone.contents().as_chunks();
-        let words = words
-            .iter()
-            .map(|word| u64::from_le_bytes(*word))
-            .chain(rest.iter().map(|&byte| byte.into()));
+        let (words, last_bytes) = guarded.contents().as_chunks();
+        let words = words.iter().map(|word| u64::from_le_bytes(*word));
+        let last_bytes = last_bytes.iter().map(|&byte| u64::from(byte));
         // A sum, so that the order in which the spec lists its arguments does not matter.
-        digest = words.fold(1, hash).wrapping_add(digest);
+        digest = digest.wrapping_add(words.chain(last_bytes).fold(1, hash));
     }
     format!("{MARK}{digest:016x}\n")
 }
@@ -39,16 +36,19 @@ fn last_bytes(path: &Path, count: usize) -> io::Result<Vec<u8>> {
 }
 
 /// The problem with a file of expected values that was recorded for other inputs than these.
-pub(crate) fn other_inputs(test: &Kernel, guarded: &[Guarded]) -> Option<Problem> {
-    test.arguments.iter().find_map(|argument| {
-        let (path, _) = argument.expected_file.as_ref()?;
-        let wanted = trailer(test, guarded);
-        let found = last_bytes(path, wanted.len()).ok()?;
-        (found.starts_with(MARK.as_bytes()) && found != wanted.as_bytes()).then(|| {
-            let message = format!("the inputs have changed since {} was recorded", path.display());
-            Problem::new(&argument.span, message).help(
-                "they follow the test's name, its axes and `--seed`: undo the change, or run `ocl-spec record --force`",
-            )
-        })
-    })
+pub(crate) fn changed_inputs(arguments: &[GuardedArgument]) -> Option<Problem> {
+    for GuardedArgument { argument, .. } in arguments {
+        let Some(file) = &argument.expect_file else { continue };
+        let wanted = trailer(arguments);
+        // A file that was not recorded has no trailer, and may be shorter than one.
+        let Ok(found) = last_bytes(&file.path, wanted.len()) else { continue };
+        if found.starts_with(MARK.as_bytes()) && found != wanted.as_bytes() {
+            let message =
+                format!("the inputs have changed since {} was recorded", file.path.display());
+            let help = "they follow the test's name, its axes and `--seed`: \
+                undo the change, or run `ocl-spec record --force`";
+            return Some(Problem::new(&argument.span, message).help(help));
+        }
+    }
+    None
 }

@@ -4,15 +4,13 @@ use super::link::ParentLink;
 use crate::device::{self, ApiError, DeviceInfo};
 use crate::diagnostic::Problem;
 use crate::input::seed_for;
+use crate::run::artifacts::dump::DumpError;
 use crate::run::outcome::{Outcome, Status};
 use crate::run::protocol::Settings;
 use crate::run::timing::Timing;
 use crate::spec::model::Workload;
 use crate::spec::{Case, Spec};
 use crate::verify::Location;
-
-pub(crate) use CaseContext as Context; // ALIAS
-pub(crate) use EarlyEnd as Stop; // ALIAS
 
 /// Why a pipeline stopped before its last step.
 pub(crate) enum EarlyEnd {
@@ -59,6 +57,14 @@ impl CaseContext<'_> {
             None => problem.message.clone(),
         };
         Outcome::new(Status::Error, message).at(Location::new(&self.spec.source, &problem.span))
+    }
+
+    /// The outcome of a case whose buffers cannot be saved.
+    pub fn dump_error(&self, error: DumpError) -> Outcome {
+        match error {
+            DumpError::Kernel(problem) => self.error(&problem),
+            other => Outcome::new(Status::Error, other.to_string()),
+        }
     }
 
     /// The outcome of a case that cannot be bound for this device.

@@ -6,8 +6,8 @@
 mod build;
 pub(crate) mod context;
 mod execute;
-pub(crate) mod expression;
-pub(crate) mod kernel;
+mod expression;
+mod kernel;
 mod link;
 pub(crate) mod serve;
 mod threads;

@@ -5,8 +5,8 @@
 
 use super::build::{BuiltProgram, PlacedCase};
 use super::context::{CaseContext, EarlyEnd};
-use super::expression::stream::{Member, Station, Stream};
-use super::kernel::prepared::Prepared;
+use super::expression::{ExpressionPipeline, ThreadQueue, WidthCase};
+use super::kernel::PreparedKernel;
 use crate::device::{self, Device};
 use crate::plan::EntryPoint;
 use crate::run::outcome::{Outcome, Repeats};
@@ -26,7 +26,7 @@ pub(super) fn outcomes_of(
 /// A queue for each thread, made when it is first needed and kept for later cases.
 pub(super) struct HostThreads<'d> {
     device: &'d dyn Device,
-    queues: Vec<Station<'d>>,
+    queues: Vec<ThreadQueue<'d>>,
 }
 
 impl<'d> HostThreads<'d> {
@@ -38,10 +38,10 @@ impl<'d> HostThreads<'d> {
     fn on_each<T: Send>(
         &mut self,
         count: usize,
-        work: impl Fn(&mut Station<'d>) -> device::Result<T> + Sync,
+        work: impl Fn(&mut ThreadQueue<'d>) -> device::Result<T> + Sync,
     ) -> device::Result<Vec<T>> {
         while self.queues.len() < count {
-            self.queues.push(Station::new(self.device.queue()?));
+            self.queues.push(ThreadQueue::new(self.device.queue()?));
         }
         if count == 1 {
             return Ok(vec![work(&mut self.queues[0])?]);
@@ -69,14 +69,15 @@ impl<'d> HostThreads<'d> {
         placed: PlacedCase,
         test: &Kernel,
     ) -> Result<Outcome, EarlyEnd> {
-        let prepared = Prepared::new(context, &*built.program, placed.entry, placed.case, test)?;
+        let prepared =
+            PreparedKernel::new(context, &*built.program, placed.entry, placed.case, test)?;
         if context.settings.racers == 1 || test.expect_printf.is_none() {
             return Ok(self.run_at_once(&prepared, built)?);
         }
         // What several threads print is mixed up, so the printing is judged in a run of its own.
         let settings = &Settings { racers: 1, ..context.settings.clone() };
         let on_one_thread =
-            Prepared { context: CaseContext { settings, ..context }, ..prepared.clone() };
+            PreparedKernel { context: CaseContext { settings, ..context }, ..prepared.clone() };
         let alone = self.run_at_once(&on_one_thread, built)?;
         let together = self.run_at_once(&prepared, built)?;
         // Both runs judge the same elements, which must count once.
@@ -90,7 +91,7 @@ impl<'d> HostThreads<'d> {
     /// Runs a kernel test on each thread of `--threads`.
     fn run_at_once(
         &mut self,
-        prepared: &Prepared,
+        prepared: &PreparedKernel,
         built: &BuiltProgram,
     ) -> device::Result<Outcome> {
         let runs = self.on_each(prepared.context.settings.racers, |queue| {
@@ -98,7 +99,7 @@ impl<'d> HostThreads<'d> {
             let run = built.with_fresh(|program| {
                 // What a driver printed in a new build is not the kernel's.
                 prepared.context.link.take_printed();
-                Prepared { program, ..prepared.clone() }.run(&mut *queue.queue)
+                PreparedKernel { program, ..prepared.clone() }.run(&mut *queue.queue)
             });
             run.or_else(EarlyEnd::into_outcome)
         })?;
@@ -113,14 +114,14 @@ impl<'d> HostThreads<'d> {
         group: &[PlacedCase],
         request: &Request,
     ) -> Result<Vec<Outcome>, EarlyEnd> {
-        let members: Vec<Member> = group.iter().map(member).collect();
+        let widths: Vec<WidthCase> = group.iter().map(width_case).collect();
         let part = request.job.part;
-        let stream = Stream::new(context, &*built.program, &members, part)?;
+        let pipeline = ExpressionPipeline::new(context, &*built.program, &widths, part)?;
         let each_runs_all = request.settings.racers > 1;
         let count = if each_runs_all {
             request.settings.racers
         } else {
-            request.threads.streaming.min(stream.chunks() as usize).max(1)
+            request.threads.streaming.min(pipeline.chunks() as usize).max(1)
         };
         let shared_counter = AtomicU64::new(0);
         let by_thread = self.on_each(count, |queue| {
@@ -128,17 +129,17 @@ impl<'d> HostThreads<'d> {
             let next_chunk = if each_runs_all { &own_counter } else { &shared_counter };
             let run = built.with_fresh(|program| {
                 if std::ptr::addr_eq(program, &*built.program) {
-                    stream.run(queue, next_chunk)
+                    pipeline.run(queue, next_chunk)
                 } else {
-                    Stream::new(context, program, &members, part)?.run(queue, next_chunk)
+                    ExpressionPipeline::new(context, program, &widths, part)?.run(queue, next_chunk)
                 }
             });
-            outcomes_of(run, members.len())
+            outcomes_of(run, widths.len())
         })?;
 
-        let mut by_member = vec![Vec::new(); members.len()];
+        let mut by_width = vec![Vec::new(); widths.len()];
         for outcomes in by_thread {
-            for (runs, outcome) in by_member.iter_mut().zip(outcomes) {
+            for (runs, outcome) in by_width.iter_mut().zip(outcomes) {
                 runs.push(outcome);
             }
         }
@@ -149,14 +150,14 @@ impl<'d> HostThreads<'d> {
                 Outcome::merged(runs)
             }
         };
-        Ok(by_member.into_iter().map(join).collect())
+        Ok(by_width.into_iter().map(join).collect())
     }
 }
 
-fn member<'a>(&PlacedCase { case, bound, entry }: &PlacedCase<'a>) -> Member<'a> {
+fn width_case<'a>(&PlacedCase { case, bound, entry }: &PlacedCase<'a>) -> WidthCase<'a> {
     let (Form::Expression(test), EntryPoint::Generated { kernel, selector }) = (&bound.form, entry)
     else {
         unreachable!("every expression test has a generated kernel");
     };
-    Member { case, test, kernel, selector: *selector, work: bound.work }
+    WidthCase { case, test, kernel, selector: *selector, workload: bound.workload }
 }

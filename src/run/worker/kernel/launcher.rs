@@ -1,69 +1,97 @@
 //! Runs the launches of a kernel test over its buffers, as often as it is asked to.
 
-use super::guarded::{Guarded, StrayWrite};
-use super::prepared::Prepared;
-use crate::device::{self, Buffer, ErrorKind, Program, Queue, Value};
+use super::prepared::PreparedKernel;
+use crate::device::{self, Buffer, ErrorKind, KernelArgument, Program, Queue, Readback};
+use crate::input::initial_contents;
 use crate::run::outcome::{Outcome, Status};
-use crate::run::worker::context::Stop;
+use crate::run::worker::context::EarlyEnd;
 use crate::spec::model::{Contents, Opaque, Space};
-use crate::verify::Backdrop;
+use crate::verify::{Fills, GuardSize, GuardedArgument, StrayWrite};
 use std::time::{Duration, Instant};
 
 /// Launches are queued in batches, which grow while they take less than this. So the parent hears
-/// of progress after each slow launch, and quick ones do not wait for each other.
-const QUICK_BATCH: Duration = Duration::from_millis(20);
+/// of progress after each slow launch, and short ones do not wait for each other.
+const SHORT_BATCH: Duration = Duration::from_millis(20);
 const LARGEST_BATCH: usize = 64;
 
-/// What the memory that is no input holds before a run.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Setting {
-    pub guards: Backdrop,
-    pub poison: Backdrop,
-}
-
-impl From<Backdrop> for Setting {
-    fn from(backdrop: Backdrop) -> Setting {
-        Setting { guards: backdrop, poison: backdrop }
-    }
-}
-
-pub(crate) struct Launcher<'a> {
-    prepared: &'a Prepared<'a>,
+pub(super) struct Launcher<'a> {
+    prepared: &'a PreparedKernel<'a>,
     queue: &'a mut dyn Queue,
-    pub guarded: Vec<Guarded>,
+    /// The host's copy of each argument.
+    pub arguments: Vec<GuardedArgument<'a>>,
+    /// The device's copy of each argument that is a buffer.
     buffers: Vec<Option<Buffer>>,
     has_run: bool,
-    /// Seconds in kernels, by the device's clock.
-    pub in_kernels: f64,
-    /// Seconds spent waiting for the driver, kernels included.
-    pub waited: f64,
+    /// By the device's clock.
+    pub seconds_in_kernels: f64,
+    /// Spent waiting for the driver, kernels included.
+    pub seconds_waited: f64,
+}
+
+/// The host's copy of each argument, with its input.
+fn arguments_with_inputs<'a>(
+    prepared: &'a PreparedKernel,
+) -> Result<Vec<GuardedArgument<'a>>, EarlyEnd> {
+    let PreparedKernel { context, test, case, .. } = prepared;
+    let _hosting = context.link.hosting();
+    let mut arguments = Vec::new();
+    for (slot, argument) in test.arguments.iter().enumerate() {
+        let guard = GuardSize::of(argument, context.device).actual;
+        let guarded = GuardedArgument::new(argument, slot, guard)
+            .map_err(|error| Outcome::new(Status::Error, error.to_string()))?;
+        arguments.push(guarded);
+    }
+    // The input of a buffer may be a formula of the arguments that are passed by value, so those come first.
+    let mut slots: Vec<usize> = (0..arguments.len()).collect();
+    slots.retain(|&slot| test.arguments[slot].contents != Contents::Nothing);
+    slots.sort_by_key(|&slot| test.arguments[slot].is_buffer());
+    let key = context.key(*case);
+    for slot in slots {
+        let (earlier, rest) = arguments.split_at_mut(slot);
+        let (own, later) = rest.split_first_mut().expect("the slot is that of an argument");
+        let mut memory: Vec<&[u8]> = earlier.iter().map(GuardedArgument::contents).collect();
+        memory.push(&[]);
+        memory.extend(later.iter().map(GuardedArgument::contents));
+        initial_contents(test, slot, key, &memory, own.contents_mut())
+            .map_err(|problem| context.error(&problem))?;
+    }
+    Ok(arguments)
 }
 
 impl<'a> Launcher<'a> {
+    /// Makes the inputs on the host. Nothing is on the device until `allocate`.
     pub fn new(
-        prepared: &'a Prepared<'a>,
+        prepared: &'a PreparedKernel<'a>,
         queue: &'a mut dyn Queue,
-        guarded: Vec<Guarded>,
-    ) -> Launcher<'a> {
-        Launcher {
+    ) -> Result<Launcher<'a>, EarlyEnd> {
+        Ok(Launcher {
             prepared,
             queue,
-            guarded,
+            arguments: arguments_with_inputs(prepared)?,
             buffers: Vec::new(),
             has_run: false,
-            in_kernels: 0.0,
-            waited: 0.0,
-        }
+            seconds_in_kernels: 0.0,
+            seconds_waited: 0.0,
+        })
     }
 
-    pub fn allocate(&mut self) -> Result<(), Stop> {
-        for (argument, zone) in self.prepared.test.arguments.iter().zip(&self.guarded) {
-            let allocated = argument.is_buffer().then(|| match argument.image() {
+    pub fn allocate(&mut self) -> Result<(), EarlyEnd> {
+        for guarded in &self.arguments {
+            let argument = guarded.argument;
+            if !argument.is_buffer() {
+                self.buffers.push(None);
+                continue;
+            }
+            let allocated = match argument.image() {
                 Some(image) => self.queue.allocate_image(image, &argument.shape),
-                None => self.queue.allocate(zone.bytes.len(), zone.window.clone(), false),
-            });
-            match allocated.transpose() {
-                Ok(buffer) => self.buffers.push(buffer),
+                None => self.queue.allocate_buffer(
+                    guarded.buffer.length(),
+                    guarded.window(),
+                    Readback::Once,
+                ),
+            };
+            match allocated {
+                Ok(buffer) => self.buffers.push(Some(buffer)),
                 Err(error) if error.kind == ErrorKind::TooLarge => {
                     let reason = format!("`{}` is larger than the device's images", argument.name);
                     return Err(Outcome::new(Status::Skip, reason).into());
@@ -75,12 +103,9 @@ impl<'a> Launcher<'a> {
     }
 
     /// Sets the guards and the poison of the host's copies.
-    pub fn set(&mut self, setting: Setting) {
-        for (slot, (argument, zone)) in
-            self.prepared.test.arguments.iter().zip(&mut self.guarded).enumerate()
-        {
-            zone.set_guards(argument, slot, setting.guards);
-            zone.set_poison(argument, setting.poison);
+    pub fn fill(&mut self, fills: Fills) {
+        for argument in &mut self.arguments {
+            argument.fill(fills);
         }
     }
 
@@ -91,49 +116,41 @@ impl<'a> Launcher<'a> {
         // What one run leaves at program scope must not reach the next.
         let renewed = if self.has_run { program.renewed()? } else { None };
         self.has_run = true;
+        // What has been printed so far is not this run's.
         self.prepared.context.link.take_printed();
-        for (buffer, zone) in self.buffers.iter().zip(&self.guarded) {
-            if let Some(buffer) = buffer {
-                self.queue.write(*buffer, &zone.bytes)?;
+        for (buffer, argument) in self.buffers.iter().zip(&self.arguments) {
+            if let Some(buffer) = *buffer {
+                argument.buffer.upload(self.queue, buffer)?;
             }
         }
         let seconds = self.launch_all(renewed.as_deref().unwrap_or(program))?;
-        self.in_kernels += seconds;
-        self.waited += started.elapsed().as_secs_f64();
+        self.seconds_in_kernels += seconds;
+        self.seconds_waited += started.elapsed().as_secs_f64();
         Ok(seconds)
     }
 
     fn launch_all(&mut self, program: &dyn Program) -> device::Result<f64> {
-        let Prepared { test, kernels, context, .. } = self.prepared;
-        let value = |&slot: &usize| {
-            let argument = &test.arguments[slot];
-            match (self.buffers[slot], &argument.opaque) {
-                (Some(buffer), _) => Value::Buffer(buffer),
-                (_, Some(Opaque::Sampler(sampler, _))) => Value::Sampler(sampler),
-                _ if argument.space == Some(Space::Local) => Value::Local(argument.bytes()),
-                _ if argument.contents == Contents::Nothing => Value::Null,
-                _ => Value::Bytes(&self.guarded[slot].bytes),
-            }
-        };
-        let values: Vec<Vec<Value>> = test
-            .launches
-            .iter()
-            .map(|launch| launch.arguments.iter().map(value).collect())
-            .collect();
+        let PreparedKernel { test, symbols, context, .. } = self.prepared;
+        let passed = |&slot: &usize| as_passed(&self.arguments[slot], self.buffers[slot]);
+        let mut arguments_by_launch: Vec<Vec<KernelArgument>> = Vec::new();
+        for launch in &test.launches {
+            arguments_by_launch.push(launch.arguments.iter().map(passed).collect());
+        }
         let mut seconds = 0.0;
         for _ in 0..test.rounds {
-            for ((launch, kernel), values) in test.launches.iter().zip(kernels).zip(&values) {
+            for (position, launch) in test.launches.iter().enumerate() {
+                let arguments = &arguments_by_launch[position];
                 let mut left = launch.repeat;
                 let mut batch = 1;
                 while left > 0 {
                     let started = Instant::now();
                     for _ in 0..batch.min(left) {
-                        self.queue.launch(program, kernel, values, launch.into())?;
+                        self.queue.launch(program, &symbols[position], arguments, launch.into())?;
                     }
                     left = left.saturating_sub(batch);
                     seconds += self.queue.finish()?;
                     context.link.progress(0);
-                    batch = if started.elapsed() < QUICK_BATCH {
+                    batch = if started.elapsed() < SHORT_BATCH {
                         (2 * batch).min(LARGEST_BATCH)
                     } else {
                         batch.div_ceil(2)
@@ -144,35 +161,64 @@ impl<'a> Launcher<'a> {
         Ok(seconds)
     }
 
-    /// Reads every buffer back, for `after` and `stray_write`. Gives the first image whose padding has changed.
+    /// Reads every buffer back, for the methods below. Gives the slot of the first image whose
+    /// padding has changed.
     pub fn fetch(&mut self) -> device::Result<Option<usize>> {
         let started = Instant::now();
-        let mut spoilt = None;
+        let mut changed_padding = None;
         for (slot, buffer) in self.buffers.iter().enumerate() {
-            if let Some(image @ Buffer::Image(_)) = buffer
-                && self.queue.padding_changed(*image)?
+            if let Some(image @ Buffer::Image(_)) = *buffer
+                && self.queue.padding_changed(image)?
             {
-                spoilt = spoilt.or(Some(slot));
+                changed_padding.get_or_insert(slot);
             }
         }
         for &buffer in self.buffers.iter().flatten() {
             self.queue.fetch(buffer, usize::MAX)?;
         }
-        self.waited += started.elapsed().as_secs_f64();
-        Ok(spoilt)
+        self.seconds_waited += started.elapsed().as_secs_f64();
+        Ok(changed_padding)
     }
 
-    /// What each argument holds after the last run; nothing if it is no buffer.
-    pub fn after(&self) -> Vec<&[u8]> {
-        let window = |(buffer, zone): (&Option<Buffer>, &Guarded)| {
-            buffer.map_or(&[][..], |buffer| &self.queue.contents(buffer)[zone.window.clone()])
-        };
-        self.buffers.iter().zip(&self.guarded).map(window).collect()
+    /// What each argument holds after the latest run; nothing if it is no buffer.
+    pub fn latest_results(&self) -> Vec<&[u8]> {
+        let mut results: Vec<&[u8]> = Vec::new();
+        for (buffer, argument) in self.buffers.iter().zip(&self.arguments) {
+            results.push(match *buffer {
+                Some(buffer) => &self.queue.contents(buffer)[argument.window()],
+                None => &[],
+            });
+        }
+        results
     }
 
+    /// Keeps the latest results as those of the first run.
+    pub fn keep_first_results(&mut self) {
+        for (buffer, argument) in self.buffers.iter().zip(&mut self.arguments) {
+            if let Some(buffer) = *buffer {
+                argument.keep_first_results(self.queue.contents(buffer));
+            }
+        }
+    }
+
+    /// The first that the latest run made.
     pub fn stray_write(&self) -> Option<StrayWrite> {
-        self.prepared.test.arguments.iter().enumerate().find_map(|(slot, argument)| {
-            self.guarded[slot].stray_write(argument, slot, self.queue.contents(self.buffers[slot]?))
-        })
+        let mut buffers = self.buffers.iter().zip(&self.arguments);
+        buffers.find_map(|(&buffer, argument)| argument.stray_write(self.queue.contents(buffer?)))
+    }
+}
+
+fn as_passed<'a>(guarded: &'a GuardedArgument, buffer: Option<Buffer>) -> KernelArgument<'a> {
+    let argument = guarded.argument;
+    if let Some(buffer) = buffer {
+        KernelArgument::Buffer(buffer)
+    } else if let Some(Opaque::Sampler(sampler, _)) = &argument.opaque {
+        KernelArgument::Sampler(sampler)
+    } else if argument.space == Some(Space::Local) {
+        KernelArgument::Local(argument.bytes())
+    } else if argument.contents == Contents::Nothing {
+        KernelArgument::Null
+    } else {
+        KernelArgument::Bytes(guarded.contents())
     }
 }

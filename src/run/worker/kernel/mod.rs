@@ -1,9 +1,10 @@
-//! The pipeline of a kernel test.
+//! The pipeline of a kernel test: fit it to its program, fill guarded buffers, and run and judge it
+//! once for each fill pattern.
 
-pub(crate) mod any_order;
-pub(crate) mod buffers;
-pub(crate) mod checks;
-pub(crate) mod guarded;
-pub(crate) mod inspect;
-pub(crate) mod launcher;
-pub(crate) mod prepared;
+mod entry;
+mod launcher;
+mod prepared;
+mod runs;
+mod signature;
+
+pub(super) use prepared::PreparedKernel;

@@ -1,11 +1,13 @@
 //! The fast verdicts equal the exact ones, at the very limit of each tolerance, on every kind of device.
 
-use ocl_spec::formula::{Graph, Inputs};
-use ocl_spec::input::{Amount, PAGE, Sieve, initial_contents};
-use ocl_spec::spec::model::{Acceptance, Expression, Form, Kernel, Outcome};
-use ocl_spec::spec::{Case, Source, Suite, Target};
-use ocl_spec::value::{Arithmetic, LANES, Rounding, Strided};
-use ocl_spec::verify::Judge;
+use super::{ExactJudge, Judge};
+use crate::formula::{Graph, Inputs};
+use crate::input::{Amount, PAGE, Sieve, initial_contents};
+use crate::spec::model::{Acceptance, Expression, Form, Kernel, Postcondition};
+use crate::spec::{Case, Source, Suite, Target};
+use crate::value::{Arithmetic, LANES, Rounding, Strided};
+use crate::verify::testing::suite;
+use std::path::Path;
 
 const FLOATS: [&str; 4] = ["math", "math_relaxed", "commonfns", "geometric"];
 const INTEGERS: [&str; 3] = ["integer", "relational", "conversions"];
@@ -38,13 +40,13 @@ args.o    = { type = "T[32][8]", expect = "exp(x[i] - top) / sum(k in 0..8, exp(
 "#;
 
 #[derive(Debug, Default)]
-struct Counts {
+struct AgreementCounts {
     passed: usize,
     failed: usize,
 }
 
 /// One output of one case, with its inputs.
-struct Subject<'a> {
+struct TestedOutput<'a> {
     id: &'a str,
     graph: &'a Graph,
     arithmetic: Arithmetic,
@@ -53,20 +55,21 @@ struct Subject<'a> {
     rows: usize,
 }
 
-impl Counts {
+impl AgreementCounts {
     /// Shows both paths the last values that pass and the first that do not.
-    fn compare(&mut self, subject: Subject) {
-        let Subject { id, graph, arithmetic, acceptance, inputs, rows } = subject;
+    fn compare(&mut self, subject: TestedOutput) {
+        let TestedOutput { id, graph, arithmetic, acceptance, inputs, rows } = subject;
         let scalar = acceptance.scalar;
-        let judge = Judge::new(graph, arithmetic, None, std::iter::once(acceptance), &[]);
-        let mut session = judge.session();
-        let ends = (0..rows).map(|row| {
-            let (ranges, _) = session.referee.accepted(acceptance, inputs, row, 0).expect(id);
-            ranges.first().copied().unwrap_or([0, 0])
-        });
-        let ends: Vec<[u64; 2]> = ends.collect();
-        session.evaluate(inputs, 0, rows);
-        session.prepare(acceptance, inputs).expect(id);
+        let judge = Judge::new(graph, arithmetic, &[acceptance], &[]);
+        let mut judge = judge.for_thread();
+        let mut ends = Vec::new();
+        for row in 0..rows {
+            let exact_judge = ExactJudge { acceptance, arithmetic, condition: None, inputs, row };
+            let accepted = exact_judge.accepted(judge.exact(), 0).expect(id);
+            ends.push(accepted.ranks.first().copied().unwrap_or([0, 0]));
+        }
+        judge.evaluate(inputs, 0..rows);
+        judge.prepare(acceptance, inputs).expect(id);
         let beside = |side: usize, step: i64| -> Vec<u64> {
             let moved = |ends: &[u64; 2]| ends[side].wrapping_add_signed(step) & scalar.mask();
             ends.iter().map(|ends| scalar.unrank(moved(ends))).collect()
@@ -78,9 +81,9 @@ impl Counts {
         answers.extend([0, scalar.mask() / 2 + 1].map(|zero| vec![zero; rows]));
         for got in answers {
             let column = Strided { scalar, bytes: bytemuck::cast_slice(&got), stride: 8 };
-            let wrong = session.judge(acceptance, inputs, column, &[], 0.0).expect(id).wrong;
+            let wrong = judge.judge(acceptance, inputs, column, &[], 0.0).expect(id).wrong;
             for (row, &got) in got.iter().enumerate() {
-                let passes = session.decide(acceptance, inputs, row, got).expect(id).passes();
+                let passes = judge.decide(acceptance, inputs, row, got).expect(id).passes();
                 let shown = scalar.decimal(got);
                 assert_eq!(!wrong.contains(&row), passes, "{id}: {shown} in row {row}");
                 *if passes { &mut self.passed } else { &mut self.failed } += 1;
@@ -107,7 +110,7 @@ impl Counts {
                 stride: 8,
             })
             .collect();
-        self.compare(Subject {
+        self.compare(TestedOutput {
             id,
             graph: &oracle.graph,
             arithmetic: oracle.arithmetic,
@@ -127,10 +130,10 @@ impl Counts {
             buffers.push(bytes);
         }
         let memory: Vec<&[u8]> = buffers.iter().map(Vec::as_slice).collect();
-        let Outcome::Equal(acceptance) = &test.arguments.last().unwrap().outcomes[0] else {
+        let Postcondition::Equal(acceptance) = &test.arguments.last().unwrap().outcomes[0] else {
             panic!("{id} has no output");
         };
-        self.compare(Subject {
+        self.compare(TestedOutput {
             id,
             graph: &test.graph,
             arithmetic: test.arithmetic,
@@ -145,18 +148,16 @@ impl Counts {
 fn assert_paths_agree(arithmetic: Arithmetic, rows: usize) {
     let target = Target { arithmetic, ..Target::nominal() };
     let shipped = |names: &[&str]| {
-        let path = |name| crate::harness::root().join(format!("specs/{name}.toml"));
+        let path = |name| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("specs/{name}.toml"));
         Suite::new(names.iter().map(|name| Source::read(&path(name)).unwrap()).collect()).unwrap()
     };
-    let lab = crate::harness::Lab::with(KERNELS);
-    let kernels = Suite::new(vec![Source::read(&lab.path("t.toml")).unwrap()]).unwrap();
-    for suite in [shipped(&FLOATS), shipped(&INTEGERS), kernels] {
+    for suite in [shipped(&FLOATS), shipped(&INTEGERS), suite(KERNELS)] {
         let is_wanted = |case: &&Case| {
             let (test, id) = (suite.test(**case), suite.id(**case));
             let is_plain = !id.contains("=global") && !id.contains("=local");
             id.starts_with("t/") || (test.width(case.point) == 2 && is_plain)
         };
-        let mut counts = Counts::default();
+        let mut counts = AgreementCounts::default();
         for &case in suite.cases.iter().filter(is_wanted) {
             let id = suite.id(case);
             match suite.specs[case.spec].bind(case, &target).expect(&id).form {

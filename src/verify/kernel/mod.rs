@@ -1,0 +1,16 @@
+//! Judges a kernel test, whose buffers are held whole and judged on all of the worker's threads.
+
+mod any_order;
+mod checks;
+mod diagnosis;
+mod elements;
+mod findings;
+mod inspection;
+mod labels;
+mod printed;
+
+pub use diagnosis::{FirstRun, Rerun, diagnose};
+pub use findings::BufferFindings;
+pub use inspection::{Inspection, JudgingProgress};
+pub use labels::field_name;
+pub use printed::matching_lines;

@@ -1,0 +1,118 @@
+//! The parts of a report that show one element, or one line of a spec.
+
+use crate::diagnostic::Span;
+use crate::spec::Source;
+use crate::value::Scalar;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What a sample shows in place of a result that the kernel did not write.
+pub const NEVER_WRITTEN: &str = "never written";
+/// The names of the cells that say where an element is. A report has only the name to know them by.
+const LANE: &str = "lane";
+const COORDINATES: &str = "at";
+/// The most characters of a line that a report quotes.
+const MAX_LINE: usize = 200;
+
+/// A line of a spec.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub text: String,
+}
+
+impl Location {
+    pub fn new(source: &Source, span: &Span) -> Location {
+        let (line, column) = source.position(span.start);
+        let (_, line_start) = source.line(span.start);
+        // A span at the very end of a file may be on an empty line.
+        let whole_line = source.text[line_start..].lines().next().unwrap_or("");
+        let text = whole_line.trim().chars().take(MAX_LINE).collect();
+        Location { file: source.name.clone(), line, column, text }
+    }
+}
+
+/// A named value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cell {
+    pub name: String,
+    pub value: String,
+    /// The bits of a floating value, in hexadecimal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bits: Option<String>,
+}
+
+impl Cell {
+    pub fn new(name: &str, scalar: Scalar, bits: u64) -> Cell {
+        Cell {
+            name: name.into(),
+            value: scalar.decimal(bits),
+            bits: scalar.is_float().then(|| scalar.hex(bits)),
+        }
+    }
+
+    /// Which lane of a vector an element is.
+    pub fn lane(lane: usize) -> Cell {
+        Cell::text(LANE, lane)
+    }
+
+    /// Where an element is in a buffer of several dimensions, such as `[2][7]`.
+    pub fn coordinates(indices: impl Iterator<Item = usize>) -> Cell {
+        Cell::text(COORDINATES, indices.map(|index| format!("[{index}]")).collect::<String>())
+    }
+
+    pub fn text(name: &str, value: impl ToString) -> Cell {
+        Cell { name: name.into(), value: value.to_string(), bits: None }
+    }
+}
+
+/// One element of a result.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Sample {
+    /// The work-item or buffer element.
+    pub index: u64,
+    /// The position in the element.
+    pub position: usize,
+    /// Its lane, if the element has several, and the inputs that it depends on.
+    pub inputs: Vec<Cell>,
+    pub expected: String,
+    pub got: String,
+    /// In the tally's measure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<f64>,
+    /// More on how the expected value came about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// Which scalar of an output a sample is. Samples are kept in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SamplePlace {
+    pub index: u64,
+    pub position: usize,
+}
+
+impl Sample {
+    /// Such as `[2][7]`, if the buffer has several dimensions.
+    pub fn coordinates(&self) -> Option<&str> {
+        let cell = self.inputs.iter().find(|cell| cell.name == COORDINATES)?;
+        Some(&cell.value)
+    }
+
+    /// Whether the first of `inputs` is the lane.
+    pub fn has_lane(&self) -> bool {
+        self.inputs.first().is_some_and(|cell| cell.name == LANE)
+    }
+
+    /// The `inputs` without the lane and the coordinates.
+    pub fn operands(&self) -> Vec<Cell> {
+        let is_operand = |cell: &&Cell| cell.name != LANE && cell.name != COORDINATES;
+        self.inputs.iter().filter(is_operand).cloned().collect()
+    }
+
+    pub fn place(&self) -> SamplePlace {
+        SamplePlace { index: self.index, position: self.position }
+    }
+}
