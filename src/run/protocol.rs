@@ -12,9 +12,8 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
 use std::path::PathBuf;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Mode {
-    #[default]
     Verify,
     /// Verify, then time.
     Bench,
@@ -65,22 +64,6 @@ impl Settings {
             Amount::Exhaustive { lanes: lanes as u64 }
         } else {
             Amount::Rows(self.count.div_ceil(lanes as u64))
-        }
-    }
-}
-
-impl Default for Settings {
-    fn default() -> Settings {
-        Settings {
-            mode: Mode::Verify,
-            seed: Self::DEFAULT_SEED,
-            count: Self::DEFAULT_COUNT,
-            exhaustive: false,
-            build_options: String::new(),
-            strict: false,
-            racers: 1,
-            plots: false,
-            dump: None,
         }
     }
 }

@@ -53,7 +53,7 @@ pub(super) struct Schedule<'a> {
 }
 
 /// How a worker was lost.
-enum Loss {
+enum WorkerLoss {
     Died,
     Silent,
     /// It said that a call into the driver failed.
@@ -233,13 +233,13 @@ impl<'a> Scheduler<'a> {
         };
         active.hear();
         let Incoming::Reply(reply) = incoming else {
-            self.lose(worker, Loss::Died)?;
+            self.lose(worker, WorkerLoss::Died)?;
             return Ok(None);
         };
         match reply {
             Reply::Devices(_) => {}
             Reply::Busy(activity) => active.begin(activity),
-            Reply::Fault(message) => self.lose(worker, Loss::Fault(message))?,
+            Reply::Fault(message) => self.lose(worker, WorkerLoss::Fault(message))?,
             Reply::Done => self.end_job(worker)?,
             Reply::Retired => {
                 if active.retry.is_none() {
@@ -319,20 +319,20 @@ impl<'a> Scheduler<'a> {
     fn end_an_overdue_worker(&mut self) -> Result<(), RunError> {
         let timeout = self.schedule.timeout;
         match self.active.iter().find(|(_, active)| active.is_overdue(timeout)) {
-            Some((&worker, _)) => self.lose(worker, Loss::Silent),
+            Some((&worker, _)) => self.lose(worker, WorkerLoss::Silent),
             None => Ok(()),
         }
     }
 
     /// Ends a worker that cannot finish its job.
-    fn lose(&mut self, worker: WorkerId, loss: Loss) -> Result<(), RunError> {
+    fn lose(&mut self, worker: WorkerId, loss: WorkerLoss) -> Result<(), RunError> {
         let WorkerExit { status: exit_status, log } = self.pool.end(worker);
         let active = self.active.remove(&worker).expect("the worker has a job");
         if let Some(retry) = active.retry {
             // A program that times out again is slow. One that dies is not to be cleared.
             let cause = match loss {
-                Loss::Silent => TimeoutCause::Slowness,
-                Loss::Died | Loss::Fault(_) => TimeoutCause::Fault,
+                WorkerLoss::Silent => TimeoutCause::Slowness,
+                WorkerLoss::Died | WorkerLoss::Fault(_) => TimeoutCause::Fault,
             };
             return self.end_retry(retry.id, cause);
         }
@@ -341,9 +341,9 @@ impl<'a> Scheduler<'a> {
         }
         let seconds = self.schedule.timeout.as_secs_f64();
         let (status, what) = match loss {
-            Loss::Died => (Status::Crash, format!("the worker died ({exit_status})")),
-            Loss::Silent => (Status::Timeout, format!("no progress for {seconds} s")),
-            Loss::Fault(message) => (Status::Error, message),
+            WorkerLoss::Died => (Status::Crash, format!("the worker died ({exit_status})")),
+            WorkerLoss::Silent => (Status::Timeout, format!("no progress for {seconds} s")),
+            WorkerLoss::Fault(message) => (Status::Error, message),
         };
         let when = match active.phase() {
             Some(Phase::Build) => "in the build",
