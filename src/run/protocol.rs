@@ -37,7 +37,7 @@ pub struct Settings {
     /// A work-group size that cannot be had is a failure.
     pub strict: bool,
     /// Host threads that run each case at once.
-    pub racers: usize,
+    pub threads: usize,
     /// Whether to collect plots and pictures.
     pub plots: bool,
     pub dump: Option<PathBuf>,

@@ -181,7 +181,7 @@ impl Config {
             exhaustive: self.exhaustive,
             build_options: self.build_options.clone(),
             strict: self.strict,
-            racers: self.threads.into(),
+            threads: self.threads.into(),
             plots: self.plots || self.reports.html.is_some(),
             dump: self.dump.clone(),
         }

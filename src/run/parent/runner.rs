@@ -59,11 +59,11 @@ impl Runner<'_> {
 
     /// A hash of the specs, the files that they read, the cases and the settings.
     pub fn fingerprint(&self, cases: &[Case]) -> u64 {
-        let Settings { seed, count, exhaustive, build_options, strict, racers, mode, .. } =
+        let Settings { seed, count, exhaustive, build_options, strict, threads, mode, .. } =
             self.settings;
         let version = env!("CARGO_PKG_VERSION");
         let settings =
-            (version, seed, count, exhaustive, build_options, strict, racers, mode, self.repeat);
+            (version, seed, count, exhaustive, build_options, strict, threads, mode, self.repeat);
         let mut key = seed_for(0, format!("{settings:?}").as_bytes());
         for spec in &self.suite.specs {
             // Shards may run on checkouts with different line endings.

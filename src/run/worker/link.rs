@@ -109,7 +109,7 @@ impl ParentLink {
     }
 
     /// Marks the start of the host's own work, such as making inputs or judging results.
-    pub fn hosting(&self) -> HostWork<'_> {
+    pub fn host_work(&self) -> HostWork<'_> {
         locked(&self.pipe).host_workers += 1;
         HostWork(self)
     }

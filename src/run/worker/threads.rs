@@ -71,11 +71,11 @@ impl<'d> HostThreads<'d> {
     ) -> Result<Outcome, EarlyEnd> {
         let prepared =
             PreparedKernel::new(context, &*built.program, placed.entry, placed.case, test)?;
-        if context.settings.racers == 1 || test.expect_printf.is_none() {
+        if context.settings.threads == 1 || test.expect_printf.is_none() {
             return Ok(self.run_at_once(&prepared, built)?);
         }
         // What several threads print is mixed up, so the printing is judged in a run of its own.
-        let settings = &Settings { racers: 1, ..context.settings.clone() };
+        let settings = &Settings { threads: 1, ..context.settings.clone() };
         let on_one_thread =
             PreparedKernel { context: CaseContext { settings, ..context }, ..prepared.clone() };
         let alone = self.run_at_once(&on_one_thread, built)?;
@@ -94,7 +94,7 @@ impl<'d> HostThreads<'d> {
         prepared: &PreparedKernel,
         built: &BuiltProgram,
     ) -> device::Result<Outcome> {
-        let runs = self.on_each(prepared.context.settings.racers, |queue| {
+        let runs = self.on_each(prepared.context.settings.threads, |queue| {
             queue.release()?;
             let run = built.with_fresh(|program| {
                 // What a driver printed in a new build is not the kernel's.
@@ -117,9 +117,9 @@ impl<'d> HostThreads<'d> {
         let widths: Vec<WidthCase> = group.iter().map(width_case).collect();
         let part = request.job.part;
         let pipeline = ExpressionPipeline::new(context, &*built.program, &widths, part)?;
-        let each_runs_all = request.settings.racers > 1;
+        let each_runs_all = request.settings.threads > 1;
         let count = if each_runs_all {
-            request.settings.racers
+            request.settings.threads
         } else {
             request.threads.streaming.min(pipeline.chunks() as usize).max(1)
         };

@@ -190,7 +190,7 @@ impl ChunkChecker<'_, '_> {
         launch: JudgedLaunch,
     ) -> Result<Option<Vec<Outcome>>, EarlyEnd> {
         let context = self.pipeline.context;
-        let _hosting = context.link.hosting();
+        let _host_work = context.link.host_work();
         let earlier: Vec<&[Tally]> =
             widths.iter().map(|&width| &self.outcomes[width].outputs[..]).collect();
         let chunk = self.launcher.chunk(widths, launch);
@@ -215,7 +215,7 @@ impl ChunkChecker<'_, '_> {
             let has_first_mismatch = found.mismatches > 0 && self.outcomes[width].mismatches == 0;
             let is_saved = has_first_mismatch || chunk.first_row == 0;
             if is_saved && let Some(root) = &context.settings.dump {
-                let _hosting = context.link.hosting();
+                let _host_work = context.link.host_work();
                 let id = context.spec.id(self.pipeline.widths[width].case);
                 dump::new_case_folder(root, &id)
                     .and_then(|folder| dump::chunk(&folder, &chunk, position, &mut self.judge))

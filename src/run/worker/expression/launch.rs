@@ -64,7 +64,7 @@ impl<'a, 'd> ChunkLauncher<'a, 'd> {
     /// Moves to the chunk with this number, and makes its inputs.
     pub fn load(&mut self, chunk: u64) -> Result<(), EarlyEnd> {
         let ExpressionPipeline { context, oracle, group_size, .. } = *self.pipeline;
-        let _hosting = context.link.hosting();
+        let _host_work = context.link.host_work();
         self.rows = self.pipeline.rows_of(chunk);
         let count = (self.rows.end - self.rows.start) as usize;
         let launched_rows = count.next_multiple_of(PAGE.max(WIDTH_MULTIPLE * group_size));

@@ -55,7 +55,7 @@ impl PreparedKernel<'_> {
 
     /// The expected values of each argument that has them from a file, and nothing for the others.
     fn expected_files(&self) -> Result<Vec<Vec<u8>>, EarlyEnd> {
-        let _hosting = self.context.link.hosting();
+        let _host_work = self.context.link.host_work();
         let mut files = vec![Vec::new(); self.test.arguments.len()];
         for (argument, values) in self.test.arguments.iter().zip(&mut files) {
             if let Some(file) = &argument.expect_file {

@@ -33,7 +33,7 @@ fn arguments_with_inputs<'a>(
     prepared: &'a PreparedKernel,
 ) -> Result<Vec<GuardedArgument<'a>>, EarlyEnd> {
     let PreparedKernel { context, test, case, .. } = prepared;
-    let _hosting = context.link.hosting();
+    let _host_work = context.link.host_work();
     let mut arguments = Vec::new();
     for (slot, argument) in test.arguments.iter().enumerate() {
         let guard = GuardSize::of(argument, context.device).actual;

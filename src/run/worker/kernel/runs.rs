@@ -156,7 +156,7 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
         let prepared = self.prepared;
         let Some(expected) = &prepared.test.expect_printf else { return Outcome::default() };
         // Threads share one output, so a case that several of them run is also run alone, and judged then.
-        if prepared.context.settings.racers > 1 {
+        if prepared.context.settings.threads > 1 {
             return Outcome::default();
         }
         match matching_lines(&expected.value, printed) {
@@ -188,7 +188,7 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
     }
 
     fn keep_first_results(&mut self) {
-        let _hosting = self.prepared.context.link.hosting();
+        let _host_work = self.prepared.context.link.host_work();
         self.launcher.keep_first_results();
         // A recording expects of every run what the first one gave.
         for (guarded, expected) in self.launcher.arguments.iter().zip(&mut self.expected_files) {
@@ -200,7 +200,7 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
 
     /// Whether the latest run, which had `pattern`, may be judged otherwise than the first.
     fn differs_from_first(&self, pattern: FillPattern) -> bool {
-        let _hosting = self.prepared.context.link.hosting();
+        let _host_work = self.prepared.context.link.host_work();
         let mut results = self.launcher.arguments.iter().zip(self.launcher.latest_results());
         results.any(|(own, latest)| own.differs_from_first(&self.prepared.test, latest, pattern))
     }
@@ -222,7 +222,7 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
     /// Judges the buffers of one run, and saves them if that run is the one to show.
     fn judge(&mut self, run: JudgedRun) -> Result<Outcome, EarlyEnd> {
         let PreparedKernel { context, test, case, .. } = self.prepared;
-        let _hosting = context.link.hosting();
+        let _host_work = context.link.host_work();
         let arguments = &self.launcher.arguments;
         let latest = self.launcher.latest_results();
         let is_first = run == JudgedRun::First;
