@@ -1,10 +1,24 @@
 //! Times formulas alone, in nanoseconds for each element: `cargo bench`.
 
-use ocl_spec::diagnostic::Span;
-use ocl_spec::formula::{Binding, Checker, Graph, Inputs, Machine, Scope, Tape, parse};
-use ocl_spec::input::hash;
-use ocl_spec::value::{Arithmetic, LANES, Scalar, Strided, Vector};
+// The library keeps these modules private, so they are compiled again here, and mostly go unused.
+#[allow(unused)]
+#[path = "../src/diagnostic.rs"]
+mod diagnostic;
+#[allow(unused)]
+#[path = "../src/formula/mod.rs"]
+mod formula;
+#[allow(unused)]
+#[path = "../src/reference/mod.rs"]
+mod reference;
+#[allow(unused)]
+#[path = "../src/value/mod.rs"]
+mod value;
+
+use formula::testing::{compile, scope_of_columns};
+use formula::{Evaluator, Inputs, Tape};
 use std::time::Instant;
+use value::oracle::Random;
+use value::{LANES, Scalar, Strided};
 
 const FORMULAS: [(Scalar, &str); 8] = [
     (Scalar::Float, "fmin(fmax(x, y), z)"),
@@ -17,37 +31,32 @@ const FORMULAS: [(Scalar, &str); 8] = [
     (Scalar::Ulong, "mul_hi(x, y)"),
 ];
 
+/// Integers of any size, or reals from -92 to 92.
+fn column(scalar: Scalar, rows: usize, random: &mut Random) -> Vec<u8> {
+    let in_type = |bits: u64| match scalar.format() {
+        Some(format) => format.nearest_bits(bits as i64 as f64 * 1e-17),
+        None => bits,
+    };
+    let values: Vec<u64> = (0..rows).map(|_| in_type(random.bits())).collect();
+    let mut bytes = vec![0; rows * scalar.size()];
+    scalar.pack(&values, &mut bytes, scalar.size());
+    bytes
+}
+
+/// The fast path's time for each row, as the median of five passes.
 fn nanoseconds(scalar: Scalar, text: &str, rows: usize) -> f64 {
-    let mut scope = Scope::default();
-    let data = [0, 1, 2].map(|column| {
-        let vector = Vector::new(scalar, 1);
-        scope.bind(
-            ["x", "y", "z"][column],
-            Binding::Columns { first: column, vector, shared: true },
-        );
-        let random = (0..rows as u64).map(|row| hash(column as u64, row));
-        let bits = random.map(|bits| {
-            scalar.format().map_or(bits, |format| format.nearest_bits(bits as i64 as f64 * 1e-17))
-        });
-        let mut bytes = vec![0; rows * scalar.size()];
-        scalar.pack(&bits.collect::<Vec<_>>(), &mut bytes, scalar.size());
-        bytes
-    });
-    let mut graph = Graph::default();
-    let expr = parse(text, Span::clone).expect("the formula parses");
-    let root = Checker::new(&mut graph, &scope, Arithmetic::default())
-        .term(&expr)
-        .expect("the formula checks")
-        .lane(0);
-    let (tape, columns) = (
-        Tape::new(&graph, &[root], scalar.size() == 8),
-        data.each_ref().map(|bytes| Strided::dense(scalar, bytes)),
-    );
+    let mut random = Random(1);
+    let data = [(); 3].map(|()| column(scalar, rows, &mut random));
+    let columns = data.each_ref().map(|bytes| Strided::dense(scalar, bytes));
+    let inputs = Inputs { columns: &columns, memory: &[] };
+    let (graph, root) = compile(text, &scope_of_columns(&[scalar; 3]));
+    let tape = Tape::new(&graph, &[root], scalar.size() == 8);
     let pass = |_| {
-        let (started, mut machine) = (Instant::now(), Machine::new(&tape));
+        let started = Instant::now();
+        let mut evaluator = Evaluator::new(&graph, &tape, 0);
         for first in (0..rows).step_by(LANES) {
-            machine.run(Inputs { columns: &columns, memory: &[] }, first, LANES.min(rows - first));
-            std::hint::black_box(machine.result(root));
+            evaluator.run(inputs, first, LANES.min(rows - first));
+            std::hint::black_box(evaluator.result(root));
         }
         started.elapsed().as_secs_f64() * 1e9 / rows as f64
     };

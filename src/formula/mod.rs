@@ -22,7 +22,6 @@ mod op;
 mod scope;
 mod syntax;
 #[cfg(test)]
-#[allow(dead_code)]
 pub(crate) mod testing;
 
 pub use check::{Checker, INTRINSICS, MAX_LANES, Term};

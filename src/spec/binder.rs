@@ -304,7 +304,7 @@ impl<'a> Binder<'a> {
 
     /// The numbers of a formula that gives sizes. There `^` can only be a power written by mistake.
     pub fn size_formula(&mut self, expr: &Expr, scope: &Scope) -> Option<Vec<Number>> {
-        match expr.find_call("^") {
+        match expr.find_xor() {
             Some(operator) => self.report(not_a_power(operator)),
             None => self.constants(expr, scope),
         }

@@ -61,7 +61,7 @@ impl Diagnostic {
         let mut seen = IndexSet::new();
         problems.retain(|problem| seen.insert((problem.span.clone(), kind(problem))));
         let text = Arc::new(if problems.is_empty() { String::new() } else { source.text.clone() });
-        let diagnostic = |Problem { span, message, help }| {
+        let diagnostic = |Problem { span, message, help, .. }| {
             let [start, end] = [span.start, span.end].map(|at| source.text.floor_char_boundary(at));
             let (line, column) = source.position(start);
             let (label, text) = (

@@ -6,7 +6,7 @@ use super::model::{Alternative, Argument, Contents, Domain, Fill};
 use super::text::Text;
 use crate::diagnostic::{Problem, Span};
 use crate::formula::{Approximate, Computation, Draw, Graph, Id, Scope, Term, derived_bound};
-use crate::reference::{overloads, relaxed_limit};
+use crate::reference::{Op, overloads, relaxed_limit};
 use crate::value::{Number, Scalar, Wide};
 
 /// The functions that have `half_` and `native_` forms.
@@ -53,8 +53,8 @@ impl Tolerance {
     }
 }
 
-/// The graph's name for the function that `native_exp` or the like stands in for, and which form it is.
-fn approximate(name: &str) -> Option<(&'static str, Approximate)> {
+/// The operation that `native_exp` or the like stands in for, and which form it is.
+fn approximate(name: &str) -> Option<(Op, Approximate)> {
     let (prefix, function) = name.split_once('_')?;
     let primitive = match function {
         "divide" | "recip" => "/",
@@ -68,7 +68,7 @@ fn approximate(name: &str) -> Option<(&'static str, Approximate)> {
         "relaxed" if relaxed_limit(primitive).is_some() => Approximate::Relaxed,
         _ => return None,
     };
-    Some((overloads(primitive).first()?.name, form))
+    Some((overloads(primitive).first()?.op(), form))
 }
 
 /// How a buffer is filled, as far as the error of a sum over it goes.

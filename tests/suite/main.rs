@@ -12,7 +12,6 @@ mod docs;
 mod examples;
 mod faults;
 mod files;
-mod formulas;
 mod fuzz;
 mod guards;
 mod harness;

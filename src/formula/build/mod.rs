@@ -74,6 +74,7 @@ impl Graph {
         self.add(Node::Pick { table, index })
     }
 
+    #[allow(clippy::wrong_self_convention, reason = "it converts the node, not the graph")]
     pub fn to_real(&mut self, id: Id) -> Id {
         if self.is_real(id) {
             return id;
@@ -119,7 +120,7 @@ impl Graph {
 
 // OLD FORMS
 impl Graph {
-    pub(super) fn primitive(name: &str, real: bool) -> &'static Function {
+    fn primitive(name: &str, real: bool) -> &'static Function {
         let mut primitives =
             crate::reference::overloads(name).iter().filter(|f| f.as_primitive().is_some());
         let found = if real { primitives.next_back() } else { primitives.next() };
@@ -139,9 +140,5 @@ impl Graph {
     pub fn with_int(&mut self, name: &str, x: Id, constant: impl Into<i128>) -> Id {
         let constant = self.int(constant);
         self.call(name, &[x, constant])
-    }
-
-    pub(super) fn clamped(&mut self, n: Id, least: i128, greatest: i128) -> Id {
-        self.build(n.max(least).min(greatest))
     }
 }

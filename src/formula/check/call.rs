@@ -1,111 +1,147 @@
-//! Checks operators, calls of reference functions, and reductions.
+//! Checks calls: finds what a name calls, and applies the functions of the registry.
 
-use super::image::READS;
-use super::intrinsic::INTRINSICS;
-use super::{Checker, Locals, Term, Value};
-use crate::diagnostic::{Problem, Span};
-use crate::formula::graph::{Graph, Node};
-use crate::formula::scope::Binding;
+use super::cast::CastRules;
+use super::image::ReadFunction;
+use super::intrinsic::{Intrinsic, intrinsic_names};
+use super::reduction::Reduction;
+use super::{Checker, Local, Term, Value};
+use crate::diagnostic::{Problem, ProblemKind, Span};
+use crate::formula::scope::{Binding, Definition};
 use crate::formula::syntax::{Expr, parse};
-use crate::reference::{self, Body, Function, Kind, Role};
-use crate::value::{Integer, Number, Scalar};
+use crate::reference::{self, Body, Function, IntegerOp, NumberKind, Op};
+use crate::value::{Number, Scalar, Vector};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-const MAX_NESTED_REDUCTIONS: u32 = 8;
-const REDUCTIONS: [&str; 9] =
-    ["sum", "product", "min", "max", "all", "any", "bit_and", "bit_or", "bit_xor"];
-
-/// The operation that a reduction repeats and its value over an empty range.
-fn reduction_step(name: &str, real: bool) -> Option<(&'static Function, Number)> {
-    let far = Integer::ONE << 200u32;
-    let (combine, identity) = match (name, real) {
-        ("sum", false) => ("+", Number::int(0)),
-        ("sum", true) => ("+", Number::real(0.0)),
-        ("product", false) => ("*", Number::int(1)),
-        ("product", true) => ("*", Number::real(1.0)),
-        ("min", false) => ("min", Number::Int(far)),
-        ("min", true) => ("fmin", Number::real(f64::INFINITY)),
-        ("max", false) => ("max", Number::Int(-far)),
-        ("max", true) => ("fmax", Number::real(f64::NEG_INFINITY)),
-        ("all", false) => ("&", Number::int(1)),
-        ("bit_and", false) => ("&", Number::int(-1)),
-        ("any" | "bit_or", false) => ("|", Number::int(0)),
-        ("bit_xor", false) => ("^", Number::int(0)),
-        _ => return None,
-    };
-    Some((Graph::primitive(combine, real), identity))
+/// What the name in a call stands for.
+enum Callee<'a> {
+    /// A sub-formula of the spec.
+    Definition(&'a Definition),
+    ImageRead(ReadFunction),
+    /// The power of two by which `length` and `normalize` keep squares in range, in a formula whose
+    /// steps count. A device does not take that step, so there it is 1.
+    OmittedScale,
+    Either,
+    /// A reduction of the lanes of one vector, such as `sum(v)`.
+    AcrossLanes(Reduction),
+    /// `float4(..)` or `convert_float4_rtz(..)`.
+    Cast(Vector, CastRules),
+    /// `as_float(..)`.
+    Reinterpretation(Scalar),
+    Intrinsic(Intrinsic),
+    /// A function of the registry, or nothing.
+    Registered,
 }
 
-fn parsed(text: &'static str) -> Result<Rc<Expr>, Problem> {
+/// The syntax tree of a built-in function, which is parsed once in each thread.
+fn parsed(text: &'static str) -> Rc<Expr> {
     thread_local!(static PARSED: RefCell<HashMap<&'static str, Rc<Expr>>> = RefCell::default());
-    PARSED.with_borrow_mut(|parsed| match parsed.get(text) {
-        Some(expr) => Ok(expr.clone()),
-        None => Ok(parsed.entry(text).or_insert(parse(text, Span::clone)?.into()).clone()),
-    })
+    let parse = || Rc::new(parse(text, Span::clone).expect("every built-in formula parses"));
+    PARSED.with_borrow_mut(|parsed| parsed.entry(text).or_insert_with(parse).clone())
 }
 
-impl Checker<'_> {
-    pub(super) fn call(&mut self, name: &str, expr: &Expr, locals: &Locals) -> Option<Value> {
-        let operands = &expr.operands;
+/// Why no overload takes so many `arguments` of their kinds. `first` speaks for them all.
+fn mismatch(first: &Function, arguments: usize, span: &Span) -> Problem {
+    let name = first.name;
+    let wanted = first.parameters.len();
+    let message = if wanted == arguments {
+        format!("`{name}` needs an integer where it has a real")
+    } else {
+        format!("`{name}` takes {wanted} arguments, not {arguments}")
+    };
+    let help = if first.op() == Op::Integer(IntegerOp::Remainder) {
+        "use `fmod` for reals".into()
+    } else if first.op() == Op::Integer(IntegerOp::Xor) {
+        "`^` is exclusive or; for a power use `pow`".into()
+    } else {
+        format!("it is `{}`", first.signature)
+    };
+    Problem::new(span, message).help(help)
+}
+
+impl<'a> Checker<'a> {
+    /// What `name` calls with so many `operands`. Where it could be two things, the first here wins.
+    fn callee(&self, name: &str, operands: usize) -> Callee<'a> {
         if let Some(Binding::Definition(definition)) = self.lookup(name)
             && !definition.parameters.is_empty()
         {
-            let arguments = operands.iter().map(|operand| self.value(operand, locals)).collect();
-            return self.expand(name, definition, arguments, &expr.head);
+            return Callee::Definition(definition);
+        }
+        if let Some(function) = ReadFunction::named(name) {
+            return Callee::ImageRead(function);
         }
         match name {
-            "&&" | "||" => return self.logical(name == "&&", expr, locals),
-            "==" | "!=" => return self.equality(name, expr, locals),
-            _ if READS.iter().any(|read| read.0 == name) => {
-                return self.read_image(name, expr, locals);
-            }
-            "safe_scale" if self.as_written => return Some(self.constant(Number::int(1), None)),
-            "#plus" => return self.value(&operands[0], locals),
-            "either" if !operands.is_empty() => return self.either(operands, locals),
-            _ if operands.len() == 1 && REDUCTIONS.contains(&name) => {
-                let vector = self.number(&operands[0], locals)?;
-                return self.across_lanes(name, vector, &expr.head);
-            }
+            "safe_scale" if self.as_written => return Callee::OmittedScale,
+            "either" if operands > 0 => return Callee::Either,
             _ => {}
         }
-        if let Some(value) = self.intrinsic(name, expr, locals) {
-            return value;
+        if operands == 1
+            && let Some(reduction) = Reduction::named(name)
+        {
+            return Callee::AcrossLanes(reduction);
         }
-        let arguments = self.numbers(operands, locals);
+        let (type_name, rules) = CastRules::split_name(name);
+        if let Some(to) = self.named_type(type_name) {
+            return Callee::Cast(to, rules);
+        }
+        if let Some(to) = name.strip_prefix("as_").and_then(|name| self.named_type(name))
+            && operands == 1
+        {
+            return Callee::Reinterpretation(to.scalar);
+        }
+        Intrinsic::named(name).map_or(Callee::Registered, Callee::Intrinsic)
+    }
+
+    pub(super) fn call(&mut self, name: &str, expr: &Expr, locals: &[Local]) -> Option<Value> {
+        let operands = &expr.operands;
+        let span = &expr.head;
+        match self.callee(name, operands.len()) {
+            Callee::Definition(definition) => {
+                let arguments = operands.iter().map(|expr| self.value(expr, locals)).collect();
+                self.expand(name, definition, arguments, span)
+            }
+            Callee::ImageRead(function) => self.read_image(function, name, expr, locals),
+            Callee::OmittedScale => Some(self.constant(Number::int(1), None)),
+            Callee::Either => {
+                let taken = self.choices.choose(operands.len());
+                self.value(&operands[taken], locals)
+            }
+            Callee::AcrossLanes(reduction) => {
+                let vector = self.number(&operands[0], locals)?;
+                self.across_lanes(reduction, vector, span)
+            }
+            Callee::Cast(to, rules) => {
+                let parts = self.numbers(operands, locals)?;
+                self.construct(to, rules, &parts, span)
+            }
+            Callee::Reinterpretation(to) => {
+                let x = self.number(&operands[0], locals)?;
+                self.reinterpret(to, x, span)
+            }
+            Callee::Intrinsic(intrinsic) => self.intrinsic(intrinsic, name, expr, locals),
+            Callee::Registered => self.call_registered(name, expr, locals),
+        }
+    }
+
+    fn call_registered(&mut self, name: &str, expr: &Expr, locals: &[Local]) -> Option<Value> {
+        let arguments = self.numbers(&expr.operands, locals);
         if reference::overloads(name).is_empty() {
             let known = (reference::documented().map(|function| function.name))
-                .chain(INTRINSICS.iter().filter_map(|(usage, _)| usage.split('(').next()))
+                .chain(intrinsic_names())
                 .chain(Scalar::ALL.map(Scalar::name))
-                .chain(REDUCTIONS);
+                .chain(Reduction::ALL.map(Reduction::name));
             return self.report(Problem::unknown(&expr.head, "function", name, known));
         }
         self.invoke(name, &arguments?, &expr.head).map(Value::Term)
     }
 
+    /// Applies the first overload of a registered name that takes the arguments.
     pub(super) fn invoke(&mut self, name: &str, arguments: &[Term], span: &Span) -> Option<Term> {
         let overloads = reference::overloads(name);
-        let accepts = |function: &&Function| {
-            let fits =
-                |((kind, _), term): (&(Kind, _), &Term)| *kind != Kind::Int || !self.is_real(term);
-            function.parameters.len() == arguments.len()
-                && function.parameters.iter().zip(arguments).all(fits)
-        };
-        let Some(function) = overloads.iter().find(accepts) else {
-            let wanted = overloads[0].parameters.len();
-            let problem = match name {
-                _ if wanted != arguments.len() => Problem::new(
-                    span,
-                    format!("`{name}` takes {wanted} arguments, not {}", arguments.len()),
-                ),
-                _ => Problem::new(span, format!("`{name}` needs an integer where it has a real")),
-            };
-            return self.report(problem.help(match name {
-                "%" => "use `fmod` for reals".into(),
-                "^" => "`^` is exclusive or; for a power use `pow`".into(),
-                _ => format!("it is `{}`", overloads[0].signature),
-            }));
+        let Some(function) = overloads.iter().find(|function| self.takes(function, arguments))
+        else {
+            return self.report(mismatch(&overloads[0], arguments.len(), span));
         };
         let result = match function.body {
             Body::Primitive(_) => {
@@ -113,12 +149,20 @@ impl Checker<'_> {
             }
             Body::Formula(text) => self.expand_builtin(function, text, arguments, span)?,
         };
-        Some(match function.result {
-            Kind::Bool => Term { truth: true, storage: None, ..result },
-            // A shift has the type of its left operand alone.
-            _ if name == "<<" || name == ">>" => self.with_storage(result, &arguments[..1]),
-            _ => Term { truth: false, ..self.with_storage(result, arguments) },
-        })
+        if function.result == NumberKind::Bool {
+            return Some(Term { truth: true, storage: None, ..result });
+        }
+        // A shift has the type of its left operand alone.
+        let is_shift =
+            matches!(function.op(), Op::Integer(IntegerOp::ShiftLeft | IntegerOp::ShiftRight));
+        let typed = if is_shift { &arguments[..1] } else { arguments };
+        Some(Term { truth: false, ..self.with_storage(result, typed) })
+    }
+
+    fn takes(&self, function: &Function, arguments: &[Term]) -> bool {
+        function.parameters.len() == arguments.len()
+            && (function.parameters.iter().zip(arguments))
+                .all(|((kind, _), term)| *kind != NumberKind::Int || !self.is_real(term))
     }
 
     fn expand_builtin(
@@ -130,121 +174,26 @@ impl Checker<'_> {
     ) -> Option<Term> {
         let mut locals = Vec::new();
         for ((kind, name), mut term) in function.parameters.iter().zip(arguments.iter().cloned()) {
-            if *kind == Kind::Real {
-                term.lanes.iter_mut().for_each(|id| *id = self.graph.to_real(*id));
+            if *kind == NumberKind::Real {
+                self.make_real(&mut term);
             }
-            locals.push((name.to_string(), Some(Value::Term(term))));
+            locals.push(Local { name: name.to_string(), value: Some(Value::Term(term)) });
         }
         let reported = self.problems.len();
-        let outer = std::mem::replace(&mut self.in_builtin, true);
-        let result = match parsed(text) {
-            Ok(body) => self.number(&body, &locals),
-            Err(problem) => self.report(problem),
-        };
-        self.in_builtin = outer;
-        // The user sees the call, not the text behind it.
+        let was_in_builtin = std::mem::replace(&mut self.in_builtin, true);
+        let result = self.number(&parsed(text), &locals);
+        self.in_builtin = was_in_builtin;
+
+        // The user sees the call, not the text behind it, and so gets only its first problem.
         self.problems.truncate(reported + 1);
-        if let Some(problem) = self.problems.get_mut(reported).filter(|_| !outer) {
+        if !was_in_builtin && let Some(problem) = self.problems.get_mut(reported) {
             problem.span = span.clone();
             problem.message = format!("in `{}`: {}", function.name, problem.message);
+            // A name that is missing in that text is no misspelling of the user's.
+            if problem.kind == ProblemKind::UnknownName {
+                problem.kind = ProblemKind::Other;
+            }
         }
         result
-    }
-
-    fn logical(&mut self, and: bool, expr: &Expr, locals: &Locals) -> Option<Value> {
-        let left = self.number(&expr.operands[0], locals).map(|term| self.truth_of(term));
-        if left.as_ref().and_then(|left| self.constant_truth(left)) == Some(!and) {
-            self.unused(&expr.operands[1], locals);
-            return left.map(Value::Term);
-        }
-        let right = self.number(&expr.operands[1], locals).map(|term| self.truth_of(term));
-        let result = self.zip(&[left?, right?], &expr.head, |graph, ids| {
-            let (then, otherwise) =
-                if and { (ids[1], graph.int(0)) } else { (graph.int(1), ids[1]) };
-            graph.select(ids[0], then, otherwise)
-        })?;
-        Some(Value::Term(Term { truth: true, ..result }))
-    }
-
-    /// Types and strings compare by name; anything else as numbers.
-    fn equality(&mut self, name: &str, expr: &Expr, locals: &Locals) -> Option<Value> {
-        let [left, right] = [0, 1].map(|side| self.value(&expr.operands[side], locals));
-        let (left, right) = (left?, right?);
-        let text = |value: &Value| match value {
-            Value::Text(text) => Some(text.clone()),
-            Value::Type(element) => Some(element.to_string()),
-            _ => None,
-        };
-        if let (Some(left), Some(right)) = (text(&left), text(&right)) {
-            let holds = self.graph.constant(((left == right) == (name == "==")).into());
-            return Some(Value::Term(Term { truth: true, ..Term::scalar(holds) }));
-        }
-        let terms =
-            [self.read(left, &expr.operands[0].span)?, self.read(right, &expr.operands[1].span)?];
-        self.invoke(name, &terms, &expr.head).map(Value::Term)
-    }
-
-    fn either(&mut self, operands: &[Expr], locals: &Locals) -> Option<Value> {
-        let taken = self.choose(operands.len());
-        self.value(&operands[taken], locals)
-    }
-
-    fn across_lanes(&mut self, name: &str, mut vector: Term, span: &Span) -> Option<Value> {
-        let logical = name == "all" || name == "any";
-        if logical && !vector.truth {
-            vector = self.invoke("top_bit", &[vector], span)?;
-        }
-        let Some((combine, _)) = reduction_step(name, self.is_real(&vector)) else {
-            return self.fail(span, format!("`{name}` needs integers"));
-        };
-        self.crossed_lanes |= self.is_input(&vector);
-        let step = |so_far, lane| self.graph.apply(combine, &[so_far, vector.lane(lane)]);
-        let total = (1..vector.width).fold(vector.lane(0), step);
-        Some(Value::Term(Term { truth: logical, ..Term::of(vec![total], vector.storage) }))
-    }
-
-    pub(super) fn reduction(
-        &mut self,
-        name: &str,
-        variable: &str,
-        expr: &Expr,
-        locals: &Locals,
-    ) -> Option<Value> {
-        let [from, to] =
-            [0, 1].map(|end| self.integer(&expr.operands[end], locals, "a range's end"));
-        let level = self.reductions;
-        if level == MAX_NESTED_REDUCTIONS {
-            return self.fail(&expr.head, format!("reductions nest at most {level} deep"));
-        }
-        let counter = Value::Term(Term::scalar(self.graph.add(Node::Variable(level))));
-        let inner = [locals, &[(variable.into(), Some(counter))]].concat();
-        self.reductions += 1;
-        let body = self.number(&expr.operands[2], &inner);
-        self.reductions -= 1;
-        if !REDUCTIONS.contains(&name) {
-            return self.report(Problem::unknown(&expr.head, "reduction", name, REDUCTIONS));
-        }
-        let logical = name == "all" || name == "any";
-        let body = if logical { self.truth_of(body?) } else { body? };
-        let real = self.is_real(&body);
-        let Some((combine, identity)) = reduction_step(name, real) else {
-            return self.fail(&expr.head, format!("`{name}` needs integers"));
-        };
-        let storage = body.storage;
-        let total = self.zip(&[from?, to?, body], &expr.head, |graph, ids| {
-            let body = if real { graph.to_real(ids[2]) } else { ids[2] };
-            let range = [ids[0], ids[1]];
-            if !matches!(combine.role(), Role::Least | Role::Greatest) {
-                return graph.add(Node::Reduce { combine, identity, variable: level, range, body });
-            }
-            // `fmax` passes over NaN, so starting from one gives NaN only if every term is.
-            let nan = Number::real(f64::NAN);
-            let extreme =
-                graph.add(Node::Reduce { combine, identity: nan, variable: level, range, body });
-            let has_terms = graph.call("<", &range);
-            let empty = graph.constant(identity);
-            graph.select(has_terms, extreme, empty)
-        })?;
-        Some(Value::Term(Term { storage, truth: logical, ..total }))
     }
 }

@@ -1,12 +1,12 @@
-//! Checks casts and the functions of types, which are not functions of numbers alone.
+//! Checks the functions that take or give types, which the registry cannot hold.
 
-use super::{Checker, Locals, Term, Value};
+use super::cast::CastRules;
+use super::{Checker, Local, Value};
 use crate::diagnostic::{Problem, Span};
-use crate::formula::graph::{Graph, Id};
 use crate::formula::scope::Binding;
-use crate::formula::syntax::{Expr, Form};
+use crate::formula::syntax::Expr;
 use crate::reference::standard_ulp;
-use crate::value::{Element, Number, Rounding, Scalar, Vector};
+use crate::value::{Element, Number, Vector};
 
 /// Usage and meaning. Where one takes a type `t`, a value of that type will do.
 pub const INTRINSICS: &[(&str, &str)] = &[
@@ -51,98 +51,124 @@ pub const INTRINSICS: &[(&str, &str)] = &[
     ),
 ];
 
-#[derive(Clone, Copy, Default)]
-struct Conversion {
-    saturate: bool,
-    rounding: Option<Rounding>,
+/// The functions of [`INTRINSICS`], but for the reads of images.
+#[derive(Clone, Copy)]
+pub(super) enum Intrinsic {
+    Either,
+    Convert,
+    AsType,
+    SizeOf,
+    WidthOf,
+    StandardUlp,
+    Property(TypeProperty),
 }
 
-/// Splits `convert_int4_sat_rte` and the like.
-fn conversion_name(name: &str) -> Option<(&str, Conversion)> {
-    let rest = name.strip_prefix("convert_")?;
-    let rounding = Rounding::ALL.into_iter().find(|mode| rest.ends_with(mode.suffix()));
-    let rest = &rest[..rest.len() - rounding.map_or(0, |mode| mode.suffix().len())];
-    let type_name = rest.strip_suffix("_sat");
-    Some((type_name.unwrap_or(rest), Conversion { saturate: type_name.is_some(), rounding }))
+/// A function of a type alone.
+#[derive(Clone, Copy)]
+pub(super) enum TypeProperty {
+    Signed,
+    Unsigned,
+    Wider,
+    Bits,
+    IsFloat,
+    IsSigned,
+    Least,
+    Greatest,
+    Epsilon,
+    MinNormal,
+    Smallest,
 }
 
-fn convert(graph: &mut Graph, x: Id, to: Scalar, how: Conversion, default: Rounding) -> Id {
-    if to.is_float() {
-        return graph.rounded(x, to, how.rounding.unwrap_or(default));
+impl Intrinsic {
+    pub fn named(name: &str) -> Option<Intrinsic> {
+        Some(match name {
+            "either" => Intrinsic::Either,
+            "convert" => Intrinsic::Convert,
+            "as_type" => Intrinsic::AsType,
+            "sizeof" => Intrinsic::SizeOf,
+            "width_of" => Intrinsic::WidthOf,
+            "standard_ulp" => Intrinsic::StandardUlp,
+            "signed" => Intrinsic::Property(TypeProperty::Signed),
+            "unsigned" => Intrinsic::Property(TypeProperty::Unsigned),
+            "wider" => Intrinsic::Property(TypeProperty::Wider),
+            "bits_of" => Intrinsic::Property(TypeProperty::Bits),
+            "is_float" => Intrinsic::Property(TypeProperty::IsFloat),
+            "is_signed" => Intrinsic::Property(TypeProperty::IsSigned),
+            "min_of" => Intrinsic::Property(TypeProperty::Least),
+            "max_of" => Intrinsic::Property(TypeProperty::Greatest),
+            "epsilon_of" => Intrinsic::Property(TypeProperty::Epsilon),
+            "min_normal_of" => Intrinsic::Property(TypeProperty::MinNormal),
+            "smallest_of" => Intrinsic::Property(TypeProperty::Smallest),
+            _ => return None,
+        })
     }
-    let whole = graph.integral(x, how.rounding.unwrap_or(Rounding::Zero));
-    if !how.saturate {
-        return graph.with_int("#wrap", whole, to as u8);
-    }
-    let (least, greatest) = to.integer_range();
-    let [least, greatest, zero] = [least, greatest, 0].map(|n| graph.int(n));
-    let [below, above] = [[x, least], [greatest, x]].map(|pair| graph.call("<=", &pair));
-    let not_below = graph.select(below, least, whole);
-    let clamped = graph.select(above, greatest, not_below);
-    let is_nan = if graph.is_real(x) { graph.call("isnan", &[x]) } else { zero };
-    graph.select(is_nan, zero, clamped)
 }
 
-fn reinterpret(graph: &mut Graph, x: Id, from: Scalar, to: Scalar) -> Id {
-    if let Some(reread) = graph.reread(x, from, to) {
-        return reread;
-    }
-    let bits = if from.is_float() { graph.bits_of(x, from) } else { x };
-    graph.value_of_bits(bits, to)
+/// The names of [`INTRINSICS`], in order.
+pub(super) fn intrinsic_names() -> impl Iterator<Item = &'static str> {
+    INTRINSICS.iter().filter_map(|(usage, _)| usage.split('(').next())
 }
 
 impl Checker<'_> {
-    /// `None` if `name` is no intrinsic.
+    /// A call of `intrinsic`, which was written as `name`.
     pub(super) fn intrinsic(
         &mut self,
+        intrinsic: Intrinsic,
         name: &str,
         expr: &Expr,
-        locals: &Locals,
-    ) -> Option<Option<Value>> {
-        let (operands, span) = (&expr.operands[..], &expr.head);
-        let (type_name, how) = conversion_name(name).unwrap_or((name, Conversion::default()));
-        if let Some(to) = self.named_type(type_name) {
-            return Some(
-                self.numbers(operands, locals)
-                    .and_then(|parts| self.construct(to, how, &parts, span)),
-            );
-        }
-        if let (Some(to), [x]) =
-            (name.strip_prefix("as_").and_then(|name| self.named_type(name)), operands)
-        {
-            return Some(self.number(x, locals).and_then(|x| self.as_type(to.scalar, x, span)));
-        }
-        let (usage, _) =
-            INTRINSICS.iter().find(|(usage, _)| usage.split('(').next() == Some(name))?;
-        Some(match (name, operands) {
-            ("standard_ulp", [function]) => self.standard_ulp(function),
-            ("convert" | "as_type", [to, x]) => {
-                match (self.type_of(to, locals), self.number(x, locals)) {
-                    (Some(to), Some(x)) if name == "as_type" => self.as_type(to.scalar, x, span),
-                    (Some(to), Some(x)) => {
-                        self.cast(to.scalar, Conversion::default(), x, span).map(Value::Term)
-                    }
-                    _ => None,
-                }
+        locals: &[Local],
+    ) -> Option<Value> {
+        let span = &expr.head;
+        match (intrinsic, &expr.operands[..]) {
+            (Intrinsic::Convert, [to, x]) => {
+                let to = self.type_of(to, locals);
+                let x = self.number(x, locals);
+                self.cast(to?.scalar, CastRules::default(), x?, span)
             }
-            ("width_of" | "sizeof", [operand]) => self.measure(name, operand, locals),
-            (_, [operand]) if !usage.contains(',') => {
-                self.type_of(operand, locals).and_then(|vector| self.property(name, vector, span))
+            (Intrinsic::AsType, [to, x]) => {
+                let to = self.type_of(to, locals);
+                let x = self.number(x, locals);
+                self.reinterpret(to?.scalar, x?, span)
             }
-            _ => self.report(
-                Problem::new(span, "wrong number of arguments").help(format!("it is `{usage}`")),
-            ),
-        })
+            (Intrinsic::SizeOf, [operand]) => {
+                let size = match self.value(operand, locals)? {
+                    Value::Type(element) => element.size(),
+                    Value::Place(place) => place.size(),
+                    Value::Term(_) | Value::Text(_) => self.type_of(operand, locals)?.size(),
+                };
+                Some(self.constant(Number::int(size as u64), None))
+            }
+            (Intrinsic::WidthOf, [operand]) => {
+                let width = match self.value(operand, locals)? {
+                    Value::Term(term) => term.width,
+                    _ => self.type_of(operand, locals)?.lanes(),
+                };
+                Some(self.constant(Number::int(width as u64), None))
+            }
+            (Intrinsic::StandardUlp, [function]) => self.standard_ulp(function),
+            (Intrinsic::Property(property), [operand]) => {
+                let vector = self.type_of(operand, locals)?;
+                self.property(property, name, vector, span)
+            }
+            _ => {
+                let position = intrinsic_names().position(|known| known == name);
+                let (usage, _) = INTRINSICS[position.expect("every intrinsic is in the table")];
+                let problem = Problem::new(span, "wrong number of arguments");
+                self.report(problem.help(format!("it is `{usage}`")))
+            }
+        }
     }
 
-    fn named_type(&self, name: &str) -> Option<Vector> {
+    /// The type that `name` is, in the scope or in the language.
+    pub(super) fn named_type(&self, name: &str) -> Option<Vector> {
         match self.lookup(name) {
             Some(Binding::Type(vector)) => Some(*vector),
             _ => Vector::parse(name),
         }
     }
 
-    fn type_of(&mut self, expr: &Expr, locals: &Locals) -> Option<Vector> {
+    /// The type that `expr` names or has.
+    fn type_of(&mut self, expr: &Expr, locals: &[Local]) -> Option<Vector> {
         let vector = match self.value(expr, locals)? {
             Value::Type(Element::Vector(vector)) => Some(vector),
             Value::Text(name) => self.named_type(&name),
@@ -150,49 +176,42 @@ impl Checker<'_> {
             Value::Term(term) => {
                 term.storage.map(|scalar| Vector::new(scalar, term.width.min(16) as u8))
             }
-            _ => None,
+            Value::Type(_) | Value::Place(_) => None,
         };
         let problem = Problem::new(&expr.span, "this has no device type");
         vector.or_else(|| self.report(problem.help("give it one with a cast such as `int(...)`")))
     }
 
-    fn measure(&mut self, name: &str, operand: &Expr, locals: &Locals) -> Option<Value> {
-        let measured = match (name, self.value(operand, locals)?) {
-            ("sizeof", Value::Type(element)) => element.size(),
-            ("sizeof", Value::Place(place)) => {
-                place.element.size() * place.shape.iter().product::<usize>()
-            }
-            ("sizeof", _) => self.type_of(operand, locals)?.size(),
-            (_, Value::Term(term)) => term.width,
-            _ => self.type_of(operand, locals)?.lanes(),
-        };
-        Some(self.constant(Number::int(measured as u64), None))
-    }
-
-    fn property(&mut self, name: &str, vector: Vector, span: &Span) -> Option<Value> {
+    fn property(
+        &mut self,
+        property: TypeProperty,
+        name: &str,
+        vector: Vector,
+        span: &Span,
+    ) -> Option<Value> {
+        use TypeProperty::*;
         let scalar = vector.scalar;
-        let related = |scalar| Value::Type(Element::Vector(Vector { scalar, ..vector }));
-        let number = match (name, scalar.format()) {
-            ("signed" | "unsigned", _) => {
-                return Some(related(scalar.same_size_integer(name != "signed")));
+        let related = |scalar| Some(Value::Type(Element::Vector(Vector { scalar, ..vector })));
+        let number = match (property, scalar.format()) {
+            (Signed, _) => return related(scalar.same_size_integer(false)),
+            (Unsigned, _) => return related(scalar.same_size_integer(true)),
+            (Wider, _) => {
+                return match scalar.wider() {
+                    Some(wider) => related(wider),
+                    None => self.fail(span, format!("no type is wider than {scalar}")),
+                };
             }
-            ("wider", _) => {
-                return scalar
-                    .wider()
-                    .map(related)
-                    .or_else(|| self.fail(span, format!("no type is wider than {scalar}")));
-            }
-            ("bits_of", _) => Number::int(scalar.bits()),
-            ("is_float", _) => scalar.is_float().into(),
-            ("is_signed", _) => (!scalar.is_unsigned()).into(),
-            ("min_of", None) => Number::int(scalar.integer_range().0),
-            ("max_of", None) => Number::int(scalar.integer_range().1),
-            ("min_of", Some(format)) => Number::real(-format.max()),
-            ("max_of", Some(format)) => Number::real(format.max()),
-            ("epsilon_of", Some(format)) => Number::real(format.epsilon()),
-            ("min_normal_of", Some(format)) => Number::real(format.min_normal()),
-            (_, Some(_)) => Number::real(self.arithmetic.smallest(scalar)?),
-            (_, None) => {
+            (Bits, _) => Number::int(scalar.bits()),
+            (IsFloat, _) => scalar.is_float().into(),
+            (IsSigned, _) => (!scalar.is_unsigned()).into(),
+            (Least, None) => Number::int(scalar.integer_range().0),
+            (Greatest, None) => Number::int(scalar.integer_range().1),
+            (Least, Some(format)) => Number::real(-format.max()),
+            (Greatest, Some(format)) => Number::real(format.max()),
+            (Epsilon, Some(format)) => Number::real(format.epsilon()),
+            (MinNormal, Some(format)) => Number::real(format.min_normal()),
+            (Smallest, Some(_)) => Number::real(self.arithmetic.smallest(scalar)?),
+            (Epsilon | MinNormal | Smallest, None) => {
                 return self.fail(span, format!("`{name}` needs a floating type, not {scalar}"));
             }
         };
@@ -200,55 +219,14 @@ impl Checker<'_> {
     }
 
     fn standard_ulp(&mut self, function: &Expr) -> Option<Value> {
-        let (Form::Name(name), Some(vector)) = (&function.form, self.named_type("T")) else {
-            return self.fail(
-                &function.span,
-                "`standard_ulp` takes a function's name, in a test with `types`",
-            );
+        let span = &function.span;
+        let (Some(name), Some(vector)) = (function.as_name(), self.named_type("T")) else {
+            let message = "`standard_ulp` takes a function's name, in a test with `types`";
+            return self.fail(span, message);
         };
         match standard_ulp(name, vector.scalar, self.arithmetic.embedded) {
             Some(limit) => Some(self.constant(Number::real(limit), None)),
-            None => self
-                .fail(&function.span, format!("OpenCL has no ULP limit for `{name}` in {vector}")),
+            None => self.fail(span, format!("OpenCL has no ULP limit for `{name}` in {vector}")),
         }
-    }
-
-    fn cast(&mut self, to: Scalar, how: Conversion, x: Term, span: &Span) -> Option<Term> {
-        let default = self.arithmetic.rules(to).rounding;
-        let converted = self.zip(&[x], span, |graph, x| convert(graph, x[0], to, how, default))?;
-        Some(Term { storage: Some(to), ..converted })
-    }
-
-    /// `float(x)` converts each lane; `float4(x)` also widens a scalar; `float4(a, b)` joins.
-    fn construct(
-        &mut self,
-        to: Vector,
-        how: Conversion,
-        parts: &[Term],
-        span: &Span,
-    ) -> Option<Value> {
-        let mut x = match parts {
-            [only] => only.clone(),
-            _ => self.join(parts, span).and_then(|joined| self.read(joined, span))?,
-        };
-        if x.width == 1 {
-            x.width = to.lanes();
-        }
-        if (to.width > 1 || parts.len() > 1) && x.width != to.lanes() {
-            return self.fail(span, format!("{to} cannot be made from {} lanes", x.width));
-        }
-        self.cast(to.scalar, how, x, span).map(Value::Term)
-    }
-
-    fn as_type(&mut self, to: Scalar, x: Term, span: &Span) -> Option<Value> {
-        let from = match x.storage {
-            _ if !self.is_real(&x) => {
-                x.storage.filter(|s| s.size() == to.size()).unwrap_or(to.same_size_integer(false))
-            }
-            Some(from) if from.size() == to.size() => from,
-            _ => return self.fail(span, format!("this needs a value of a type as large as {to}")),
-        };
-        let bits = self.zip(&[x], span, |graph, x| reinterpret(graph, x[0], from, to))?;
-        Some(Value::Term(Term { storage: Some(to), ..bits }))
     }
 }

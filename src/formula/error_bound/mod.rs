@@ -4,65 +4,51 @@
 //! A fused operation rounds less than its parts, so the bound covers contraction. Overflow on the
 //! way to a finite result is not allowed for. Where nothing can be said the bound is infinite.
 
+mod computation;
 mod function;
+mod nest;
+mod rounding;
 mod sum;
 mod terms;
+#[cfg(test)]
+mod tests;
+
+pub use computation::{Approximate, Computation, Draw};
 
 use super::graph::{Graph, Id, Node};
-use crate::reference::Role;
-use crate::value::{Arithmetic, Format, Number, Rounding, Scalar};
+use super::op::Tree;
+use crate::reference::{IntegerOp, Op};
+use crate::value::{Format, Number, Rounding, Scalar};
 use std::collections::HashMap;
 
-/// A node for a bound; `None` is no error at all.
-type Error = Option<Id>;
-
-/// How the contents of a buffer came about.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Draw {
-    /// Independent values, evenly from `-a` to `a`.
-    Symmetric,
-    /// Independent values, evenly from some other range.
-    Random,
-    /// Anything that does not depend on the random buffers.
-    Pattern,
-    Unknown,
+/// Why a formula has no derived tolerance.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum NoBound {
+    #[error("a derived tolerance needs a floating result")]
+    IntegerResult,
+    #[error("no bound is known where an integer is computed from a rounded value")]
+    InexactInteger,
+    /// It is not known how far the function moves with its argument.
+    #[error("no bound is known for `{function}` of a rounded value")]
+    UnknownSlope { function: &'static str },
+    #[error("OpenCL sets no limit on the error of `{function}`")]
+    NoStandardLimit { function: &'static str },
 }
 
-/// A cheaper form of a function that a kernel says it calls.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Approximate {
-    /// As `-cl-unsafe-math-optimizations` makes it.
-    Relaxed,
-    /// Whatever a build option for fast math gives. The table of relaxed limits came with OpenCL 2.0,
-    /// and for older code compilers take the `native_` function.
-    ByOption,
-    /// `half_exp` and the like.
-    Half,
-    /// `native_exp` and the like.
-    Native,
-}
+/// The node that bounds an error; `None` is no error at all. For a truth, the node is 1 where the
+/// device may decide it the other way.
+type ErrorNode = Option<Id>;
 
-/// What is known of how a kernel computes a result.
-pub struct Computation<'a> {
-    /// A floating type.
-    pub result: Scalar,
-    /// The type of the operations. Their result is then rounded to `result`.
-    pub operations: Scalar,
-    /// The type of the running total of a sum.
-    pub accumulator: Scalar,
-    pub arithmetic: Arithmetic,
-    /// By the names that the graph has for the functions.
-    pub approximate: &'a [(&'static str, Approximate)],
-    /// By memory slot.
-    pub draws: &'a [Draw],
-}
-
-/// The bound for `root`, or why there is none.
-pub fn derived_bound(graph: &mut Graph, root: Id, computation: &Computation) -> Result<Id, String> {
+/// A node that bounds how far a device's value of `root` can be from the true one.
+pub fn derived_bound(
+    graph: &mut Graph,
+    root: Id,
+    computation: &Computation,
+) -> Result<Id, NoBound> {
     // Which of the two types the other operations have is not known, so they get the coarser.
     let scalar = computation.operations.min(computation.accumulator);
-    let format = scalar.format().ok_or("a derived tolerance needs a floating result")?;
-    let order = graph.reachable(&[root], |id| graph[id].operands());
+    let format = scalar.format().ok_or(NoBound::IntegerResult)?;
+    let order = graph.ids_needed_by(&[root]);
     let mut analysis = Analysis {
         graph,
         computation,
@@ -76,145 +62,94 @@ pub fn derived_bound(graph: &mut Graph, root: Id, computation: &Computation) -> 
         analysis.errors.insert(id, error);
     }
     let mut error = analysis.errors[&root];
-    if let Some(format) = computation.result.format().filter(|_| computation.result < scalar) {
-        (analysis.scalar, analysis.format) = (computation.result, format);
-        error = analysis.rounded(root, error, 0.0);
+    // A result that is narrower than the operations is rounded once more.
+    if computation.result < scalar
+        && let Some(format) = computation.result.format()
+    {
+        analysis.scalar = computation.result;
+        analysis.format = format;
+        error = analysis.correctly_rounded(root, error);
     }
     let bound = error.map(|error| analysis.unknown_as_infinite(error));
     Ok(bound.unwrap_or_else(|| graph.real(0.0)))
 }
 
+/// One pass over a formula, operands first.
 struct Analysis<'a> {
     graph: &'a mut Graph,
     computation: &'a Computation<'a>,
-    /// The type of every operation but the additions of a reduction.
+    /// The type of every operation but the additions of a reduction, and its format.
     scalar: Scalar,
     format: Format,
-    /// For a comparison, 1 where the device may decide it the other way.
-    errors: HashMap<Id, Error>,
+    /// For each node so far.
+    errors: HashMap<Id, ErrorNode>,
     /// For a product, its error apart from its own rounding, which a sum treats as noise.
-    before_rounding: HashMap<Id, Error>,
+    before_rounding: HashMap<Id, ErrorNode>,
 }
 
-const INEXACT_INTEGER: &str = "no bound is known where an integer is computed from a rounded value";
-
 impl Analysis<'_> {
-    fn join(&mut self, name: &str, errors: impl IntoIterator<Item = Error>) -> Error {
-        errors.into_iter().flatten().reduce(|a, b| self.graph.call(name, &[a, b]))
-    }
-
-    fn plus(&mut self, value: Id, error: Error) -> Id {
-        error.map_or(value, |error| self.graph.call("+", &[value, error]))
-    }
-
-    fn times(&mut self, error: Error, factor: Id) -> Error {
-        Some(self.graph.call("*", &[error?, factor]))
-    }
-
-    fn magnitude(&mut self, id: Id) -> Id {
-        self.graph.call("fabs", &[id])
-    }
-
-    /// A bound is NaN where infinities met in it. `fmin` passes over NaN.
-    fn unknown_as_infinite(&mut self, error: Id) -> Id {
-        self.graph.with_real("fmin", error, f64::INFINITY)
-    }
-
-    /// The error of an operand, for an operation that can make a finite result of an infinite one,
-    /// as `exp(-inf)` does in a masked softmax. An infinity is exact.
-    fn finite_error(&mut self, operand: Id) -> Error {
-        let error = self.errors[&operand]?;
-        let error = self.unknown_as_infinite(error);
-        let is_finite = self.graph.call("isfinite", &[operand]);
-        let zero = self.graph.real(0.0);
-        Some(self.graph.select(is_finite, error, zero))
-    }
-
-    fn rounds_to_nearest(&self, scalar: Scalar) -> bool {
-        self.computation.arithmetic.rules(scalar).rounding == Rounding::NearestEven
-    }
-
-    /// The relative error of an operation in `scalar` that is allowed `ulps`.
-    fn unit(&self, scalar: Scalar, ulps: f64) -> f64 {
-        let least = if self.rounds_to_nearest(scalar) { 0.5 } else { 1.0 };
-        ulps.max(least) * scalar.format().expect("the type is a floating one").epsilon()
-    }
-
-    /// What is lost if the device flushes `value`, which it has to within `carried`, in `scalar`.
-    fn flushed(&mut self, value: Id, carried: Error, scalar: Scalar) -> Error {
-        if !self.computation.arithmetic.rules(scalar).flushes {
-            return None;
-        }
-        let min_normal = scalar.format()?.min_normal();
-        let size = self.magnitude(value);
-        // Twice the least normal number leaves room for the operation's own error.
-        let threshold = self.graph.real(2.0 * min_normal);
-        let threshold = self.plus(threshold, carried);
-        let may_flush = self.graph.call("<", &[size, threshold]);
-        let reach = self.plus(size, carried);
-        let lost = self.graph.with_real("fmin", reach, 2.0 * min_normal);
-        let zero = self.graph.real(0.0);
-        Some(self.graph.select(may_flush, lost, zero))
-    }
-
-    /// The error of an operation that is allowed `ulps`, and whose operands brought `carried`.
-    fn rounded(&mut self, value: Id, carried: Error, ulps: f64) -> Error {
-        let size = self.magnitude(value);
-        let reach = self.plus(size, carried);
-        let own = self.graph.with_real("*", reach, self.unit(self.scalar, ulps));
-        let underflow = self.graph.real(ulps.max(1.0) * self.format.min_subnormal());
-        let flushed = self.flushed(value, carried, self.scalar);
-        let before_rounding = self.join("+", [carried, flushed]);
-        self.before_rounding.insert(value, before_rounding);
-        self.join("+", [before_rounding, Some(own), Some(underflow)])
-    }
-
-    fn input_error(&mut self, id: Id, stored: Scalar) -> Error {
-        if stored > self.scalar {
-            return self.rounded(id, None, 0.0);
-        }
-        self.flushed(id, None, stored)
-    }
-
-    fn error_of(&mut self, id: Id) -> Result<Error, String> {
+    fn error_of(&mut self, id: Id) -> Result<ErrorNode, NoBound> {
         let node = self.graph[id].clone();
-        let errors: Vec<Error> =
+        let errors: Vec<ErrorNode> =
             node.operands().iter().map(|operand| self.errors[operand]).collect();
         let is_real = self.graph.is_real(id);
         Ok(match node {
+            Node::Constant(Number::Int(_)) | Node::Row { .. } | Node::Variable(_) => None,
             Node::Constant(Number::Real(x)) => {
                 let stored = x.round(self.format, Rounding::NearestEven);
                 let is_held = x.equals(stored.into()) && !self.format.is_subnormal(stored);
-                if is_held || !x.is_finite() { None } else { self.rounded(id, None, 0.0) }
+                if is_held || !x.is_finite() { None } else { self.correctly_rounded(id, None) }
             }
-            Node::Folded { .. } => self.rounded(id, None, 0.0),
-            Node::Column { scalar, .. } => self.input_error(id, scalar),
-            Node::Apply(function, _)
-                if is_real && matches!(function.role(), Role::Add | Role::Subtract) =>
-            {
-                self.of_additions(id)
-            }
+            Node::Folded { .. } => self.correctly_rounded(id, None),
+            Node::Column { scalar, .. } => self.of_input(id, scalar),
             Node::Apply(function, operands) => self.of_function(id, function, &operands)?,
             Node::Select(operands) if is_real || errors[0].is_none() => {
                 self.of_choice(id, operands)
             }
-            Node::Select(_) => self.join("|", errors),
-            Node::Reduce { combine, .. } if is_real && errors[0].or(errors[1]).is_none() => {
-                match combine.role() {
-                    Role::Add => self.of_sum(id, None),
-                    Role::Multiply => self.of_product(id),
-                    role => self.of_extreme_term(id, role),
-                }
+            Node::Select(_) => self.any_of(errors),
+            Node::Reduce { combine, range, .. }
+                if is_real && range.iter().all(|end| self.errors[end].is_none()) =>
+            {
+                self.of_reduction(id, combine.op())
             }
-            _ if errors.iter().any(Option::is_some) => return Err(INEXACT_INTEGER.into()),
-            Node::Load { scalar, .. } => self.input_error(id, scalar),
-            Node::Pick { .. } if is_real => self.rounded(id, None, 0.0),
-            _ => None,
+            Node::Within { .. } | Node::Load { .. } | Node::Pick { .. } | Node::Reduce { .. }
+                if errors.iter().any(Option::is_some) =>
+            {
+                return Err(NoBound::InexactInteger);
+            }
+            Node::Load { scalar, .. } => self.of_input(id, scalar),
+            Node::Pick { .. } if is_real => self.correctly_rounded(id, None),
+            Node::Within { .. } | Node::Pick { .. } | Node::Reduce { .. } => None,
         })
     }
 
+    fn of_input(&mut self, id: Id, stored: Scalar) -> ErrorNode {
+        if stored > self.scalar {
+            return self.correctly_rounded(id, None);
+        }
+        self.flushed(id, None, stored)
+    }
+
+    fn of_reduction(&mut self, id: Id, combine: Op) -> ErrorNode {
+        match combine {
+            Op::Add => self.of_sum(id, None),
+            Op::Multiply => self.of_product(id),
+            Op::Min | Op::Max => self.of_extreme_term(id, combine),
+            Op::Subtract
+            | Op::Divide
+            | Op::Negate
+            | Op::Abs
+            | Op::Compare(_)
+            | Op::Integer(_)
+            | Op::Convert(_)
+            | Op::Math(_) => {
+                unreachable!("no reduction of reals repeats {combine:?}")
+            }
+        }
+    }
+
     /// The error of the branch that is taken or, where the device may take the other, their distance too.
-    fn of_choice(&mut self, id: Id, [condition, then, otherwise]: [Id; 3]) -> Error {
+    fn of_choice(&mut self, id: Id, [condition, then, otherwise]: [Id; 3]) -> ErrorNode {
         let zero = if self.graph.is_real(id) { self.graph.real(0.0) } else { self.graph.int(0) };
         let of_then = self.errors[&then];
         let of_otherwise = self.errors[&otherwise];
@@ -222,10 +157,39 @@ impl Analysis<'_> {
             self.graph.select(condition, of_then.unwrap_or(zero), of_otherwise.unwrap_or(zero))
         });
         let Some(unsure) = self.errors[&condition] else { return taken };
-        let difference = self.graph.call("-", &[then, otherwise]);
-        let gap = self.magnitude(difference);
-        let both = self.join("+", [of_then, of_otherwise]);
-        let either = self.plus(gap, both);
+        let both = self.sum_of([of_then, of_otherwise]);
+        let either = self.plus((then - otherwise).abs(), both);
         Some(self.graph.select(unsure, either, taken.unwrap_or(zero)))
+    }
+
+    /// `value`, and the error on top if there is one.
+    fn plus(&mut self, value: impl Into<Tree>, error: ErrorNode) -> Id {
+        let value = self.graph.build(value);
+        error.map_or(value, |error| self.graph.build(value + error))
+    }
+
+    fn joined(&mut self, op: Op, errors: impl IntoIterator<Item = ErrorNode>) -> ErrorNode {
+        errors.into_iter().flatten().reduce(|a, b| self.graph.build(Tree::apply(op, [a, b])))
+    }
+
+    fn sum_of(&mut self, errors: impl IntoIterator<Item = ErrorNode>) -> ErrorNode {
+        self.joined(Op::Add, errors)
+    }
+
+    /// For truths: 1 where the device may decide any of them the other way.
+    fn any_of(&mut self, errors: impl IntoIterator<Item = ErrorNode>) -> ErrorNode {
+        self.joined(Op::Integer(IntegerOp::Or), errors)
+    }
+
+    /// A bound is NaN where infinities met in it, and `min` passes over NaN.
+    fn unknown_as_infinite(&mut self, error: impl Into<Tree>) -> Id {
+        self.graph.build(error.into().min(f64::INFINITY))
+    }
+
+    /// The error of an operand, for an operation that can make a finite result of an infinite one,
+    /// as `exp(-inf)` does in a masked softmax. An infinity is exact.
+    fn finite_error(&mut self, operand: Id) -> ErrorNode {
+        let error = self.unknown_as_infinite(self.errors[&operand]?);
+        Some(self.graph.build(operand.is_finite().select(error, 0.0)))
     }
 }

@@ -2,11 +2,14 @@
 
 use super::Draw;
 use crate::formula::graph::{Graph, Id, Node};
-use crate::reference::Role;
+use crate::reference::{Conversion, Op};
 use std::collections::HashMap;
 
+/// An index that is nested deeper than this is not taken to move by a fixed step.
+const MAX_INDEX_DEPTH: u32 = 32;
+
 /// How a value changes from one term of a sum to the next. A later kind says less.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Terms {
     /// It does not.
     Same,
@@ -36,9 +39,10 @@ impl Terms {
     }
 }
 
+/// How one node changes from term to term. Whether it is centered is kept apart, since
 /// `Centered` terms need not be alike, so a function of them may be either of two kinds.
 #[derive(Clone, Copy)]
-struct Found {
+struct Variation {
     /// Never `Centered`.
     kind: Terms,
     centered: bool,
@@ -48,19 +52,19 @@ struct Classifier<'a> {
     graph: &'a Graph,
     draws: &'a [Draw],
     variable: u32,
-    found: HashMap<Id, Found>,
+    found: HashMap<Id, Variation>,
 }
 
 /// What the terms `body` are, as `variable` runs.
 pub(super) fn classify(graph: &Graph, draws: &[Draw], variable: u32, body: Id) -> Terms {
     let mut classifier = Classifier { graph, draws, variable, found: HashMap::new() };
-    for id in graph.reachable(&[body], |id| graph[id].operands()) {
+    for id in graph.ids_needed_by(&[body]) {
         let found = classifier.of(id);
         classifier.found.insert(id, found);
     }
     match classifier.found[&body] {
-        Found { centered: true, kind } if kind != Terms::Unknown => Terms::Centered,
-        Found { kind, .. } => kind,
+        Variation { centered: true, kind } if kind != Terms::Unknown => Terms::Centered,
+        Variation { kind, .. } => kind,
     }
 }
 
@@ -72,7 +76,7 @@ pub(super) fn is_plain(graph: &Graph, draws: &[Draw], term: Id) -> bool {
     };
     match &graph[term] {
         Node::Apply(function, factors) => {
-            function.role() == Role::Multiply && factors.iter().all(is_drawn)
+            function.op() == Op::Multiply && factors.iter().all(is_drawn)
         }
         _ => is_drawn(&term),
     }
@@ -90,13 +94,21 @@ impl Classifier<'_> {
         match &self.graph[index] {
             Node::Variable(_) => self.varies(index),
             Node::Within { index, .. } => walks(index),
-            Node::Apply(function, operands) => match function.role() {
-                Role::Add | Role::Subtract => {
+            Node::Apply(function, operands) => match function.op() {
+                Op::Add | Op::Subtract => {
                     operands.iter().any(walks)
                         && operands.iter().all(|id| !self.varies(*id) || walks(id))
                 }
-                Role::Multiply => operands.iter().any(walks) && operands.iter().any(is_step),
-                _ => false,
+                Op::Multiply => operands.iter().any(walks) && operands.iter().any(is_step),
+                Op::Divide
+                | Op::Negate
+                | Op::Abs
+                | Op::Min
+                | Op::Max
+                | Op::Compare(_)
+                | Op::Integer(_)
+                | Op::Convert(_)
+                | Op::Math(_) => false,
             },
             _ => false,
         }
@@ -110,23 +122,23 @@ impl Classifier<'_> {
         self.varies(other) && self.graph.slots_read(&[other]).iter().any(is_shared)
     }
 
-    fn of_load(&self, slot: usize, index: Id) -> Found {
+    fn of_load(&self, slot: usize, index: Id) -> Variation {
         let draw = self.draws.get(slot).copied().unwrap_or(Draw::Unknown);
         let by_index = self.found[&index].kind;
         let kind = match draw {
             Draw::Unknown => Terms::Unknown,
-            Draw::Symmetric | Draw::Random if self.walks(index, 32) => {
-                return Found { kind: Terms::Alike, centered: draw == Draw::Symmetric };
+            Draw::Symmetric | Draw::Random if self.walks(index, MAX_INDEX_DEPTH) => {
+                return Variation { kind: Terms::Alike, centered: draw == Draw::Symmetric };
             }
             // Elements that are picked at random are as random as the index is.
             _ => by_index,
         };
-        Found { kind, centered: false }
+        Variation { kind, centered: false }
     }
 
-    fn of(&self, id: Id) -> Found {
+    fn of(&self, id: Id) -> Variation {
         if !self.varies(id) {
-            return Found { kind: Terms::Same, centered: false };
+            return Variation { kind: Terms::Same, centered: false };
         }
         let node = &self.graph[id];
         let operands = node.operands();
@@ -136,7 +148,7 @@ impl Classifier<'_> {
             |centered: Id, other: Id| is_centered(&centered) && !self.are_tied(centered, other);
         let is_zero = |id: Id| self.graph.as_constant(id).is_some_and(|number| !number.is_true());
         match *node {
-            Node::Variable(_) => Found { kind: Terms::Patterned, centered: false },
+            Node::Variable(_) => Variation { kind: Terms::Patterned, centered: false },
             Node::Load { slot, index, .. } => self.of_load(slot, index),
             // A mask leaves some of the terms out, and the others as they were.
             Node::Select([condition, kept, masked] | [condition, masked, kept])
@@ -144,21 +156,27 @@ impl Classifier<'_> {
             {
                 let inner = self.found[&kept];
                 let kind = if inner.kind == Terms::Alike { Terms::Alike } else { kind };
-                Found { kind, centered: keeps_sign(kept, condition) }
+                Variation { kind, centered: keeps_sign(kept, condition) }
             }
             Node::Apply(function, _) => {
-                let centered = match function.role() {
-                    Role::Negate | Role::ToReal => is_centered(&operands[0]),
-                    Role::Add | Role::Subtract => operands.iter().all(is_centered),
-                    Role::Divide => keeps_sign(operands[0], operands[1]),
-                    Role::Multiply => {
+                let centered = match function.op() {
+                    Op::Negate | Op::Convert(Conversion::ToReal) => is_centered(&operands[0]),
+                    Op::Add | Op::Subtract => operands.iter().all(is_centered),
+                    Op::Divide => keeps_sign(operands[0], operands[1]),
+                    Op::Multiply => {
                         keeps_sign(operands[0], operands[1]) || keeps_sign(operands[1], operands[0])
                     }
-                    _ => false,
+                    Op::Abs
+                    | Op::Min
+                    | Op::Max
+                    | Op::Compare(_)
+                    | Op::Integer(_)
+                    | Op::Convert(_)
+                    | Op::Math(_) => false,
                 };
-                Found { kind, centered }
+                Variation { kind, centered }
             }
-            _ => Found { kind, centered: false },
+            _ => Variation { kind, centered: false },
         }
     }
 }

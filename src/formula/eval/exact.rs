@@ -148,18 +148,12 @@ fn is_as_good_as_a_double(real: &Enclosure<Wide>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::Span;
-    use crate::formula::{Binding, Checker, Scope, parse};
-    use crate::value::{Arithmetic, Strided, Vector};
+    use crate::formula::testing::{compile, scope_of_columns};
+    use crate::value::Strided;
 
     /// The formula at a double `x`, which is an input so that nothing is folded.
     fn at(text: &str, x: f64) -> Result<f64, String> {
-        let mut scope = Scope::default();
-        let vector = Vector::new(Scalar::Double, 1);
-        scope.bind("x", Binding::Columns { first: 0, vector, shared: true });
-        let mut graph = Graph::default();
-        let mut checker = Checker::new(&mut graph, &scope, Arithmetic::default());
-        let root = checker.term(&parse(text, Span::clone).unwrap()).unwrap().lane(0);
+        let (graph, root) = compile(text, &scope_of_columns(&[Scalar::Double]));
         let bytes = x.to_ne_bytes();
         let inputs = Inputs { columns: &[Strided::dense(Scalar::Double, &bytes)], memory: &[] };
         Exact::new(&graph, 1000).value(root, inputs).map(|number| number.to_wide().to_f64())

@@ -14,6 +14,8 @@ mod reduce;
 mod row;
 mod step;
 mod tape;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub use evaluator::{Evaluator, RowFault};

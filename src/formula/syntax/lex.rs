@@ -11,6 +11,7 @@ pub enum Token<'a> {
     End,
 }
 
+/// The longer ones come first, so that `<<` is not taken for two `<`.
 const SYMBOLS: [&str; 29] = [
     "..", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "&", "|", "^",
     "~", "!", "<", ">", "?", ":", "(", ")", "[", "]", ",", ".",
@@ -28,36 +29,40 @@ fn number_length(text: &str) -> usize {
     (0..bytes.len()).take_while(continues).count()
 }
 
+/// The token that `rest` starts with, and its length. A problem points at `here`, its first character.
+fn first_token<'a>(rest: &'a str, first: char, here: &Span) -> Result<(Token<'a>, usize), Problem> {
+    let is_digit = |c: char| c.is_ascii_digit();
+    if is_digit(first) || (first == '.' && rest[1..].starts_with(is_digit)) {
+        let length = number_length(rest);
+        return Ok((Token::Number(&rest[..length]), length));
+    }
+    if first.is_alphabetic() || first == '_' {
+        let length = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+        return Ok((Token::Name(&rest[..length]), length));
+    }
+    if first == '\'' || first == '"' {
+        let length =
+            rest[1..].find(first).ok_or_else(|| Problem::new(here, "this quote is not closed"))?;
+        return Ok((Token::Text(&rest[1..=length]), length + 2));
+    }
+    if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
+        return Ok((Token::Symbol(symbol), symbol.len()));
+    }
+    let problem = Problem::new(here, format!("`{first}` has no meaning in a formula"));
+    Err(match first {
+        '=' => problem.help("write `==` to compare"),
+        _ if !first.is_ascii() => problem.help("write operators and quotes in ASCII"),
+        _ => problem,
+    })
+}
+
+/// The last token is always [`Token::End`].
 pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, Span)>, Problem> {
     let mut tokens = Vec::new();
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
         let start = text.len() - rest.len();
-        let here = start..start + first.len_utf8();
-        let is_digit = |c: char| c.is_ascii_digit();
-        let (token, length) = if is_digit(first)
-            || (first == '.' && rest[1..].starts_with(is_digit))
-        {
-            let length = number_length(rest);
-            (Token::Number(&rest[..length]), length)
-        } else if first.is_alphabetic() || first == '_' {
-            let length =
-                rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
-            (Token::Name(&rest[..length]), length)
-        } else if first == '\'' || first == '"' {
-            let length =
-                rest[1..].find(first).ok_or(Problem::new(&here, "this quote is not closed"))?;
-            (Token::Text(&rest[1..=length]), length + 2)
-        } else if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
-            (Token::Symbol(symbol), symbol.len())
-        } else {
-            let problem = Problem::new(&here, format!("`{first}` has no meaning in a formula"));
-            return Err(match first {
-                '=' => problem.help("write `==` to compare"),
-                _ if !first.is_ascii() => problem.help("write operators and quotes in ASCII"),
-                _ => problem,
-            });
-        };
+        let (token, length) = first_token(rest, first, &(start..start + first.len_utf8()))?;
         tokens.push((token, start..start + length));
         rest = rest[length..].trim_start();
     }

@@ -1,69 +1,12 @@
-//! The syntax of formulas: C's expressions, with lists and reductions.
+//! Parses a formula by recursive descent, with C's precedence.
 
+use super::expr::{Expr, ExprKind, Operator};
 use super::lex::{Token, tokens};
 use crate::diagnostic::{Problem, Span};
 use crate::value::{Number, Rounding, Scalar, Vector};
 
 /// How deep a formula's tree may be. Each operator of a chain such as `a + b + c` is a level.
 pub const MAX_DEPTH: usize = 200;
-
-#[derive(Clone, Debug)]
-pub enum Form {
-    Number(Number, Option<Scalar>),
-    Text(String),
-    Name(String),
-    /// A function, or an operator under its symbol.
-    Call(String),
-    Conditional,
-    List,
-    Index,
-    Field(String),
-    /// `name(variable in from..to, body)`.
-    Reduce {
-        name: String,
-        variable: String,
-    },
-}
-
-#[derive(Clone, Debug)]
-pub struct Expr {
-    pub form: Form,
-    pub operands: Vec<Expr>,
-    pub span: Span,
-    /// The name or operator within `span`.
-    pub head: Span,
-    depth: usize,
-}
-
-impl Expr {
-    /// Splits `base[a][b]` into the base and its subscripts.
-    pub fn into_subscripts(mut self) -> (Expr, Vec<Expr>) {
-        let mut subscripts = Vec::new();
-        while let Form::Index = self.form {
-            subscripts.insert(0, self.operands.remove(1));
-            self = self.operands.remove(0);
-        }
-        (self, subscripts)
-    }
-
-    /// Where the operator or function `name` is first used.
-    pub fn find_call(&self, name: &str) -> Option<&Span> {
-        match &self.form {
-            Form::Call(called) if called == name => Some(&self.head),
-            _ => self.operands.iter().find_map(|operand| operand.find_call(name)),
-        }
-    }
-
-    /// Whether the formula is a call of a function that only moves bits.
-    pub fn moves_bits(&self) -> bool {
-        matches!(&self.form, Form::Call(name) if name.starts_with("as_") || crate::reference::moves_bits(name))
-    }
-
-    fn relocate(&mut self, locate: &impl Fn(&Span) -> Span) {
-        (self.span, self.head) = (locate(&self.span), locate(&self.head));
-        self.operands.iter_mut().for_each(|operand| operand.relocate(locate));
-    }
-}
 
 /// Parses `text`; `locate` turns a span of it into a span of the file that holds it.
 pub fn parse(text: &str, locate: impl Fn(&Span) -> Span) -> Result<Expr, Problem> {
@@ -77,6 +20,7 @@ pub fn parse(text: &str, locate: impl Fn(&Span) -> Span) -> Result<Expr, Problem
     Ok(expr)
 }
 
+/// How tightly a binary operator binds.
 fn precedence(symbol: &str) -> Option<usize> {
     let levels: [&[&str]; 10] = [
         &["||"],
@@ -93,7 +37,8 @@ fn precedence(symbol: &str) -> Option<usize> {
     levels.iter().position(|level| level.contains(&symbol))
 }
 
-fn literal(text: &str, span: &Span) -> Result<Form, Problem> {
+/// A number, perhaps with one of C's suffixes. `f` and `h` round it; `u` and `l` mean nothing.
+fn literal(text: &str, span: &Span) -> Result<ExprKind, Problem> {
     let lower = text.to_ascii_lowercase();
     let hex_integer = lower.starts_with("0x") && !lower.contains('p');
     let (digits, scalar) = match lower.split_at(lower.len() - 1) {
@@ -108,12 +53,14 @@ fn literal(text: &str, span: &Span) -> Result<Form, Problem> {
     let number =
         Number::parse(digits).ok_or(Problem::new(span, format!("`{text}` is not a number")))?;
     let rounded = scalar.map(|s| Number::from_bits(s, number.to_bits(s, Rounding::NearestEven)));
-    Ok(Form::Number(rounded.unwrap_or(number), scalar))
+    Ok(ExprKind::Number(rounded.unwrap_or(number), scalar))
 }
 
 struct Parser<'a> {
     tokens: Vec<(Token<'a>, Span)>,
+    /// The position of the first token that has not been taken.
     next: usize,
+    /// How deep the parser has recursed.
     nesting: usize,
 }
 
@@ -138,6 +85,7 @@ impl<'a> Parser<'a> {
         self.tokens[self.next].1.clone()
     }
 
+    /// Takes the next token if it is `symbol`.
     fn eat(&mut self, symbol: &'static str) -> bool {
         let found = self.peek(0) == Token::Symbol(symbol);
         self.next += usize::from(found);
@@ -154,13 +102,13 @@ impl<'a> Parser<'a> {
     }
 
     /// A node that ends with the token just taken.
-    fn node(&self, form: Form, head: Span, operands: Vec<Expr>) -> Parsed {
+    fn node(&self, kind: ExprKind, head: Span, operands: Vec<Expr>) -> Parsed {
         let start = operands.first().map_or(head.start, |first| first.span.start.min(head.start));
         let depth = 1 + operands.iter().map(|operand| operand.depth).max().unwrap_or(0);
         if depth > MAX_DEPTH {
             return Err(too_deep(&head));
         }
-        Ok(Expr { form, operands, span: start..self.tokens[self.next - 1].1.end, head, depth })
+        Ok(Expr { kind, operands, span: start..self.tokens[self.next - 1].1.end, head, depth })
     }
 
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
@@ -180,49 +128,62 @@ impl<'a> Parser<'a> {
             let then = parser.conditional()?;
             parser.require(":")?;
             let otherwise = parser.conditional()?;
-            parser.node(Form::Conditional, head, vec![condition, then, otherwise])
+            parser.node(ExprKind::Conditional, head, vec![condition, then, otherwise])
         })
     }
 
+    /// A chain of the operators whose precedence is `least` or more.
     fn binary(&mut self, least: usize) -> Parsed {
         let mut left = self.unary()?;
         while let Token::Symbol(symbol) = self.peek(0)
             && let Some(level) = precedence(symbol).filter(|&level| level >= least)
         {
             let head = self.span();
-            let is_base = matches!(self.tokens[self.next - 1].0, Token::Number("2" | "10"));
-            let follows_operator = self.next >= 2
-                && matches!(self.tokens[self.next - 2].0, Token::Symbol("<<" | ">>" | "&"));
-            if symbol == "^" && is_base && !follows_operator {
+            let operator = Operator::binary(symbol);
+            if operator == Operator::Xor && self.follows_base_of_power() {
                 return Err(not_a_power(&head));
             }
             self.next += 1;
             let right = self.binary(level + 1)?;
-            left = self.node(Form::Call(symbol.into()), head, vec![left, right])?;
+            left = self.node(ExprKind::Operator(operator), head, vec![left, right])?;
         }
         Ok(left)
     }
 
+    /// Whether the last token is a 2 or a 10, and not a count or a mask as in `x >> 2 ^ y`.
+    fn follows_base_of_power(&self) -> bool {
+        match self.tokens[..self.next] {
+            [.., (Token::Symbol("<<" | ">>" | "&"), _), _] => false,
+            [.., (Token::Number("2" | "10"), _)] => true,
+            _ => false,
+        }
+    }
+
     fn unary(&mut self) -> Parsed {
         let head = self.span();
-        let (name, length) = match [0, 1, 2].map(|ahead| self.peek(ahead)) {
-            [Token::Symbol("-"), ..] => ("#negate", 1),
-            [Token::Symbol("+"), ..] => ("#plus", 1),
-            [Token::Symbol(symbol @ ("!" | "~")), ..] => (symbol, 1),
+        let operator = match [0, 1, 2].map(|ahead| self.peek(ahead)) {
+            [Token::Symbol("-"), ..] => Operator::Negate,
+            [Token::Symbol("+"), ..] => Operator::Plus,
+            [Token::Symbol(symbol @ ("!" | "~")), ..] => Operator::Function(symbol),
             [Token::Symbol("("), Token::Name(name), Token::Symbol(")")]
                 if Vector::parse(name).is_some() || name == "T" || name == "Tn" =>
             {
-                (name, 3)
+                return self.cast(name);
             }
             _ => return self.postfix(),
         };
-        self.next += length;
-        let operands = if length == 3 && self.eat("(") {
-            self.list(")")?
-        } else {
-            vec![self.nested(Self::unary)?]
-        };
-        self.node(Form::Call(name.into()), head, operands)
+        self.next += 1;
+        let operand = self.nested(Self::unary)?;
+        self.node(ExprKind::Operator(operator), head, vec![operand])
+    }
+
+    /// `(float)x` and `(float2)(x, y)` are calls of the type.
+    fn cast(&mut self, type_name: &str) -> Parsed {
+        let head = self.span();
+        self.next += 3;
+        let operands =
+            if self.eat("(") { self.list(")")? } else { vec![self.nested(Self::unary)?] };
+        self.node(ExprKind::Call(type_name.into()), head, operands)
     }
 
     fn postfix(&mut self) -> Parsed {
@@ -232,12 +193,12 @@ impl<'a> Parser<'a> {
             base = if self.eat("[") {
                 let index = self.conditional()?;
                 self.require("]")?;
-                self.node(Form::Index, head, vec![base, index])?
+                self.node(ExprKind::Index, head, vec![base, index])?
             } else if self.eat(".") {
                 let Token::Name(name) = self.peek(0) else { return Err(self.expected("a name")) };
                 let head = self.span();
                 self.next += 1;
-                self.node(Form::Field(name.into()), head, vec![base])?
+                self.node(ExprKind::Field(name.into()), head, vec![base])?
             } else {
                 return Ok(base);
             };
@@ -256,31 +217,36 @@ impl<'a> Parser<'a> {
     }
 
     fn primary(&mut self) -> Parsed {
-        let (token, head) = (self.peek(0), self.span());
-        if matches!(token, Token::End | Token::Symbol(_))
-            && !matches!(token, Token::Symbol("(" | "["))
-        {
+        let token = self.peek(0);
+        let head = self.span();
+        let starts_value = match token {
+            Token::Number(_) | Token::Name(_) | Token::Text(_) => true,
+            Token::Symbol(symbol) => symbol == "(" || symbol == "[",
+            Token::End => false,
+        };
+        if !starts_value {
             return Err(self.expected("a value"));
         }
         self.next += 1;
-        let (form, operands) = match token {
+        let (kind, operands) = match token {
             Token::Number(text) => (literal(text, &head)?, Vec::new()),
-            Token::Text(text) => (Form::Text(text.into()), Vec::new()),
+            Token::Text(text) => (ExprKind::Text(text.into()), Vec::new()),
             Token::Name(name) if self.eat("(") => self.call(name)?,
-            Token::Name(name) => (Form::Name(name.into()), Vec::new()),
-            Token::Symbol("[") => (Form::List, self.list("]")?),
+            Token::Name(name) => (ExprKind::Name(name.into()), Vec::new()),
+            Token::Symbol("[") => (ExprKind::List, self.list("]")?),
             _ => {
                 let inner = self.conditional()?;
                 self.require(")")?;
                 return Ok(Expr { span: head.start..self.tokens[self.next - 1].1.end, ..inner });
             }
         };
-        self.node(form, head, operands)
+        self.node(kind, head, operands)
     }
 
-    fn call(&mut self, name: &str) -> Result<(Form, Vec<Expr>), Problem> {
+    /// What follows `name(`: arguments, or the rest of a reduction.
+    fn call(&mut self, name: &str) -> Result<(ExprKind, Vec<Expr>), Problem> {
         let (Token::Name(variable), Token::Name("in")) = (self.peek(0), self.peek(1)) else {
-            return Ok((Form::Call(name.into()), self.list(")")?));
+            return Ok((ExprKind::Call(name.into()), self.list(")")?));
         };
         self.next += 2;
         let mut operands = Vec::new();
@@ -288,6 +254,59 @@ impl<'a> Parser<'a> {
             operands.push(self.conditional()?);
             self.require(after)?;
         }
-        Ok((Form::Reduce { name: name.into(), variable: variable.into() }, operands))
+        Ok((ExprKind::Reduce { name: name.into(), variable: variable.into() }, operands))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::oracle::Random;
+
+    #[test]
+    fn the_parser_survives_random_text() {
+        let pieces = [
+            "x",
+            "1",
+            "0x",
+            ".",
+            "..",
+            "e",
+            "1e",
+            "(",
+            ")",
+            "[",
+            "]",
+            ",",
+            "?",
+            ":",
+            "-",
+            "<<",
+            "in ",
+            "sum(k in ",
+            "float",
+            "'",
+            " ",
+            "é",
+            "9999999999999999999",
+            "f",
+            "p",
+            "&&",
+            "either(",
+            "\n",
+            "1e999999999",
+        ];
+        let mut random = Random(7);
+        let mut parsed = 0;
+        for _ in 0..100_000 {
+            let text: String = (0..random.bits() % 9)
+                .map(|_| pieces[random.bits() as usize % pieces.len()])
+                .collect();
+            match parse(&text, Span::clone) {
+                Ok(_) => parsed += 1,
+                Err(problem) => assert!(text.get(problem.span).is_some(), "{text}"),
+            }
+        }
+        assert!(parsed > 1000);
     }
 }

@@ -1,14 +1,19 @@
-//! The formula language, and that its fast path never claims what the exact path denies.
+//! One suite for both paths: the fast path never claims what the exact path denies.
 
-use crate::oracle::{Evaluated, Random, both_paths, compile, contains, evaluate, from_wide};
-use ocl_spec::diagnostic::Span;
-use ocl_spec::formula::{Binding, Inputs, Memory, Scope, UNSETTLED, parse};
-use ocl_spec::value::{Element, Scalar, Vector};
+use crate::formula::testing::{Evaluated, both_paths, compile, evaluate, scope_of_columns};
+use crate::formula::{
+    Attempt, Binding, Evaluator, Id, Inputs, Memory, RowFault, Scope, Tape, UNSETTLED,
+};
+use crate::value::oracle::{Random, contains, from_wide};
+use crate::value::{Ball, Element, Number, Rounding, Scalar, Strided, Vector};
 
+/// The value or the fault of a formula where `x` is the integer 0.
 fn constant(text: &str) -> String {
-    match evaluate(text, &[(Scalar::Int, &[0])], false).remove(0).exact {
+    let rows = evaluate(text, &[(Scalar::Int, &[0])], false);
+    assert_paths_agree(text, &rows);
+    match &rows[0].exact {
         Ok(number) => number.to_string(),
-        Err(fault) => fault,
+        Err(fault) => fault.clone(),
     }
 }
 
@@ -42,17 +47,17 @@ fn formulas_mean_mathematics() {
     }
 }
 
+/// Gives the number of rows that the fast path vouches for.
 fn assert_paths_agree(text: &str, rows: &[Evaluated]) -> usize {
     let agrees = |row: &Evaluated| match &row.exact {
         Ok(exact) => {
             // The exact path itself is good to about 100 bits.
-            let widened = |mut ball: ocl_spec::value::Ball| {
+            let widened = |mut ball: Ball| {
                 ball.radius += if ball.mid.is_finite() { ball.mid.abs() * 1e-29 } else { 0.0 };
                 ball
             };
-            let unsigned_zero = |ball: ocl_spec::value::Ball| {
-                ball.mid == 0.0 && ball.radius > 0.0 && !exact.is_true()
-            };
+            let unsigned_zero =
+                |ball: Ball| ball.mid == 0.0 && ball.radius > 0.0 && !exact.is_true();
             row.ball.is_none_or(|ball| {
                 unsigned_zero(ball) || contains(widened(ball), &from_wide(exact.to_wide()))
             }) && row.integer.is_none_or(|n| n == *exact)
@@ -152,48 +157,63 @@ fn reductions_agree_on_both_paths() {
     }
 }
 
+/// Runs a formula of `x` on the rows of `bits` after the first, and asks the evaluator a question.
+fn ask<T>(
+    text: &str,
+    scalar: Scalar,
+    bits: &[u64],
+    question: impl FnOnce(&mut Evaluator, Id, Inputs) -> T,
+) -> T {
+    let (graph, root) = compile(text, &scope_of_columns(&[scalar]));
+    let tape = Tape::new(&graph, &[root], false);
+    let column = Strided { scalar, bytes: bytemuck::cast_slice(bits), stride: 8 };
+    let inputs = Inputs { columns: &[column], memory: &[] };
+    let mut evaluator = Evaluator::new(&graph, &tape, 1000);
+    evaluator.run(inputs, 1, bits.len() - 1);
+    question(&mut evaluator, root, inputs)
+}
+
 #[test]
-fn the_parser_survives_random_text() {
-    let pieces = [
-        "x",
-        "1",
-        "0x",
-        ".",
-        "..",
-        "e",
-        "1e",
-        "(",
-        ")",
-        "[",
-        "]",
-        ",",
-        "?",
-        ":",
-        "-",
-        "<<",
-        "in ",
-        "sum(k in ",
-        "float",
-        "'",
-        " ",
-        "é",
-        "9999999999999999999",
-        "f",
-        "p",
-        "&&",
-        "either(",
-        "\n",
-        "1e999999999",
-    ];
-    let mut random = Random(7);
-    let mut parsed = 0;
-    for _ in 0..100_000 {
-        let text: String =
-            (0..random.bits() % 9).map(|_| pieces[random.bits() as usize % pieces.len()]).collect();
-        match parse(&text, Span::clone) {
-            Ok(_) => parsed += 1,
-            Err(problem) => assert!(text.get(problem.span).is_some(), "{text}"),
-        }
+fn a_condition_in_doubt_is_settled_exactly() {
+    let xs = [0.0, 1e-300, -1e-300, 1.0].map(f64::to_bits);
+    ask("exp(x) > 1", Scalar::Double, &xs, |evaluator, root, inputs| {
+        assert_eq!(evaluator.result(root).doubt[..3], [true, true, false]);
+        assert_eq!(evaluator.truths(root, inputs).unwrap()[..4], [1, 0, 1, 0]);
+    });
+}
+
+#[test]
+fn a_row_with_no_value_is_a_fault_or_false_as_the_caller_chooses() {
+    ask("6 / x > 2", Scalar::Int, &[0, 1, 0, 3, 2], |evaluator, root, inputs| {
+        let fault = RowFault { row: 2, message: "divides an integer by zero".into() };
+        assert_eq!(evaluator.truths(root, inputs), Err(fault));
+        assert_eq!(evaluator.truths_or_false(root, inputs)[..5], [1, 0, 0, 1, 0]);
+    });
+}
+
+#[test]
+fn stored_values_are_correctly_rounded_where_the_fast_path_cannot_tell() {
+    let xs = [0.0, 1e-300, -1e-300].map(f64::to_bits);
+    for (rounding, wanted) in [
+        (Rounding::Up, [1f32.next_up(), 1.0]),
+        (Rounding::Down, [1.0, 1f32.next_down()]),
+        (Rounding::NearestEven, [1.0, 1.0]),
+    ] {
+        let bits = ask("exp(x)", Scalar::Double, &xs, |evaluator, root, inputs| {
+            evaluator.stored(root, inputs, Scalar::Float, rounding).unwrap()
+        });
+        assert_eq!(bits[..2], wanted.map(|x| u64::from(x.to_bits())), "{rounding:?}");
     }
-    assert!(parsed > 1000);
+}
+
+#[test]
+fn the_fast_path_assists_with_a_reduction_that_is_too_long_for_the_exact_path() {
+    ask("sum(k in 0..x, k)", Scalar::Int, &[0, 2000], |evaluator, root, inputs| {
+        let refusal = evaluator.exact_at(1).value(root, inputs);
+        assert_eq!(refusal, Err("reduces over more than 1000 terms".into()));
+        assert!(!evaluator.assist(0, &[root]) && !evaluator.assist(2, &[root]));
+        assert!(evaluator.assist(1, &[root]));
+        let assisted = evaluator.exact_at(1).enclose(root, inputs, Attempt::Assisted);
+        assert_eq!(assisted.unwrap().number(), Number::int(1_999_000));
+    });
 }
