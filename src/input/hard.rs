@@ -24,120 +24,115 @@ pub(super) fn neighbours(scalar: Scalar, bits: u64, reach: i64) -> impl Iterator
         .filter(move |&bits| scalar.format().is_none_or(|f| !f.decode(bits).is_nan()))
 }
 
-fn floats(scalar: Scalar, format: Format) -> HardValues {
-    let (max, tiny, normal, epsilon) =
-        (format.max(), format.min_subnormal(), format.min_normal(), format.epsilon());
-    #[rustfmt::skip]
-    let first = [
+/// Adds each magnitude with both signs, and after all of those their next neighbours.
+fn add_with_neighbours(
+    values: &mut IndexSet<u64>,
+    scalar: Scalar,
+    format: Format,
+    magnitudes: &[f64],
+) {
+    let signed: Vec<u64> =
+        magnitudes.iter().flat_map(|&x| [x, -x]).map(|x| format.nearest_bits(x)).collect();
+    values.extend(&signed);
+    values.extend(signed.into_iter().flat_map(|bits| neighbours(scalar, bits, 1)));
+}
+
+#[rustfmt::skip]
+fn likeliest_floats(format: Format) -> [f64; 34] {
+    let max = format.max();
+    let tiny = format.min_subnormal();
+    let normal = format.min_normal();
+    let epsilon = format.epsilon();
+    [
         0.0, -0.0, f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1.0, -1.0, tiny,
         max, -max, -tiny, normal, 1.0 + epsilon, 0.5, normal - tiny, 2.0,
         -normal, 1.0 - epsilon / 2.0, -0.5, -2.0, 3.0, -3.0, 1.5, -f64::NAN, -1.0 - epsilon, 2.5, -1.5,
         1.0 / epsilon, -1.0 / epsilon, 1.0 / epsilon + 1.0, 2.0 / epsilon, max / 2.0, tiny - normal, 0.1,
-    ];
-    let mut values: IndexSet<u64> = first.into_iter().map(|x| format.nearest_bits(x)).collect();
-    let add = |values: &mut IndexSet<u64>, magnitudes: &[f64], reach: i64| {
-        let signed = magnitudes.iter().flat_map(|&x| [x, -x]).map(|x| format.nearest_bits(x));
-        let signed: Vec<u64> = signed.collect();
-        values.extend(&signed);
-        values.extend(signed.into_iter().flat_map(|bits| neighbours(scalar, bits, reach)));
-    };
+    ]
+}
+
+/// The magnitudes at which some function changes its method, overflows or ties.
+#[rustfmt::skip]
+fn float_landmarks(format: Format) -> Vec<f64> {
+    let max = format.max();
+    let tiny = format.min_subnormal();
+    let normal = format.min_normal();
+    let epsilon = format.epsilon();
     let mut landmarks = vec![
-        1.0,
-        0.5,
-        2.0,
-        1.5,
-        2.5,
-        3.5,
-        0.25,
-        0.75,
-        4.0,
-        10.0,
-        E,
-        SQRT_2,
-        SQRT_2 / 2.0,
-        FRAC_PI_4,
-        FRAC_PI_2,
+        1.0, 0.5, 2.0, 1.5, 2.5, 3.5, 0.25, 0.75, 4.0, 10.0,
+        E, SQRT_2, SQRT_2 / 2.0, FRAC_PI_4, FRAC_PI_2, 2.0 * FRAC_PI_2,
+        max, normal, tiny, epsilon, epsilon / 2.0, 0.5 / epsilon, 1.0 / epsilon, 2.0 / epsilon,
+        max.sqrt(), normal.sqrt(), tiny.sqrt(), epsilon.sqrt(), 1.0 / max, 1.0 / normal,
     ];
-    landmarks.extend([
-        2.0 * FRAC_PI_2,
-        max,
-        normal,
-        tiny,
-        epsilon,
-        epsilon / 2.0,
-        0.5 / epsilon,
-        1.0 / epsilon,
-        2.0 / epsilon,
-    ]);
-    landmarks.extend([
-        max.sqrt(),
-        normal.sqrt(),
-        tiny.sqrt(),
-        epsilon.sqrt(),
-        1.0 / max,
-        1.0 / normal,
-    ]);
     // Where exp, exp2, exp10 and cosh overflow, turn subnormal and vanish.
-    let (top, least) = (format.max_exponent + 1, format.subnormal_exponent());
-    for exponent in
-        [top, top + 1, format.min_exponent(), least, least - 1, format.precision].map(f64::from)
-    {
+    let top = format.max_exponent + 1;
+    let least = format.subnormal_exponent();
+    let exponents = [top, top + 1, format.min_exponent(), least, least - 1, format.precision];
+    for exponent in exponents.map(f64::from) {
         landmarks.extend([exponent, exponent * LN_2, exponent * LOG10_2]);
     }
     // Where conversions overflow, underflow or tie.
-    for bits in [7, 8, 15, 16, 31, 32, 63, 64].map(power_of_two) {
-        landmarks.extend([bits, bits - 0.5, bits - 1.0, bits + 0.5]);
+    for limit in [7, 8, 15, 16, 31, 32, 63, 64].map(power_of_two) {
+        landmarks.extend([limit, limit - 0.5, limit - 1.0, limit + 0.5]);
     }
-    for narrow in [Format::HALF, Format::FLOAT]
-        .into_iter()
-        .filter(|narrow| narrow.precision < format.precision)
-    {
-        let (max, tiny) = (narrow.max(), narrow.min_subnormal());
-        landmarks.extend([
-            max,
-            max + narrow.ulp(max) / 2.0,
-            narrow.min_normal(),
-            narrow.min_normal() - tiny / 2.0,
-        ]);
-        landmarks.extend([
-            tiny,
-            tiny / 2.0,
-            tiny * 1.5,
-            1.0 + narrow.epsilon() / 2.0,
-            1.0 + narrow.epsilon() * 1.5,
-        ]);
+    for narrow in [Format::HALF, Format::FLOAT] {
+        if narrow.precision < format.precision {
+            let max = narrow.max();
+            let tiny = narrow.min_subnormal();
+            landmarks.extend([
+                max, max + narrow.ulp(max) / 2.0,
+                narrow.min_normal(), narrow.min_normal() - tiny / 2.0,
+                tiny, tiny / 2.0, tiny * 1.5,
+                1.0 + narrow.epsilon() / 2.0, 1.0 + narrow.epsilon() * 1.5,
+            ]);
+        }
     }
-    add(&mut values, &landmarks, 1);
-    let landmarks = values.len();
+    landmarks
+}
+
+/// The magnitudes at which a periodic function's argument is hard to reduce.
+fn hard_angles(format: Format) -> Vec<f64> {
     let small = (1..=48).map(|k| f64::from(k) * FRAC_PI_4);
     let huge =
         (6..=format.max_exponent.min(200)).map(|exponent| power_of_two(exponent) * FRAC_PI_2);
     // The float and the double that are closest of all to a multiple of π/2.
     let closest = [16367173.0 * power_of_two(72), 6381956970095103.0 * power_of_two(797)];
-    add(&mut values, &small.chain(huge).chain(closest).collect::<Vec<_>>(), 1);
-    add(&mut values, &(least..top).map(power_of_two).collect::<Vec<_>>(), 1);
+    small.chain(huge).chain(closest).collect()
+}
+
+fn floats(scalar: Scalar, format: Format) -> HardValues {
+    let mut values = IndexSet::from(likeliest_floats(format).map(|x| format.nearest_bits(x)));
+    add_with_neighbours(&mut values, scalar, format, &float_landmarks(format));
+    let landmarks = values.len();
+    add_with_neighbours(&mut values, scalar, format, &hard_angles(format));
+    let binades: Vec<f64> =
+        (format.subnormal_exponent()..=format.max_exponent).map(power_of_two).collect();
+    add_with_neighbours(&mut values, scalar, format, &binades);
     HardValues { bits: values.into_iter().collect(), landmarks }
 }
 
 fn integers(scalar: Scalar) -> HardValues {
     let (least, greatest) = scalar.integer_range();
-    let (bits, half) = (i128::from(scalar.bits()), 1i128 << (scalar.bits() / 2));
+    let bits = i128::from(scalar.bits());
+    let half = 1i128 << (scalar.bits() / 2);
     #[rustfmt::skip]
-    let first = [
+    let likeliest = [
         0, 1, -1, greatest, least, 2, -2, greatest - 1, least + 1, greatest / 2, greatest / 2 + 1,
         bits, bits - 1, half, half - 1, 3, -3, 0x5555_5555_5555_5555, 0xaaaa_aaaa_aaaa_aaaa, bits + 1, -half, 10,
     ];
-    let powers = || (2..scalar.bits()).map(|exponent| 1i128 << exponent);
+    let powers: Vec<i128> = (2..scalar.bits()).map(|exponent| 1 << exponent).collect();
+    // The greatest half, and where a half overflows.
+    let mut landmarks = [&powers[..], &[65504, 65520]].concat();
     // Halfway between two halves, floats or doubles.
-    let ties = powers().flat_map(|power| {
-        [11, 24, 53].into_iter().flat_map(move |p| [1, 3].map(|odd| power + odd * (power >> p)))
-    });
-    let around = powers()
-        .chain([65504, 65520])
-        .chain(ties)
-        .flat_map(|n| [n, n - 1, n + 1, -n, -n - 1, 1 - n]);
+    for power in powers {
+        for format in [Format::HALF, Format::FLOAT, Format::DOUBLE] {
+            let half_ulp = power >> format.precision;
+            landmarks.extend([power + half_ulp, power + 3 * half_ulp]);
+        }
+    }
+    let around = landmarks.into_iter().flat_map(|n| [n, n - 1, n + 1, -n, -n - 1, 1 - n]);
     let values: IndexSet<u64> =
-        first.into_iter().chain(around).map(|n| n as u64 & scalar.mask()).collect();
+        likeliest.into_iter().chain(around).map(|n| n as u64 & scalar.mask()).collect();
     HardValues { landmarks: values.len(), bits: values.into_iter().collect() }
 }
 

@@ -1,14 +1,24 @@
 //! Seeded inputs. A page of rows depends on its position alone, so pages can be made in any order.
+//!
+//! A row has one value for each column, which is one scalar input. [`ExpressionInputs`] makes the
+//! rows of an expression test, and [`initial_contents`] the arguments of a kernel test. A seed must
+//! give the same inputs in every release, or stored baselines would no longer match.
 
 mod buffer;
+mod column;
+mod combinations;
+mod expression;
 mod file;
 mod generator;
 mod hard;
 mod random;
-mod sieve;
+#[cfg(test)]
+mod tests;
 
 pub use buffer::initial_contents;
+pub use expression::ExpressionInputs as Sieve; // ALIAS
+pub use expression::PageMaker as Sifter; // ALIAS
+pub use expression::{ExpressionInputs, PageMaker};
 pub use file::{check_depth, read_elements};
-pub use generator::{Amount, Generator, PAGE, Page};
+pub use generator::{Amount, PAGE};
 pub use random::{hash, seed_for};
-pub use sieve::{Sieve, Sifter};
