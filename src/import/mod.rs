@@ -2,15 +2,6 @@
 
 pub mod piglit;
 mod skeleton;
+mod toml_text;
 
 pub use skeleton::skeleton;
-
-/// A TOML string.
-fn quoted(text: &str) -> String {
-    toml_edit::Value::from(text).to_string()
-}
-
-/// A TOML key.
-fn key(name: &str) -> String {
-    toml_edit::Key::new(name).to_string()
-}

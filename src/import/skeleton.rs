@@ -1,81 +1,116 @@
 //! A spec to fill in, from the signatures of a file's kernels.
 
-use super::{key, quoted};
-use crate::device::{KernelInfo, Parameter};
-use crate::plan::built_in;
+use super::toml_text::{key, quoted};
+use crate::device::{BaseType, KernelInfo, Parameter};
 use crate::spec::Declarations;
-use crate::spec::model::{Access, Space};
+use crate::spec::model::{Access, ImageType, Space};
 use crate::value::Language;
 use indexmap::IndexSet;
+
+const OUTPUT_HINT: &str = "if the kernel writes it, add: expect = \"a formula of i\"";
 
 /// The driver's word on each parameter, and the source's where the driver has none.
 fn parameters(name: &str, kernel: &KernelInfo, code: &Declarations) -> Vec<Parameter> {
     let declared = code.parameters(name).filter(|all| all.len() == kernel.parameter_count);
-    let parameter = |position: usize| {
+    let mut parameters = Vec::new();
+    for position in 0..kernel.parameter_count {
         let written = declared.as_ref().map(|all| &all[position]);
-        let mut parameter = match (&kernel.parameters, written) {
-            (Some(all), _) => all[position].clone(),
-            (None, Some(written)) => Parameter::of_cxx(&written.type_name),
-            (None, None) => Parameter::of_cxx("unknown"),
+        let mut parameter = match &kernel.parameters {
+            Some(all) => all[position].clone(),
+            None => Parameter::of_cxx(written.map_or("unknown", |written| &written.type_name)),
         };
-        parameter.is_const |= written.is_some_and(|written| written.is_const);
-        if written.is_some_and(|written| written.type_name.ends_with("TextureObject_t")) {
-            parameter.type_name = "tex2D".into();
+        if let Some(written) = written {
+            parameter.is_const |= written.is_const;
+            // To the driver a texture object is an integer. Its number of axes is a guess.
+            if written.type_name.ends_with("TextureObject_t") {
+                parameter.r#type.base = BaseType::Image("tex2D".into());
+            }
         }
         if parameter.name.is_empty() {
             parameter.name =
                 written.map_or(format!("arg{position}"), |written| written.name.clone());
         }
-        parameter
-    };
-    (0..kernel.parameter_count).map(parameter).collect()
+        parameters.push(parameter);
+    }
+    parameters
 }
 
-/// The keys of an argument, and a comment. A type that is not built in is added to `structs`.
-fn argument(parameter: &Parameter, structs: &mut IndexSet<String>) -> (String, &'static str) {
-    const OUTPUT: &str = "if the kernel writes it, add: expect = \"a formula of i\"";
-    let name = parameter.type_name.trim_end_matches(['*', ' ']).trim_start_matches("struct ");
-    if name == "sampler_t" {
-        return (
-            "type = \"sampler_t\", sampler = \"unnormalized clamp_to_edge nearest\"".into(),
-            "",
-        );
+/// The keys of one argument, and perhaps a comment for the end of its line.
+struct ArgumentLine {
+    keys: String,
+    hint: Option<&'static str>,
+}
+
+impl ArgumentLine {
+    /// A type that is not built in is added to `structs`.
+    fn new(parameter: &Parameter, structs: &mut IndexSet<String>) -> ArgumentLine {
+        match &parameter.r#type.base {
+            BaseType::Sampler => {
+                let keys = "type = \"sampler_t\", sampler = \"unnormalized clamp_to_edge nearest\"";
+                ArgumentLine { keys: keys.into(), hint: None }
+            }
+            BaseType::Image(name) => ArgumentLine::of_image(name, parameter.access),
+            BaseType::BuiltIn(vector) => ArgumentLine::of_data(parameter, &vector.to_string()),
+            BaseType::Other(name) if name == "void" || name == "bool" => {
+                ArgumentLine::of_data(parameter, "uchar")
+            }
+            BaseType::Struct(name) | BaseType::Other(name) => {
+                let name = name.replace(|c: char| !c.is_alphanumeric(), "_");
+                structs.insert(name.clone());
+                ArgumentLine::of_data(parameter, &name)
+            }
+        }
     }
-    if name.starts_with("image") && name.ends_with("_t") || name == "tex2D" {
-        let axes = name.chars().find_map(|c| c.to_digit(10)).unwrap_or(1) as usize;
-        let sizes = "[16]".repeat(axes + usize::from(name.contains("array")));
-        let (access, comment) = match parameter.access {
-            Some(Access::Write) => ("write_only ", OUTPUT),
-            Some(Access::ReadWrite) => ("read_write ", OUTPUT),
-            _ => ("", ""),
+
+    fn of_image(name: &str, access: Option<Access>) -> ArgumentLine {
+        // Lint will refuse a type that specs do not have, whatever its sizes.
+        let known = ImageType::ALL.into_iter().find(|known| known.name == name);
+        let sizes = "[16]".repeat(known.map_or(2, ImageType::sizes));
+        let order = if known.is_some_and(|known| known.depth) { "DEPTH" } else { "RGBA" };
+        let writing = access.filter(|&access| access != Access::Read);
+        let qualifier = writing.map_or(String::new(), |access| format!("{} ", access.name()));
+        ArgumentLine {
+            keys: format!("type = \"{qualifier}{name}{sizes}\", format = \"{order} FLOAT\""),
+            hint: writing.map(|_| OUTPUT_HINT),
+        }
+    }
+
+    /// A buffer, local memory, or an argument that is passed by value.
+    fn of_data(parameter: &Parameter, element: &str) -> ArgumentLine {
+        let vector = match parameter.r#type.base {
+            BaseType::BuiltIn(vector) => Some(vector),
+            _ => None,
         };
-        let order = if name.contains("depth") { "DEPTH" } else { "RGBA" };
-        return (format!("type = \"{access}{name}{sizes}\", format = \"{order} FLOAT\""), comment);
+        let is_float = vector.is_some_and(|vector| vector.scalar.is_float());
+        let may_be_length =
+            !is_float && vector.is_some_and(|vector| vector.width == 1 && vector.scalar.size() > 2);
+        let range = if is_float { ", range = [-1, 1]" } else { "" };
+        let is_pointer = parameter.r#type.is_pointer;
+        let (keys, hint) = if parameter.space == Space::Local {
+            (format!("type = \"local {element}[64]\""), Some("room for one work-group"))
+        } else if is_pointer && (parameter.is_const || parameter.space == Space::Constant) {
+            (format!("type = \"{element}[n]\"{range}"), None)
+        } else if is_pointer {
+            (format!("type = \"{element}[n]\""), Some(OUTPUT_HINT))
+        } else if may_be_length {
+            (format!("type = \"{element}\", value = \"n\""), Some("a guess: is it the length?"))
+        } else {
+            (format!("type = \"{element}\"{range}"), None)
+        };
+        ArgumentLine { keys, hint }
     }
-    let (vector, is_pointer) = (built_in(name), parameter.type_name.trim_end().ends_with('*'));
-    let element = match vector {
-        Some(vector) => vector.to_string(),
-        None if name == "void" || name == "bool" => "uchar".into(),
-        None => {
-            let name = name.replace(|c: char| !c.is_alphanumeric(), "_");
-            structs.insert(name.clone());
-            name
+}
+
+fn size_keys(kernel: &KernelInfo, parameters: &[Parameter], language: Language) -> String {
+    let has_local = parameters.iter().any(|parameter| parameter.space == Space::Local);
+    match kernel.required_size {
+        [0, ..] if has_local || !language.facts().driver_chooses_local_size => {
+            "global = \"n\"\nlocal = 64\n".into()
         }
-    };
-    let is_float = vector.is_some_and(|vector| vector.scalar.is_float());
-    let range = if is_float { ", range = [-1, 1]" } else { "" };
-    match parameter.space {
-        Space::Local => (format!("type = \"local {element}[64]\""), "room for one work-group"),
-        _ if is_pointer && (parameter.is_const || parameter.space == Space::Constant) => {
-            (format!("type = \"{element}[n]\"{range}"), "")
-        }
-        _ if is_pointer => (format!("type = \"{element}[n]\""), OUTPUT),
-        _ if vector
-            .is_some_and(|vector| !is_float && vector.width == 1 && vector.scalar.size() > 2) =>
-        {
-            (format!("type = \"{element}\", value = \"n\""), "a guess: is it the length?")
-        }
-        _ => (format!("type = \"{element}\"{range}"), ""),
+        [0, ..] => "global = \"n\"\n".into(),
+        [x, y, z] => format!(
+            "global = [\"n * {x}\", {y}, {z}]   # the kernel requires groups of {x} x {y} x {z}\n"
+        ),
     }
 }
 
@@ -98,34 +133,26 @@ pub fn skeleton(
          # tolerance = \"derived\"       # for floats that are rounded more than once; or {{ ulp = 2 }}\n",
         quoted(file)
     );
-    text.extend((!options.is_empty()).then(|| format!("options = {}\n", quoted(options))));
-    let (declarations, mut structs) = (Declarations::of(code), IndexSet::new());
+    if !options.is_empty() {
+        text += &format!("options = {}\n", quoted(options));
+    }
+    let declarations = Declarations::of(code);
+    let mut structs = IndexSet::new();
     for (name, kernel) in kernels {
-        let (test, parameters) = (key(name), parameters(name, kernel, &declarations));
+        let test = key(name);
+        let parameters = parameters(name, kernel, &declarations);
         text += &format!("\n[test.{test}]\nkernel = {}\n", quoted(name));
-        let has_local = parameters.iter().any(|parameter| parameter.space == Space::Local);
-        text += &match kernel.required_size {
-            [0, ..] if has_local || Language::of_file(file) == Language::Cuda => {
-                "global = \"n\"\nlocal = 64\n".into()
-            }
-            [0, ..] => "global = \"n\"\n".into(),
-            [x, y, z] => format!(
-                "global = [\"n * {x}\", {y}, {z}]   # the kernel requires groups of {x} x {y} x {z}\n"
-            ),
-        };
+        text += &size_keys(kernel, &parameters, Language::of_file(file));
         text += &format!("\n[test.{test}.args]\n");
         for parameter in &parameters {
-            let (keys, comment) = argument(parameter, &mut structs);
-            let comment =
-                if comment.is_empty() { String::new() } else { format!("   # {comment}") };
+            let ArgumentLine { keys, hint } = ArgumentLine::new(parameter, &mut structs);
+            let comment = hint.map_or(String::new(), |hint| format!("   # {hint}"));
             text += &format!("{} = {{ {keys} }}{comment}\n", key(&parameter.name));
         }
     }
-    let to_describe = |name: String| {
-        format!(
-            "\n# List its fields in order; if it only names another type, write that above instead.\n[struct.{}]\nfields = {{ first = \"int\" }}\n",
-            key(&name)
-        )
-    };
-    text + &structs.into_iter().map(to_describe).collect::<String>()
+    for name in structs {
+        text += "\n# List its fields in order; if it only names another type, write that above instead.\n";
+        text += &format!("[struct.{}]\nfields = {{ first = \"int\" }}\n", key(&name));
+    }
+    text
 }

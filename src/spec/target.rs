@@ -57,7 +57,7 @@ impl DeviceLimit {
 
 /// The values of every [`DeviceLimit`]. They start as those of the nominal device.
 #[derive(Clone, Debug)]
-pub struct LimitValues([Vec<u64>; LIMITS.len()]);
+pub struct DeviceLimitValues([Vec<u64>; LIMITS.len()]);
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -65,7 +65,7 @@ pub struct Target {
     pub device_name: String,
     pub platform_name: String,
     pub names: [String; 2], // OLD
-    pub limits: LimitValues,
+    pub limits: DeviceLimitValues,
     /// The work-group size that the kernel requires, once it is built.
     pub required_size: Option<[usize; 3]>,
     /// Whether the kernel is built, so that its limits are real.
@@ -84,12 +84,22 @@ impl Target {
             device_name: String::new(),
             platform_name: String::new(),
             names: Default::default(), // OLD
-            limits: LimitValues(LIMITS.map(|(.., nominal)| nominal.to_vec())),
+            limits: DeviceLimitValues(LIMITS.map(|(.., nominal)| nominal.to_vec())),
             required_size: None,
             built: false,
             options: String::new(),
             nominal: true,
         }
+    }
+
+    // OLD
+    pub fn device_name(&self) -> &str {
+        if self.device_name.is_empty() { &self.names[0] } else { &self.device_name }
+    }
+
+    // OLD
+    pub fn platform_name(&self) -> &str {
+        if self.platform_name.is_empty() { &self.names[1] } else { &self.platform_name }
     }
 
     /// A limit that is one number.

@@ -1,11 +1,8 @@
-//! Reads piglit's `arg_in` and `arg_out`, and writes them as a spec's argument.
+//! Reads piglit's `arg_in` and `arg_out`, such as `0 buffer float2[4] repeat 1 2 tolerance 1 ulp`.
 
-use crate::formula::MAX_LANES;
-use crate::import::quoted;
-use crate::repro::literal;
-use crate::spec::Declared;
-use crate::spec::model::Space;
-use crate::value::{Encoding, Number, Rounding, Scalar, TexelFormat, Vector};
+use super::error::{Translated, Untranslatable};
+use super::word::{bits, integer, real, size, truth};
+use crate::value::{Number, Scalar, TexelFormat, Vector};
 
 /// The most scalars of a buffer whose input and output are of different types.
 const MAX_REINTERPRETED: usize = 1 << 20;
@@ -21,322 +18,194 @@ const PROPERTIES: [&str; 9] = [
     "filter_mode",
 ];
 
-#[derive(Clone)]
-enum Values {
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum PiglitValues {
     Null,
     Random,
     /// The bits of each scalar, repeated to fill the argument.
     Cycle(Vec<u64>),
 }
 
-#[derive(Clone)]
-enum Kind {
-    Value,
+#[derive(Clone, PartialEq)]
+pub(super) enum Passing {
+    ByValue,
     Buffer,
-    Image { format: TexelFormat, width: usize, height: usize },
+    Image {
+        format: TexelFormat,
+        width: usize,
+        height: usize,
+    },
+    /// With its state, in a spec's words.
     Sampler(String),
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct PiglitTolerance {
+    pub limit: Number,
+    /// If false, the limit is absolute.
+    pub in_ulp: bool,
+}
+
 #[derive(Clone)]
-pub(super) struct Argument {
+pub(super) struct PiglitArgument {
     pub index: usize,
-    kind: Kind,
-    vector: Vector,
-    length: usize,
-    values: Values,
-    /// The limit, and whether it is in ulp.
-    tolerance: Option<(Number, bool)>,
+    pub passing: Passing,
+    pub vector: Vector,
+    /// In vectors.
+    pub length: usize,
+    pub values: PiglitValues,
+    /// `None` too for a limit of zero.
+    pub tolerance: Option<PiglitTolerance>,
 }
 
-/// As C's `strtol` reads it, where a leading zero means octal.
-pub(super) fn integer(word: &str) -> Result<i128, String> {
-    let digits = word.trim_start_matches(['+', '-']).to_lowercase();
-    let magnitude = match digits.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16),
-        None => u64::from_str_radix(&digits, if digits.starts_with('0') { 8 } else { 10 }),
-    };
-    let magnitude =
-        i128::from(magnitude.map_err(|_| format!("`{word:.40}` is not an integer of 64 bits"))?);
-    Ok(if word.starts_with('-') { -magnitude } else { magnitude })
-}
+/// The words that follow an argument's values: names of properties, each before its value.
+struct Properties<'a>(&'a [&'a str]);
 
-pub(super) fn size(word: &str) -> Result<usize, String> {
-    u32::try_from(integer(word)?)
-        .map(|size| size as usize)
-        .map_err(|_| format!("`{word}` is not a size"))
-}
-
-fn real(word: &str) -> Result<f64, String> {
-    let hex = || Some(Number::parse(word)?.to_wide().to_f64());
-    word.parse().ok().or_else(hex).ok_or(format!("`{word:.40}` is not a number"))
-}
-
-/// piglit reads a real as a double, and then rounds it to float or cuts it to half.
-fn bits(word: &str, scalar: Scalar) -> Result<u64, String> {
-    if !scalar.is_float() {
-        return Ok(integer(word)? as u64 & scalar.mask());
+impl Properties<'_> {
+    fn get(&self, name: &'static str) -> Translated<&str> {
+        let value = self.0.iter().skip_while(|word| **word != name).nth(1);
+        value.copied().ok_or(Untranslatable::MissingProperty(name))
     }
-    let value = real(word)?;
-    let is_cut = scalar == Scalar::Half && value.abs() < 65536.0;
-    Ok(Number::real(value)
-        .to_bits(scalar, if is_cut { Rounding::Zero } else { Rounding::NearestEven }))
+
+    fn sampler(&self) -> Translated<Passing> {
+        let word = self.get("normalized_coords")?.to_lowercase();
+        let is_normalized = truth(&word).ok_or(Untranslatable::BadNormalizedCoords(word))?;
+        let coordinates = if is_normalized { "normalized" } else { "unnormalized" };
+        let address = self.get("addressing_mode")?;
+        let filter = self.get("filter_mode")?;
+        Ok(Passing::Sampler(format!("{coordinates} {address} {filter}").to_lowercase()))
+    }
+
+    fn image(&self) -> Translated<Passing> {
+        if !self.get("image_type")?.eq_ignore_ascii_case("2d") {
+            return Err(Untranslatable::ImageNot2d);
+        }
+        let order = self.get("image_channel_order")?;
+        let data_type = self.get("image_channel_data_type")?;
+        let width = size(self.get("image_width")?)?;
+        let height = size(self.get("image_height")?)?;
+        let format = TexelFormat::parse(&format!("{order} {data_type}"))
+            .map_err(|why| Untranslatable::BadTexelFormat(why.to_string()))?;
+        Ok(Passing::Image { format, width, height })
+    }
+
+    fn tolerance(&self, scalar: Scalar) -> Translated<Option<PiglitTolerance>> {
+        let Ok(word) = self.get("tolerance") else { return Ok(None) };
+        let limit = if scalar.is_float() {
+            // Through its text, a whole limit becomes an integer.
+            let limit = real(word)?;
+            Number::parse(&limit.to_string()).unwrap_or(Number::real(limit))
+        } else {
+            Number::int(integer(word)?)
+        };
+        Ok(limit.is_true().then_some(PiglitTolerance { limit, in_ulp: self.0.contains(&"ulp") }))
+    }
 }
 
-impl Argument {
-    pub fn parse(text: &str) -> Result<Argument, String> {
+impl PiglitValues {
+    /// Argument `index` has `wanted` scalars.
+    fn parse(
+        words: &[&str],
+        scalar: Scalar,
+        wanted: usize,
+        index: &str,
+    ) -> Translated<PiglitValues> {
+        let listed = match words {
+            [word] if word.eq_ignore_ascii_case("null") => return Ok(PiglitValues::Null),
+            [word] if word.eq_ignore_ascii_case("random") => return Ok(PiglitValues::Random),
+            [word, rest @ ..] if word.eq_ignore_ascii_case("repeat") && !rest.is_empty() => rest,
+            [_, ..] if words.len() == wanted => words,
+            _ => {
+                return Err(Untranslatable::WrongCount {
+                    index: index.into(),
+                    found: words.len(),
+                    wanted,
+                });
+            }
+        };
+        let cycle = listed.iter().map(|word| bits(word, scalar));
+        Ok(PiglitValues::Cycle(cycle.collect::<Translated<_>>()?))
+    }
+}
+
+impl PiglitArgument {
+    pub fn parse(text: &str) -> Translated<PiglitArgument> {
         let spaced = text.replace(['[', ']'], " ");
         let words: Vec<&str> = spaced.split_whitespace().collect();
-        let (words, properties) = words.split_at(
-            words.iter().position(|word| PROPERTIES.contains(word)).unwrap_or(words.len()),
-        );
-        let property = |name: &str| {
-            let value = properties.iter().skip_while(|word| **word != name).nth(1);
-            value.copied().ok_or(format!("an argument lacks its `{name}`"))
-        };
-        let (index, kind, type_name, length, values) = match *words {
-            [index, "sampler"] => {
-                let normalized = match property("normalized_coords")?.to_lowercase().as_str() {
-                    "1" | "true" => true,
-                    "0" | "false" => false,
-                    other => {
-                        return Err(format!(
-                            "`normalized_coords` is `{other:.40}`, but must be 0, 1, false or true"
-                        ));
-                    }
-                };
-                let (address, filter) = (property("addressing_mode")?, property("filter_mode")?);
-                let state =
-                    format!("{}normalized {address} {filter}", if normalized { "" } else { "un" });
-                (index, Kind::Sampler(state.to_lowercase()), "int", 1, &["NULL"][..])
+        let first_property = words.iter().position(|word| PROPERTIES.contains(word));
+        let (words, properties) = words.split_at(first_property.unwrap_or(words.len()));
+        let properties = Properties(properties);
+
+        let mut length = 1;
+        let (passing, type_name, values) = match *words {
+            [_, "sampler"] => (properties.sampler()?, "int", &["NULL"][..]),
+            [_, "image", type_name, ref values @ ..] => (properties.image()?, type_name, values),
+            [_, "buffer", type_name, written_length, ref values @ ..] => {
+                length = size(written_length)?;
+                (Passing::Buffer, type_name, values)
             }
-            [index, "image", type_name, ref values @ ..] => {
-                if !property("image_type")?.eq_ignore_ascii_case("2d") {
-                    return Err("piglit's tester takes only 2D images".into());
-                }
-                let format =
-                    [property("image_channel_order")?, property("image_channel_data_type")?]
-                        .join(" ");
-                let (width, height) =
-                    (size(property("image_width")?)?, size(property("image_height")?)?);
-                let kind = Kind::Image { format: TexelFormat::parse(&format)?, width, height };
-                (index, kind, type_name, width.saturating_mul(height), values)
-            }
-            [index, "buffer", type_name, length, ref values @ ..] => {
-                (index, Kind::Buffer, type_name, size(length)?, values)
-            }
-            [index, type_name, ref values @ ..] => (index, Kind::Value, type_name, 1, values),
-            _ => return Err(format!("`{text:.60}` is not an argument")),
+            [_, type_name, ref values @ ..] => (Passing::ByValue, type_name, values),
+            _ => return Err(Untranslatable::NotAnArgument(text.into())),
         };
-        let vector = Vector::parse(type_name).ok_or(format!("`{type_name:.40}` is not a type"))?;
-        let cycle = |words: &[&str]| {
-            words
-                .iter()
-                .map(|word| bits(word, vector.scalar))
-                .collect::<Result<_, _>>()
-                .map(Values::Cycle)
-        };
+        if let Passing::Image { width, height, .. } = passing {
+            length = width.saturating_mul(height);
+        }
+        let index = words[0];
+        let vector =
+            Vector::parse(type_name).ok_or_else(|| Untranslatable::NotAType(type_name.into()))?;
         let wanted = length.saturating_mul(vector.lanes());
-        let values = match (values.first().map(|word| word.to_lowercase()).as_deref(), values.len())
-        {
-            (Some("null"), 1) => Values::Null,
-            (Some("random"), 1) => Values::Random,
-            (Some("repeat"), 2..) => cycle(&values[1..])?,
-            (Some(_), count) if count == wanted => cycle(values)?,
-            (_, count) => {
-                return Err(format!(
-                    "argument {index} has {count} values, but {wanted} are wanted"
-                ));
-            }
-        };
-        let tolerance = property("tolerance").ok().map(|word| match vector.scalar.is_float() {
-            true => real(word)
-                .map(|limit| Number::parse(&limit.to_string()).unwrap_or(Number::real(limit))),
-            false => integer(word).map(Number::int),
-        });
-        let tolerance = tolerance.transpose()?.map(|limit| (limit, properties.contains(&"ulp")));
-        Ok(Argument { index: size(index)?, kind, vector, length, values, tolerance })
+        let values = PiglitValues::parse(values, vector.scalar, wanted, index)?;
+        let tolerance = properties.tolerance(vector.scalar)?;
+        Ok(PiglitArgument { index: size(index)?, passing, vector, length, values, tolerance })
     }
 
-    fn scalars(&self) -> usize {
+    pub fn scalars(&self) -> usize {
         self.length * self.vector.lanes()
     }
 
+    fn bytes(&self) -> usize {
+        self.length * self.vector.size()
+    }
+
+    /// The position in memory of scalar `n`, past the padding of 3-vectors.
+    fn offset(&self, n: usize) -> usize {
+        let vector = self.vector;
+        n / vector.lanes() * vector.size() + n % vector.lanes() * vector.scalar.size()
+    }
+
     /// The same bytes, as the type of `other`.
-    fn reinterpreted(&self, other: &Argument) -> Result<Argument, String> {
-        let bytes = self.length * self.vector.size();
-        if bytes != other.length * other.vector.size()
-            || !matches!((&self.kind, &other.kind), (Kind::Buffer, Kind::Buffer))
+    pub fn reinterpreted(&self, other: &PiglitArgument) -> Translated<PiglitArgument> {
+        let are_buffers = self.passing == Passing::Buffer && other.passing == Passing::Buffer;
+        if !are_buffers || self.bytes() != other.bytes() {
+            return Err(Untranslatable::DifferentBuffers(self.index));
+        }
+        let mut values = self.values.clone();
+        if let PiglitValues::Cycle(cycle) = &mut values
+            && self.vector != other.vector
         {
-            return Err(format!(
-                "argument {} is not the same buffer going in and coming out",
-                self.index
-            ));
+            if self.scalars() > MAX_REINTERPRETED {
+                return Err(Untranslatable::TooLongToReinterpret(self.index));
+            }
+            let mut memory = vec![0; self.bytes()];
+            for (n, &bits) in cycle.iter().cycle().take(self.scalars()).enumerate() {
+                self.vector.scalar.write(&mut memory, self.offset(n), bits);
+            }
+            let read = |n| other.vector.scalar.read(&memory, other.offset(n));
+            *cycle = (0..other.scalars()).map(read).collect();
         }
-        let values = match &self.values {
-            Values::Cycle(_)
-                if self.vector != other.vector && self.scalars() > MAX_REINTERPRETED =>
-            {
-                return Err(format!(
-                    "argument {} changes its type, and is too long for that",
-                    self.index
-                ));
-            }
-            Values::Cycle(cycle) if self.vector != other.vector => {
-                let offset = |of: Vector, n: usize| {
-                    n / of.lanes() * of.size() + n % of.lanes() * of.scalar.size()
-                };
-                let mut memory = vec![0; bytes];
-                for (n, &bits) in cycle.iter().cycle().take(self.scalars()).enumerate() {
-                    self.vector.scalar.write(&mut memory, offset(self.vector, n), bits);
-                }
-                Values::Cycle(
-                    (0..other.scalars())
-                        .map(|n| other.vector.scalar.read(&memory, offset(other.vector, n)))
-                        .collect(),
-                )
-            }
-            same => same.clone(),
-        };
-        Ok(Argument { values, tolerance: None, ..other.clone() })
-    }
-
-    /// The values as TOML. Where a limit is measured from them, a cast makes them the very numbers that piglit has.
-    fn data(&self, cycle: &[u64]) -> Result<String, String> {
-        let (scalar, lanes) = (self.vector.scalar, self.vector.lanes());
-        if let Kind::Image { format, .. } = self.kind {
-            return self.colours(cycle, format);
-        }
-        let needs_cast =
-            scalar.is_float() && self.tolerance.is_some_and(|(limit, _)| limit.is_true());
-        let listed = |entry: &dyn Fn(u64) -> String| {
-            cycle.iter().map(|&bits| entry(bits)).collect::<Vec<_>>().join(", ")
-        };
-        let numbers = || listed(&|bits| scalar.decimal(bits));
-        let formula = match cycle.len() {
-            1 if !needs_cast => return Ok(literal(scalar, cycle[0]).to_string()),
-            count if count == self.scalars() && (!needs_cast || count > MAX_LANES) => {
-                return Ok(format!("[{}]", listed(&|bits| literal(scalar, bits).to_string())));
-            }
-            1 => numbers(),
-            count => {
-                let position = if lanes == 1 { "i".into() } else { format!("{lanes} * i + lane") };
-                format!(
-                    "[{}][{}]",
-                    numbers(),
-                    if count < self.scalars() {
-                        format!("({position}) % {count}")
-                    } else {
-                        position
-                    }
-                )
-            }
-        };
-        Ok(quoted(&if needs_cast { format!("{scalar}({formula})") } else { formula }))
-    }
-
-    /// piglit lists the codes that an image stores, and a spec has its colours.
-    fn colours(&self, cycle: &[u64], format: TexelFormat) -> Result<String, String> {
-        let (scalar, channels) = (format.scalar(), usize::from(format.channels()));
-        let stored = if format.is_packed() { 1 } else { channels };
-        if self.vector.scalar.size() != scalar.size()
-            || self.vector.lanes() != stored
-            || self.length > MAX_LANES / 4
-        {
-            return Err(format!(
-                "the values of image {} are not its texels, or are more than {}",
-                self.index,
-                MAX_LANES / 4
-            ));
-        }
-        let colour = |n: usize| {
-            let Some(channel) = format.channel(n % 4) else { return "0".into() };
-            let bits = cycle[(n / 4 * stored + channel.leaf) % cycle.len()];
-            let code =
-                channel.packed.map_or(bits, |(shift, _)| bits >> shift & channel.greatest as u64);
-            match format.encoding() {
-                Encoding::Integer | Encoding::Float => scalar.decimal(code),
-                _ => format!("{} / {}.0", scalar.decimal(code), channel.greatest),
-            }
-        };
-        Ok(quoted(&format!(
-            "[{}][4 * i + lane]",
-            (0..4 * self.length).map(colour).collect::<Vec<_>>().join(", ")
-        )))
-    }
-
-    fn tolerance_key(&self) -> Option<String> {
-        let is_float = self.vector.scalar.is_float();
-        match self.tolerance.filter(|(limit, _)| limit.is_true()) {
-            _ if matches!(self.kind, Kind::Image { .. }) => None,
-            Some((limit, in_ulp)) => {
-                let value = limit
-                    .whole()
-                    .filter(|&n| n > i128::from(i64::MAX))
-                    .map_or(limit.to_string(), |n| quoted(&n.to_string()));
-                Some(format!(
-                    "tolerance.{} = {value}",
-                    if in_ulp && is_float { "ulp" } else { "abs" }
-                ))
-            }
-            // piglit takes either zero for the other.
-            None => is_float.then(|| "tolerance.ulp = 0".into()),
-        }
+        Ok(PiglitArgument { values, tolerance: None, ..other.clone() })
     }
 }
 
-/// The keys of one argument, from what goes in and what must come out.
-pub(super) fn keys(
-    input: Option<&Argument>,
-    output: Option<&Argument>,
-    declared: Option<&Declared>,
-) -> Result<String, String> {
-    let shown = output.or(input).ok_or("an argument is missing")?;
-    let input = input
-        .map(|input| output.map_or(Ok(input.clone()), |output| input.reinterpreted(output)))
-        .transpose()?;
-    let (Argument { vector, length, index, .. }, values) =
-        (shown, input.as_ref().map(|input| &input.values));
-    let is_local = declared.is_some_and(|declared| declared.space == Some(Space::Local));
-    let mut keys = vec![match (&shown.kind, values) {
-        (Kind::Sampler(state), _) if output.is_none() => {
-            return Ok(format!("type = \"sampler_t\", sampler = {}", quoted(state)));
-        }
-        // To OpenCL, an argument with no value is local memory.
-        (Kind::Value | Kind::Buffer, Some(Values::Null)) if output.is_none() => {
-            return Ok(match is_local || matches!(shown.kind, Kind::Value) {
-                true => format!("type = \"local {vector}[{length}]\""),
-                false => format!("type = \"{vector}[{length}]\", null = true"),
-            });
-        }
-        (Kind::Value, _) if output.is_none() => format!("type = \"{vector}\""),
-        (Kind::Buffer, _) => format!("type = \"{vector}[{length}]\""),
-        (Kind::Image { format, width, height }, _) => {
-            format!("type = \"image2d_t[{height}][{width}]\", format = \"{format}\"")
-        }
-        _ => return Err(format!("argument {index} cannot be an output")),
-    }];
-    match (&input, values) {
-        (Some(input), Some(Values::Cycle(cycle))) => {
-            keys.push(format!("value = {}", input.data(cycle)?))
-        }
-        (_, Some(Values::Random)) => keys.extend(output.map(|_| "hard = []".into())),
-        (_, Some(_)) => return Err(format!("argument {index} is null where it needs values")),
-        (_, None) => {}
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_is_read_as_the_type_of_its_output() {
+        let input = PiglitArgument::parse("0 buffer uchar3[2] repeat 1 2").unwrap();
+        let output = PiglitArgument::parse("0 buffer uint[2] RANDOM").unwrap();
+        let values = input.reinterpreted(&output).unwrap().values;
+        assert_eq!(values, PiglitValues::Cycle(vec![0x01_02_01, 0x02_01_02]));
     }
-    match output.map(|output| (output, &output.values)) {
-        Some((output, Values::Cycle(cycle))) => {
-            keys.push(format!("expect = {}", output.data(cycle)?));
-            keys.extend(output.tolerance_key());
-        }
-        Some(_) => return Err(format!("argument {index} has no values to expect")),
-        // piglit lets a kernel write to its inputs.
-        None if matches!(shown.kind, Kind::Buffer)
-            && !declared.is_some_and(|declared| declared.is_const) =>
-        {
-            keys.extend(matches!(values, Some(Values::Random)).then(|| "hard = []".into()));
-            keys.push("scratch = true".into());
-        }
-        None => {}
-    }
-    Ok(keys.join(", "))
 }

@@ -1,9 +1,12 @@
-//! Writes the keys of a piglit test as those of a spec.
+//! Writes the sections of a piglit file as the tables of a spec.
 
-use super::argument::{self, Argument, size};
-use super::config::Section;
-use crate::import::{key, quoted};
-use crate::spec::Declarations;
+use super::argument::PiglitArgument;
+use super::argument_keys::argument_keys;
+use super::config::ConfigSection;
+use super::error::{Translated, Untranslatable};
+use super::word::{size, truth};
+use crate::import::toml_text::{key, quoted};
+use crate::spec::{Declarations, DeclaredParameter};
 
 /// The keys that a test may take from the config.
 const SHARED: [&str; 7] = [
@@ -27,126 +30,157 @@ const OF_CONFIG: [&str; 10] = [
     "expect_build_fail",
     "need_image_support",
 ];
+const OF_TEST: [&str; 2] = ["arg_in", "arg_out"];
+/// The formulas that are written for lists use these names, so no argument may have them.
+const RESERVED_NAMES: [&str; 4] = ["i", "lane", "inf", "nan"];
 
-fn is_true(value: Option<&str>) -> Result<bool, String> {
-    match value {
-        None | Some("0" | "false") => Ok(false),
-        Some("1" | "true") => Ok(true),
-        Some(other) => Err(format!("`{other:.40}` is neither true nor false")),
-    }
+fn is_true(value: Option<&str>) -> Translated<bool> {
+    let Some(word) = value else { return Ok(false) };
+    truth(word).ok_or_else(|| Untranslatable::NotATruth(word.into()))
 }
 
-/// A string that a spec would not take for a formula to splice.
-fn plain(text: &str) -> Result<String, String> {
+/// A TOML string, in which a spec would find nothing to splice.
+fn plain(text: &str) -> Translated<String> {
     if text.contains("${") {
-        Err(format!("a spec cannot say the `${{` in `{text:.60}`"))
+        Err(Untranslatable::LooksLikeSplice(text.into()))
     } else {
         Ok(quoted(text))
     }
 }
 
-fn requirements(config: &Section) -> Result<Vec<String>, String> {
-    let least = config.get("clc_version_min").map_or(Ok(0), size)?;
-    let version: &[&str] = match least {
-        ..12 => &[],
-        12 => &["CL1.2"],
+/// The entries of `requires`, as TOML.
+fn requirements(config: &ConfigSection) -> Translated<Vec<String>> {
+    let mut features = match config.get("clc_version_min").map_or(Ok(0), size)? {
+        ..12 => vec![],
+        12 => vec!["CL1.2"],
         // What OpenCL C 2.0 has is optional in 3.0.
-        13..=20 => &["CL2.0|CL3.0", "generic_address_space"],
-        _ => &["CL3.0"],
+        13..=20 => vec!["CL2.0|CL3.0", "generic_address_space"],
+        _ => vec!["CL3.0"],
     };
-    let extensions =
-        ["require_platform_extensions", "require_device_extensions"].map(|key| config.get(key));
-    let extensions = extensions.into_iter().flatten().flat_map(str::split_whitespace);
-    let images = is_true(config.get("need_image_support"))?.then_some("images");
-    let names = ["platform", "device"]
-        .map(|whose| Some(format!("{whose} name: {}", config.get(&format!("{whose}_regex"))?)));
-    let features = version.iter().copied().chain(extensions).chain(images).map(String::from);
-    features.chain(names.into_iter().flatten()).map(|text| plain(&text)).collect()
+    for key in ["require_platform_extensions", "require_device_extensions"] {
+        features.extend(config.get(key).into_iter().flat_map(str::split_whitespace));
+    }
+    if is_true(config.get("need_image_support"))? {
+        features.push("images");
+    }
+    let mut entries = features.into_iter().map(plain).collect::<Translated<Vec<_>>>()?;
+    for whose in ["platform", "device"] {
+        if let Some(pattern) = config.get(&format!("{whose}_regex")) {
+            entries.push(plain(&format!("{whose} name: {pattern}"))?);
+        }
+    }
+    Ok(entries)
+}
+
+fn build_options(config: &ConfigSection) -> Translated<String> {
+    let mut options = config.get("build_options").unwrap_or_default().to_string();
+    let newest = config.get("clc_version_max").map(size).transpose()?;
+    // With no option a driver builds OpenCL C 1.2, and none has an option for 1.0.
+    if newest.is_some_and(|version| version < 12) && !options.contains("-cl-std") {
+        options += " -cl-std=CL1.1";
+    }
+    Ok(options.trim().into())
 }
 
 /// The start of the spec, whose code is in `file`.
-pub(super) fn defaults(config: &Section, file: &str) -> Result<String, String> {
+pub(super) fn defaults(config: &ConfigSection, file: &str) -> Translated<String> {
     if config.get("program_binary_file").is_some() {
-        return Err("a program binary is for one driver, and a spec has source".into());
+        return Err(Untranslatable::ProgramBinary);
     }
-    config.refuse_others(&[&SHARED, &OF_CONFIG])?;
-    let mut text: String = config
-        .get("name")
-        .map(|name| format!("description = {}\n\n", quoted(name)))
-        .unwrap_or_default();
+    config.refuse_keys_but(&[&SHARED[..], &OF_CONFIG].concat())?;
+    let mut text = String::new();
+    if let Some(name) = config.get("name") {
+        text += &format!("description = {}\n\n", quoted(name));
+    }
     text += &format!("[defaults]\nfile = {}\n", plain(file)?);
-    let mut options = config.get("build_options").unwrap_or_default().to_string();
-    // With no option a driver builds OpenCL C 1.2, and none has an option for 1.0.
-    if config.get("clc_version_max").map(size).transpose()?.is_some_and(|most| most < 12)
-        && !options.contains("-cl-std")
-    {
-        options += " -cl-std=CL1.1";
-    }
+    let options = build_options(config)?;
     if !options.is_empty() {
-        text += &format!("options = {}\n", plain(options.trim())?);
+        text += &format!("options = {}\n", plain(&options)?);
     }
     let required = requirements(config)?;
-    text.extend((!required.is_empty()).then(|| format!("requires = [{}]\n", required.join(", "))));
+    if !required.is_empty() {
+        text += &format!("requires = [{}]\n", required.join(", "));
+    }
     Ok(text + "check_types = false\n")
 }
 
-/// The one test of a file that has none.
-pub(super) fn build_test(config: &Section) -> Result<String, String> {
-    let fails = is_true(config.get("expect_build_fail"))?;
-    Ok(if fails { "expect_build_error = \"\"\n" } else { "expect_build = true\n" }.into())
+/// The keys of the one test of a file that has none.
+pub(super) fn build_test(config: &ConfigSection) -> Translated<String> {
+    let must_fail = is_true(config.get("expect_build_fail"))?;
+    Ok(if must_fail { "expect_build_error = \"\"\n" } else { "expect_build = true\n" }.into())
 }
 
-pub(super) fn test(
-    test: &Section,
-    config: &Section,
-    code: &Declarations,
-) -> Result<String, String> {
-    test.refuse_others(&[&SHARED, &["arg_in", "arg_out"]])?;
-    if is_true(config.get("expect_build_fail"))? {
-        return Err("a program that must not build cannot be run".into());
+/// A `[test]` section, with the `[config]` that has its defaults.
+pub(super) struct PiglitTest<'a> {
+    pub own: &'a ConfigSection,
+    pub config: &'a ConfigSection,
+}
+
+impl PiglitTest<'_> {
+    fn get(&self, key: &str) -> Option<&str> {
+        self.own.get(key).or(self.config.get(key))
     }
-    let get = |key: &str| test.get(key).or(config.get(key));
-    let kernel = get("kernel_name")
-        .filter(|name| !name.eq_ignore_ascii_case("null"))
-        .ok_or("it names no kernel")?;
-    let mut text = format!("kernel = {}\n", plain(kernel)?);
-    let dimensions = get("dimensions").map_or(Ok(1), size)?;
-    for (ours, theirs, unsaid) in [
-        ("global", "global_size", "1 1 1"),
-        ("local", "local_size", "1 1 1"),
-        ("offset", "global_offset", "NULL"),
-    ] {
-        let given = get(theirs).unwrap_or(unsaid);
-        if !given.eq_ignore_ascii_case("null") {
-            let sizes: Vec<usize> = given.split_whitespace().map(size).collect::<Result<_, _>>()?;
-            text += &match sizes.get(..dimensions).ok_or(format!("`{theirs}` has too few sizes"))? {
-                [only] => format!("{ours} = {only}\n"),
-                several => format!("{ours} = {several:?}\n"),
-            };
+
+    /// Its keys in a spec, a line each.
+    pub fn keys(&self, code: &Declarations) -> Translated<String> {
+        self.own.refuse_keys_but(&[&SHARED[..], &OF_TEST].concat())?;
+        if is_true(self.config.get("expect_build_fail"))? {
+            return Err(Untranslatable::RunWithoutBuild);
         }
+        let kernel = self.get("kernel_name").filter(|name| !name.eq_ignore_ascii_case("null"));
+        let kernel = kernel.ok_or(Untranslatable::NoKernel)?;
+        let mut text = format!("kernel = {}\n", plain(kernel)?);
+        text += &self.size_key("global", "global_size", "1 1 1")?;
+        text += &self.size_key("local", "local_size", "1 1 1")?;
+        text += &self.size_key("offset", "global_offset", "NULL")?;
+
+        let inputs = self.arguments("arg_in")?;
+        let outputs = self.arguments("arg_out")?;
+        let must_fail = is_true(self.get("expect_test_fail"))?;
+        if outputs.is_empty() {
+            text += "expect_error = \"CL_SUCCESS\"\n";
+        } else if must_fail {
+            text += "expect_mismatch = true\n";
+        }
+
+        let count =
+            inputs.iter().chain(&outputs).map(|argument| argument.index + 1).max().unwrap_or(0);
+        let parameters = code.parameters(kernel).filter(|parameters| parameters.len() == count);
+        for index in 0..count {
+            let input = inputs.iter().rfind(|argument| argument.index == index);
+            let output = outputs.iter().rfind(|argument| argument.index == index);
+            let parameter = parameters.as_ref().map(|parameters| &parameters[index]);
+            let name = argument_name(index, parameter);
+            text += &format!("args.{name} = {{ {} }}\n", argument_keys(input, output, parameter)?);
+        }
+        Ok(text)
     }
-    let [inputs, outputs] = ["arg_in", "arg_out"].map(|wanted| {
-        let given = test.0.iter().filter(|(key, _)| key == wanted);
-        given.map(|(_, text)| Argument::parse(text)).collect::<Result<Vec<_>, _>>()
-    });
-    let (inputs, outputs) = (inputs?, outputs?);
-    text += match is_true(get("expect_test_fail"))? {
-        _ if outputs.is_empty() => "expect_error = \"CL_SUCCESS\"\n",
-        true => "expect_mismatch = true\n",
-        false => "",
-    };
-    let count = inputs.iter().chain(&outputs).map(|argument| argument.index + 1).max().unwrap_or(0);
-    let declared = code.parameters(kernel).filter(|parameters| parameters.len() == count);
-    for index in 0..count {
-        let [input, output] =
-            [&inputs, &outputs].map(|all| all.iter().rfind(|argument| argument.index == index));
-        let declared = declared.as_ref().map(|parameters| &parameters[index]);
-        // The formulas of lists use these names.
-        let name = declared
-            .map(|declared| declared.name.clone())
-            .filter(|name| !["i", "lane", "inf", "nan"].contains(&name.as_str()));
-        let name = key(&name.unwrap_or(format!("arg{index}")));
-        text += &format!("args.{name} = {{ {} }}\n", argument::keys(input, output, declared)?);
+
+    /// The line for the key `ours`, from piglit's key `theirs`. It is empty if that is `NULL`.
+    fn size_key(&self, ours: &str, theirs: &'static str, default: &str) -> Translated<String> {
+        let dimensions = self.get("dimensions").map_or(Ok(1), size)?;
+        let given = self.get(theirs).unwrap_or(default);
+        if given.eq_ignore_ascii_case("null") {
+            return Ok(String::new());
+        }
+        let sizes: Vec<usize> = given.split_whitespace().map(size).collect::<Translated<_>>()?;
+        Ok(match sizes.get(..dimensions).ok_or(Untranslatable::TooFewSizes(theirs))? {
+            [only] => format!("{ours} = {only}\n"),
+            several => format!("{ours} = {several:?}\n"),
+        })
     }
-    Ok(text)
+
+    fn arguments(&self, key: &str) -> Translated<Vec<PiglitArgument>> {
+        self.own.all(key).map(PiglitArgument::parse).collect()
+    }
+}
+
+/// As a TOML key.
+fn argument_name(index: usize, parameter: Option<&DeclaredParameter>) -> String {
+    match parameter {
+        Some(DeclaredParameter { name, .. }) if !RESERVED_NAMES.contains(&name.as_str()) => {
+            key(name)
+        }
+        _ => format!("arg{index}"),
+    }
 }

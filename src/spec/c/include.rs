@@ -4,7 +4,7 @@
 //! Conditions are not evaluated, so a header that `#if` leaves out is still found.
 
 use super::token::{Token, TokenKind, directives, tokens};
-use crate::spec::load::{is_file, read_text};
+use crate::spec::file::load::{is_file, read_text};
 use crate::spec::model::Code;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};

@@ -66,6 +66,13 @@ pub struct Acceptance {
 }
 
 impl Acceptance {
+    /// Adds an alternative, unless it has that one.
+    pub(in crate::spec) fn allow(&mut self, alternative: Alternative) {
+        if !self.alternatives.contains(&alternative) {
+            self.alternatives.push(alternative);
+        }
+    }
+
     pub fn has_tolerance(&self) -> bool {
         !self.alternatives.iter().all(Alternative::is_plain)
     }

@@ -36,12 +36,22 @@ pub struct ImageType {
     pub cube: bool,
     /// Its texels lie in an ordinary buffer, and are read without a sampler.
     pub over_buffer: bool,
+    /// Its texels are depths and not colours.
+    pub depth: bool,
 }
 
 impl ImageType {
     const fn opencl(name: &'static str, axes: usize) -> ImageType {
         let language = Language::OpenCl;
-        ImageType { name, language, axes, layered: false, cube: false, over_buffer: false }
+        ImageType {
+            name,
+            language,
+            axes,
+            layered: false,
+            cube: false,
+            over_buffer: false,
+            depth: false,
+        }
     }
 
     const fn cuda(name: &'static str, axes: usize) -> ImageType {
@@ -54,8 +64,8 @@ impl ImageType {
         ImageType { layered: true, ..Self::opencl("image1d_array_t", 1) },
         Self::opencl("image2d_t", 2),
         ImageType { layered: true, ..Self::opencl("image2d_array_t", 2) },
-        Self::opencl("image2d_depth_t", 2),
-        ImageType { layered: true, ..Self::opencl("image2d_array_depth_t", 2) },
+        ImageType { depth: true, ..Self::opencl("image2d_depth_t", 2) },
+        ImageType { layered: true, depth: true, ..Self::opencl("image2d_array_depth_t", 2) },
         Self::opencl("image3d_t", 3),
         Self::cuda("tex1D", 1),
         ImageType { over_buffer: true, ..Self::cuda("tex1Dfetch", 1) },
@@ -66,6 +76,11 @@ impl ImageType {
         ImageType { cube: true, ..Self::cuda("texCubemap", 2) },
         ImageType { cube: true, layered: true, ..Self::cuda("texCubemapLayered", 2) },
     ];
+
+    /// How many sizes follow its name in a spec.
+    pub fn sizes(self) -> usize {
+        self.axes + usize::from(self.layered) + usize::from(self.cube)
+    }
 }
 
 pub struct Image {

@@ -7,6 +7,7 @@ mod expression;
 mod image;
 mod kernel;
 
+pub use WorkDone as Workload; // ALIAS
 pub use acceptance::{Acceptance, Alternative, Flushing};
 pub use argument::Postcondition as Outcome; // ALIAS
 pub use argument::{
@@ -23,7 +24,7 @@ use crate::diagnostic::Span;
 pub struct Bound {
     pub code: Code,
     pub form: Form,
-    pub workload: Workload,
+    pub workload: WorkDone,
     pub work: [Option<f64>; 2], // OLD
 }
 
@@ -35,7 +36,7 @@ pub enum Form {
 /// The work of one run of a kernel test, or of one element of an expression test, as far as the
 /// spec says.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Workload {
+pub struct WorkDone {
     pub bytes: Option<f64>,
     pub flops: Option<f64>,
 }

@@ -1,0 +1,27 @@
+//! Binding: resolves the keys of one case, for one device, into the types of `model`.
+//!
+//! It starts in `case`. All the other files add methods to the one `Binder`, each for some keys.
+
+mod acceptance;
+mod argument;
+mod binder;
+mod case;
+mod citation;
+mod code;
+mod constant;
+mod contents;
+mod coverage;
+mod expression;
+mod features;
+mod image;
+mod kernel;
+mod launch;
+mod names;
+mod postcondition;
+mod requirements;
+mod texture;
+mod tolerance;
+mod types;
+mod written_image;
+
+pub use features::MANDATORY_IN_2_0;

@@ -1,0 +1,14 @@
+//! From paths to parsed specs: finds the files, and reads their TOML into typed keys with spans.
+//! Nothing here knows a device or evaluates a formula.
+
+mod builtin;
+mod defaults;
+pub mod find;
+pub mod keys;
+pub mod load;
+pub mod matrix;
+pub mod parse;
+mod read;
+mod structs;
+mod table;
+pub mod text;
