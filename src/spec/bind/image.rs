@@ -51,7 +51,7 @@ impl Binder<'_> {
         let mut formats_are_defined = true;
         for (_, keys) in self.test.keys.arguments() {
             if let (Some(format), Some(text)) = (&keys.format, &keys.r#type) {
-                let is_depth = self.splice(text, self.types)?.contains("depth");
+                let is_depth = without_lengths(&self.splice(text, self.types)?).contains("depth");
                 let format = self.texel_format(format)?;
                 formats_are_defined &= format.is_defined(language) && format.is_depth() == is_depth;
                 formats.push(format);
@@ -250,5 +250,25 @@ impl Binder<'_> {
             .into_iter()
             .map(|id| self.stored_as(id, format.scalar(), span).map(Fill::Formula));
         Some(Contents::Leaves(fills.collect::<Option<_>>()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::spec::model::Form;
+    use crate::spec::{Source, Suite, Target};
+
+    #[test]
+    fn the_name_of_a_size_does_not_change_the_type() {
+        let text = "[defaults]\nsource = ''\nglobal = 1\nexpect_error = 'CL_SUCCESS'\n\
+            let = { depth = 2, fetches = 8 }\n\
+            [test.volume]\nargs.x = { type = 'image3d_t[depth][4][4]', format = 'R FLOAT' }\n\
+            [test.line]\nlanguage = 'cuda'\n\
+            args.x = { type = 'tex1D[fetches]', format = 'R FLOAT', sampler = 'clamp linear' }";
+        let suite = Suite::new(vec![Source::new("t.toml".as_ref(), text.into())]).unwrap();
+        assert_eq!(suite.ids(), ["t/volume", "t/line"]);
+        let bound = suite.specs[0].bind(suite.cases[1], &Target::nominal()).unwrap();
+        let Form::Kernel(kernel) = bound.form else { panic!("the test has no `expr`") };
+        assert_eq!(kernel.arguments[0].image().unwrap().sampler_words, "clamp linear");
     }
 }

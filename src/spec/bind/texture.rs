@@ -43,7 +43,7 @@ impl Binder<'_> {
         if image.texture.cube && !matches!(shape[..], [.., 6, height, width] if height == width) {
             return self.fail(&text.span, "a cubemap's last sizes are `[6][width][width]`");
         }
-        if text.contains("fetch") {
+        if image.is_over_buffer() {
             let why = "has no effect on a texture over linear memory";
             self.refuse(&keys.written, &["sampler", "levels"], why);
             image.texture.sampler = Some(Sampler::NONE);
