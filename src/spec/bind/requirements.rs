@@ -101,9 +101,7 @@ fn is_half_storage(word: &str) -> bool {
 
 /// Whether some of the code is under `#if`, `#ifdef` or `#ifndef`.
 fn has_conditions(code: &[Token]) -> bool {
-    code.windows(2).any(|pair| {
-        pair[0].text == "#" && pair[1].start == pair[0].start + 1 && pair[1].text.starts_with("if")
-    })
+    code.windows(2).any(|pair| pair[0].text == "#" && pair[1].text.starts_with("if"))
 }
 
 impl Code {
@@ -206,7 +204,9 @@ mod tests {
     fn an_extension_under_a_condition_is_not_needed() {
         let pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable";
         assert_eq!(requirements(&format!("source = '{pragma}'"), "'int[1]'"), "double");
-        let guarded = format!("source = '''#ifdef cl_khr_fp64\n{pragma}\n#endif'''");
-        assert_eq!(requirements(&guarded, "'int[1]'"), "");
+        for condition in ["#ifdef cl_khr_fp64", "#  if USE_DOUBLE"] {
+            let guarded = format!("source = '''{condition}\n{pragma}\n#endif'''");
+            assert_eq!(requirements(&guarded, "'int[1]'"), "", "{condition}");
+        }
     }
 }
