@@ -26,7 +26,10 @@ pub(crate) mod testing;
 
 pub use check::{Checker, INTRINSICS, MAX_LANES, Term};
 pub use error_bound::{Approximate, Computation, Draw, derived_bound};
-pub use eval::{Attempt, Evaluator, Exact, Flush, Inputs, Machine, RowFault, Tape, UNSETTLED};
+pub use eval::{
+    Attempt, Evaluator, Exact, Flush, Inputs, Machine, RowFault, ScalarRead, SubnormalInput, Tape,
+    UNSETTLED,
+};
 pub use graph::{Graph, Id, Node};
 pub use op::Tree;
 pub use scope::{Binding, Definition, Memory, Scope};

@@ -23,5 +23,5 @@ pub(super) use exact::rounding_radius;
 pub use exact::{Attempt, Exact, UNSETTLED};
 pub use inputs::Inputs;
 pub use machine::Machine;
-pub use row::Flush;
+pub use row::{Flush, ScalarRead, SubnormalInput};
 pub use tape::Tape;

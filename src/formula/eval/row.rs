@@ -15,6 +15,22 @@ pub enum Flush {
 /// a value that was kept is still good if it has the epoch of the last such change.
 pub(super) type Epoch = u64;
 
+/// A column or a buffer that has given a subnormal value.
+#[derive(Clone, Copy, PartialEq)]
+pub struct SubnormalInput {
+    /// The number of the column, or the memory slot.
+    pub source: usize,
+    pub scalar: Scalar,
+}
+
+/// A scalar that was read from memory.
+#[derive(Clone, Copy)]
+pub struct ScalarRead {
+    pub slot: usize,
+    pub scalar: Scalar,
+    pub bits: u64,
+}
+
 pub struct RowState {
     pub(super) number: usize,
     latest_epoch: Epoch,
@@ -28,13 +44,12 @@ pub struct RowState {
     flushes: Vec<(usize, Flush)>,
     /// Whether some value has been too large or too small for 128-bit reals since `seek`.
     pub(super) left_range: bool,
-    /// The columns or buffers, with their types, that have given a subnormal value since `seek`.
-    pub subnormal_inputs: Vec<(usize, Scalar)>,
+    /// Those that have been read since `seek`.
+    pub subnormal_inputs: Vec<SubnormalInput>,
     /// The types that have given an infinity or NaN since `seek`.
     pub nonfinite_inputs: Vec<Scalar>,
-    /// For each memory slot, the type and the bits of the first scalar that this row has read from
-    /// it outside reductions.
-    pub reads: Vec<(usize, Scalar, u64)>,
+    /// The first scalar that this row has read from each memory slot, outside reductions.
+    pub reads: Vec<ScalarRead>,
 }
 
 impl RowState {
@@ -86,8 +101,8 @@ impl RowState {
     }
 
     pub(super) fn note_read(&mut self, slot: usize, scalar: Scalar, bits: u64) {
-        if self.reads.iter().all(|(noted, ..)| *noted != slot) {
-            self.reads.push((slot, scalar, bits));
+        if self.reads.iter().all(|read| read.slot != slot) {
+            self.reads.push(ScalarRead { slot, scalar, bits });
         }
     }
 
@@ -102,8 +117,9 @@ impl RowState {
         if !format.is_subnormal(value) {
             return number;
         }
-        if !self.subnormal_inputs.contains(&(source, scalar)) {
-            self.subnormal_inputs.push((source, scalar));
+        let input = SubnormalInput { source, scalar };
+        if !self.subnormal_inputs.contains(&input) {
+            self.subnormal_inputs.push(input);
         }
         let zero = Wide::ZERO.with_sign(number.to_wide().is_negative());
         match self.flushes.iter().find(|(flushed, _)| *flushed == source) {

@@ -3,7 +3,7 @@
 use super::cube::Face;
 use super::filter::LevelOfDetail;
 use super::level::{LevelReader, Nudge};
-use super::tolerance::{Colour, ReadTolerance};
+use super::tolerance::{ReadTolerance, SampledColour};
 use crate::formula::graph::{Graph, Id};
 use crate::formula::op::Tree;
 use crate::formula::scope::Memory;
@@ -48,7 +48,7 @@ type Choose<'a> = &'a mut dyn FnMut(usize) -> usize;
 
 impl ImageRead<'_> {
     /// Adds the nodes of one alternative of the read.
-    pub fn build(mut self, graph: &mut Graph, choose: Choose) -> Colour {
+    pub fn build(mut self, graph: &mut Graph, choose: Choose) -> SampledColour {
         let mut tolerance = ReadTolerance::default();
         for (axis, &coordinate) in self.coordinates.iter().enumerate() {
             let words = if axis == 0 { &format!("{} at (", self.sampler_words) } else { ", " };
@@ -100,7 +100,7 @@ impl ImageRead<'_> {
                 }
             }
         };
-        Colour { lanes, tolerance: reader.tolerance }
+        SampledColour { lanes, tolerance: reader.tolerance }
     }
 
     /// Takes the last coordinate off, and gives the layer that it names.

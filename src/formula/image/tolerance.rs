@@ -2,7 +2,7 @@
 
 use crate::formula::graph::Id;
 
-pub struct Colour {
+pub struct SampledColour {
     pub lanes: Vec<Id>,
     pub tolerance: ReadTolerance,
 }

@@ -3,7 +3,7 @@
 use crate::diagnostic::{Problem, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Token<'a> {
+pub enum FormulaToken<'a> {
     Number(&'a str),
     Name(&'a str),
     Text(&'a str),
@@ -30,23 +30,27 @@ fn number_length(text: &str) -> usize {
 }
 
 /// The token that `rest` starts with, and its length. A problem points at `here`, its first character.
-fn first_token<'a>(rest: &'a str, first: char, here: &Span) -> Result<(Token<'a>, usize), Problem> {
+fn first_token<'a>(
+    rest: &'a str,
+    first: char,
+    here: &Span,
+) -> Result<(FormulaToken<'a>, usize), Problem> {
     let is_digit = |c: char| c.is_ascii_digit();
     if is_digit(first) || (first == '.' && rest[1..].starts_with(is_digit)) {
         let length = number_length(rest);
-        return Ok((Token::Number(&rest[..length]), length));
+        return Ok((FormulaToken::Number(&rest[..length]), length));
     }
     if first.is_alphabetic() || first == '_' {
         let length = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
-        return Ok((Token::Name(&rest[..length]), length));
+        return Ok((FormulaToken::Name(&rest[..length]), length));
     }
     if first == '\'' || first == '"' {
         let length =
             rest[1..].find(first).ok_or_else(|| Problem::new(here, "this quote is not closed"))?;
-        return Ok((Token::Text(&rest[1..=length]), length + 2));
+        return Ok((FormulaToken::Text(&rest[1..=length]), length + 2));
     }
     if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
-        return Ok((Token::Symbol(symbol), symbol.len()));
+        return Ok((FormulaToken::Symbol(symbol), symbol.len()));
     }
     let problem = Problem::new(here, format!("`{first}` has no meaning in a formula"));
     Err(match first {
@@ -56,8 +60,8 @@ fn first_token<'a>(rest: &'a str, first: char, here: &Span) -> Result<(Token<'a>
     })
 }
 
-/// The last token is always [`Token::End`].
-pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, Span)>, Problem> {
+/// The last token is always [`FormulaToken::End`].
+pub fn tokens(text: &str) -> Result<Vec<(FormulaToken<'_>, Span)>, Problem> {
     let mut tokens = Vec::new();
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
@@ -66,6 +70,6 @@ pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, Span)>, Problem> {
         tokens.push((token, start..start + length));
         rest = rest[length..].trim_start();
     }
-    tokens.push((Token::End, text.len()..text.len()));
+    tokens.push((FormulaToken::End, text.len()..text.len()));
     Ok(tokens)
 }

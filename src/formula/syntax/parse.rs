@@ -1,7 +1,7 @@
 //! Parses a formula by recursive descent, with C's precedence.
 
 use super::expr::{Expr, ExprKind, Operator};
-use super::lex::{Token, tokens};
+use super::lex::{FormulaToken, tokens};
 use crate::diagnostic::{Problem, Span};
 use crate::value::{Number, Rounding, Scalar, Vector};
 
@@ -13,7 +13,11 @@ pub fn parse(text: &str, locate: impl Fn(&Span) -> Span) -> Result<Expr, Problem
     let whole = || {
         let mut parser = Parser { tokens: tokens(text)?, next: 0, nesting: 0 };
         let expr = parser.conditional()?;
-        if parser.peek(0) == Token::End { Ok(expr) } else { Err(parser.expected("an operator")) }
+        if parser.peek(0) == FormulaToken::End {
+            Ok(expr)
+        } else {
+            Err(parser.expected("an operator"))
+        }
     };
     let mut expr = whole().map_err(|problem| Problem { span: locate(&problem.span), ..problem })?;
     expr.relocate(&locate);
@@ -57,7 +61,7 @@ fn literal(text: &str, span: &Span) -> Result<ExprKind, Problem> {
 }
 
 struct Parser<'a> {
-    tokens: Vec<(Token<'a>, Span)>,
+    tokens: Vec<(FormulaToken<'a>, Span)>,
     /// The position of the first token that has not been taken.
     next: usize,
     /// How deep the parser has recursed.
@@ -77,8 +81,8 @@ fn too_deep(span: &Span) -> Problem {
 }
 
 impl<'a> Parser<'a> {
-    fn peek(&self, ahead: usize) -> Token<'a> {
-        self.tokens.get(self.next + ahead).map_or(Token::End, |(token, _)| *token)
+    fn peek(&self, ahead: usize) -> FormulaToken<'a> {
+        self.tokens.get(self.next + ahead).map_or(FormulaToken::End, |(token, _)| *token)
     }
 
     fn span(&self) -> Span {
@@ -87,13 +91,14 @@ impl<'a> Parser<'a> {
 
     /// Takes the next token if it is `symbol`.
     fn eat(&mut self, symbol: &'static str) -> bool {
-        let found = self.peek(0) == Token::Symbol(symbol);
+        let found = self.peek(0) == FormulaToken::Symbol(symbol);
         self.next += usize::from(found);
         found
     }
 
     fn expected(&self, what: &str) -> Problem {
-        let place = if self.peek(0) == Token::End { ", but the formula ends" } else { " here" };
+        let place =
+            if self.peek(0) == FormulaToken::End { ", but the formula ends" } else { " here" };
         Problem::new(&self.span(), format!("expected {what}{place}"))
     }
 
@@ -135,7 +140,7 @@ impl<'a> Parser<'a> {
     /// A chain of the operators whose precedence is `least` or more.
     fn binary(&mut self, least: usize) -> Parsed {
         let mut left = self.unary()?;
-        while let Token::Symbol(symbol) = self.peek(0)
+        while let FormulaToken::Symbol(symbol) = self.peek(0)
             && let Some(level) = precedence(symbol).filter(|&level| level >= least)
         {
             let head = self.span();
@@ -153,8 +158,8 @@ impl<'a> Parser<'a> {
     /// Whether the last token is a 2 or a 10, and not a count or a mask as in `x >> 2 ^ y`.
     fn follows_base_of_power(&self) -> bool {
         match self.tokens[..self.next] {
-            [.., (Token::Symbol("<<" | ">>" | "&"), _), _] => false,
-            [.., (Token::Number("2" | "10"), _)] => true,
+            [.., (FormulaToken::Symbol("<<" | ">>" | "&"), _), _] => false,
+            [.., (FormulaToken::Number("2" | "10"), _)] => true,
             _ => false,
         }
     }
@@ -162,10 +167,10 @@ impl<'a> Parser<'a> {
     fn unary(&mut self) -> Parsed {
         let head = self.span();
         let operator = match [0, 1, 2].map(|ahead| self.peek(ahead)) {
-            [Token::Symbol("-"), ..] => Operator::Negate,
-            [Token::Symbol("+"), ..] => Operator::Plus,
-            [Token::Symbol(symbol @ ("!" | "~")), ..] => Operator::Function(symbol),
-            [Token::Symbol("("), Token::Name(name), Token::Symbol(")")]
+            [FormulaToken::Symbol("-"), ..] => Operator::Negate,
+            [FormulaToken::Symbol("+"), ..] => Operator::Plus,
+            [FormulaToken::Symbol(symbol @ ("!" | "~")), ..] => Operator::Function(symbol),
+            [FormulaToken::Symbol("("), FormulaToken::Name(name), FormulaToken::Symbol(")")]
                 if Vector::parse(name).is_some() || name == "T" || name == "Tn" =>
             {
                 return self.cast(name);
@@ -195,7 +200,9 @@ impl<'a> Parser<'a> {
                 self.require("]")?;
                 self.node(ExprKind::Index, head, vec![base, index])?
             } else if self.eat(".") {
-                let Token::Name(name) = self.peek(0) else { return Err(self.expected("a name")) };
+                let FormulaToken::Name(name) = self.peek(0) else {
+                    return Err(self.expected("a name"));
+                };
                 let head = self.span();
                 self.next += 1;
                 self.node(ExprKind::Field(name.into()), head, vec![base])?
@@ -209,7 +216,7 @@ impl<'a> Parser<'a> {
         let mut items = Vec::new();
         while !self.eat(close) {
             items.push(self.conditional()?);
-            if !self.eat(",") && self.peek(0) != Token::Symbol(close) {
+            if !self.eat(",") && self.peek(0) != FormulaToken::Symbol(close) {
                 return Err(self.expected(&format!("`,` or `{close}`")));
             }
         }
@@ -220,20 +227,20 @@ impl<'a> Parser<'a> {
         let token = self.peek(0);
         let head = self.span();
         let starts_value = match token {
-            Token::Number(_) | Token::Name(_) | Token::Text(_) => true,
-            Token::Symbol(symbol) => symbol == "(" || symbol == "[",
-            Token::End => false,
+            FormulaToken::Number(_) | FormulaToken::Name(_) | FormulaToken::Text(_) => true,
+            FormulaToken::Symbol(symbol) => symbol == "(" || symbol == "[",
+            FormulaToken::End => false,
         };
         if !starts_value {
             return Err(self.expected("a value"));
         }
         self.next += 1;
         let (kind, operands) = match token {
-            Token::Number(text) => (literal(text, &head)?, Vec::new()),
-            Token::Text(text) => (ExprKind::Text(text.into()), Vec::new()),
-            Token::Name(name) if self.eat("(") => self.call(name)?,
-            Token::Name(name) => (ExprKind::Name(name.into()), Vec::new()),
-            Token::Symbol("[") => (ExprKind::List, self.list("]")?),
+            FormulaToken::Number(text) => (literal(text, &head)?, Vec::new()),
+            FormulaToken::Text(text) => (ExprKind::Text(text.into()), Vec::new()),
+            FormulaToken::Name(name) if self.eat("(") => self.call(name)?,
+            FormulaToken::Name(name) => (ExprKind::Name(name.into()), Vec::new()),
+            FormulaToken::Symbol("[") => (ExprKind::List, self.list("]")?),
             _ => {
                 let inner = self.conditional()?;
                 self.require(")")?;
@@ -245,7 +252,8 @@ impl<'a> Parser<'a> {
 
     /// What follows `name(`: arguments, or the rest of a reduction.
     fn call(&mut self, name: &str) -> Result<(ExprKind, Vec<Expr>), Problem> {
-        let (Token::Name(variable), Token::Name("in")) = (self.peek(0), self.peek(1)) else {
+        let (FormulaToken::Name(variable), FormulaToken::Name("in")) = (self.peek(0), self.peek(1))
+        else {
             return Ok((ExprKind::Call(name.into()), self.list(")")?));
         };
         self.next += 2;

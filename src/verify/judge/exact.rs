@@ -1,7 +1,7 @@
 //! Decides one result on the exact path: tries each alternative, and each way to flush the inputs.
 
 use super::compare::{AlternativeVerdict, Comparer, Fit};
-use crate::formula::{Attempt, Exact, Flush, Id, Inputs, UNSETTLED};
+use crate::formula::{Attempt, Exact, Flush, Id, Inputs, SubnormalInput, UNSETTLED};
 use crate::reference::{Attempted, Unsettled};
 use crate::spec::model::Acceptance;
 use crate::value::{Arithmetic, Number};
@@ -185,7 +185,7 @@ impl ExactJudge<'_> {
     fn add_flushable(&self, exact: &Exact, known: &mut Vec<usize>) -> bool {
         let flushing = &self.acceptance.flushing;
         let before = known.len();
-        for &(input, scalar) in &exact.row.subnormal_inputs {
+        for &SubnormalInput { source: input, scalar } in &exact.row.subnormal_inputs {
             let may_flush = flushing.images.contains(&input)
                 || (flushing.as_declared && self.arithmetic.rules(scalar).flushes);
             if may_flush && !known.contains(&input) {

@@ -1,6 +1,6 @@
 //! How the elements of a kernel test's buffers appear in a report.
 
-use crate::formula::Exact;
+use crate::formula::{Exact, ScalarRead};
 use crate::spec::model::{Argument, Kernel};
 use crate::verify::record::{LimitSampling, RowLabels};
 use crate::verify::tally::{AxisPosition, Cell, Sample, SamplePlace, Tally};
@@ -25,7 +25,8 @@ pub struct MismatchText {
 pub fn cells_read(test: &Kernel, exact: &Exact) -> Vec<Cell> {
     let slots = test.slots();
     let cell = |slot: usize, name: &str| {
-        let &(_, scalar, bits) = exact.row.reads.iter().find(|(read, ..)| *read == slot)?;
+        let &ScalarRead { scalar, bits, .. } =
+            exact.row.reads.iter().find(|read| read.slot == slot)?;
         Some(Cell::new(name, scalar, bits))
     };
     let mut inputs = Vec::new();
