@@ -1,14 +1,13 @@
 //! Counts through the alternatives of a formula, which is checked once for each of them.
 
 /// One place where a formula may have several values, such as an `either`.
-#[derive(Clone, Copy)]
 struct Fork {
     taken: usize,
     ways: usize,
 }
 
 /// The way that the current pass takes at each fork, in the order in which it meets them.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Choices {
     forks: Vec<Fork>,
     /// How many forks this pass has met.

@@ -99,7 +99,8 @@ impl Checker<'_> {
     fn ruled_out(&mut self, expr: &Expr, locals: &[Local]) -> Option<Value> {
         let reported = self.problems.len();
         let crossed_lanes = self.crossed_lanes;
-        let choices = self.choices.clone();
+        // Its forks are no forks of the formula, so it must not take the ways of those.
+        let choices = std::mem::take(&mut self.choices);
         let expanded = self.expanded.clone();
 
         let value = self.value(expr, locals);

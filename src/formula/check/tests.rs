@@ -43,6 +43,11 @@ fn in_a_branch_that_is_ruled_out_only_the_names_must_be_right() {
 }
 
 #[test]
+fn a_branch_that_is_ruled_out_takes_no_part_in_later_choices() {
+    assert_eq!(checked("(0 ? either(1, 2) : 5) + either(1, 2, 3)"), ["6", "7", "8"]);
+}
+
+#[test]
 fn types_have_properties() {
     for (text, wanted) in [
         ("sizeof(float3) + width_of(char8)", "24"),
