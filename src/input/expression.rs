@@ -76,7 +76,8 @@ impl<'a> ExpressionInputs<'a> {
         }
     }
 
-    pub fn sifter(&'a self) -> PageMaker<'a> {
+    /// The state for one more thread.
+    pub fn page_maker(&'a self) -> PageMaker<'a> {
         let filter =
             condition_of(self.oracle).zip(self.tape.as_ref()).map(|(condition, tape)| RowFilter {
                 inputs: self,

@@ -16,8 +16,6 @@ mod random;
 mod tests;
 
 pub use buffer::initial_contents;
-pub use expression::ExpressionInputs as Sieve; // ALIAS
-pub use expression::PageMaker as Sifter; // ALIAS
 pub use expression::{ExpressionInputs, PageMaker};
 pub use file::{check_depth, read_elements};
 pub use generator::{Amount, PAGE};

@@ -21,7 +21,7 @@ fn pairs_where(condition: &str) -> Option<Vec<(i32, i32)>> {
     );
     let Form::Expression(test) = bound(&text) else { panic!("it is an expression test") };
     let inputs = ExpressionInputs::new(&test.oracle, Amount::Rows(4 * PAGE as u64), 1);
-    let mut maker = inputs.sifter();
+    let mut maker = inputs.page_maker();
     let pair = |(&x, &y): (&u64, &u64)| (x as i32, y as i32);
     maker.fill(PAGE as u64).then(|| maker.page[0].iter().zip(&maker.page[1]).map(pair).collect())
 }

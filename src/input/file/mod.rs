@@ -10,14 +10,21 @@ use crate::value::{Element, Encoding, TexelFormat};
 use misfit::{BufferType, FileMisfit};
 use std::fs::File;
 use std::io::BufReader;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-fn cannot_use(path: &Path, cause: FileMisfit) -> String {
-    format!("cannot use {}: {cause}", path.display())
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use {}: {misfit}", .path.display())]
+pub struct InputFileError {
+    path: PathBuf,
+    misfit: Box<FileMisfit>,
+}
+
+fn cannot_use(path: &Path, misfit: FileMisfit) -> InputFileError {
+    InputFileError { path: path.into(), misfit: misfit.into() }
 }
 
 /// Refuses a PNG for a normalized image whose codes have another full scale than its samples.
-pub fn check_depth(path: &Path, format: TexelFormat) -> Result<(), String> {
+pub fn check_depth(path: &Path, format: TexelFormat) -> Result<(), InputFileError> {
     let is_normalized = matches!(format.encoding(), Encoding::Unorm | Encoding::Snorm);
     if !is_normalized || !has_extension(path, "png") {
         return Ok(());
@@ -27,7 +34,11 @@ pub fn check_depth(path: &Path, format: TexelFormat) -> Result<(), String> {
 }
 
 /// The bytes of a buffer of this `shape`. A raw file holds them just as the device does.
-pub fn read_elements(path: &Path, element: &Element, shape: &[usize]) -> Result<Vec<u8>, String> {
+pub fn read_elements(
+    path: &Path,
+    element: &Element,
+    shape: &[usize],
+) -> Result<Vec<u8>, InputFileError> {
     let buffer = BufferType { element: element.clone(), shape: shape.to_vec() };
     read(path, buffer).map_err(|cause| cannot_use(path, cause))
 }

@@ -43,7 +43,8 @@ fn remquo_quotient(x: Float, y: Float) -> Float {
 
 /// Far out, where MPFR's exponents end, four terms of the asymptotic series have 85 bits.
 fn erfcx(x: Float) -> Float {
-    let (square, tail) = (x.clone().square(), (x.clone().square() * 2u8).recip());
+    let square = x.clone().square();
+    let tail = (square.clone() * 2u8).recip();
     if x < 20_000 {
         return square.exp() * x.erfc();
     }
@@ -68,7 +69,8 @@ fn erfcinv(y: Float) -> Float {
 }
 
 fn modified_bessel(x: Float, order: u32) -> Float {
-    let (mut sum, mut term) = (big(-0.0), (x.clone() / 2u8).pow(order));
+    let mut sum = big(-0.0);
+    let mut term = (x.clone() / 2u8).pow(order);
     for k in 1..100 + x.to_f64().abs() as u32 {
         sum += &term;
         term *= x.clone().square() / (4 * k * (k + order));

@@ -5,7 +5,7 @@ use super::journal::Journal;
 use super::pool::WorkerPool;
 use super::scheduler::{Emit, Schedule, Scheduler};
 use crate::device::{DeviceInfo, DeviceKind};
-use crate::input::{Sieve, hash, seed_for};
+use crate::input::{ExpressionInputs, hash, seed_for};
 use crate::plan::{self, Job, Shard, SizedCase, Workload};
 use crate::run::protocol::{Mode, Settings, ThreadCounts};
 use crate::spec::model::{Bound, Form};
@@ -51,7 +51,7 @@ impl Runner<'_> {
                 self.suite.specs[case.spec].bind(case, nominal)
         {
             let lanes = test.lanes_per_row();
-            let inputs = Sieve::new(&test.oracle, self.settings.amount(lanes), 0);
+            let inputs = ExpressionInputs::new(&test.oracle, self.settings.amount(lanes), 0);
             return inputs.generator.rows * lanes as u64;
         }
         if self.settings.mode == Mode::Verify { self.settings.count } else { 0 }

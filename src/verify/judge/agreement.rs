@@ -2,7 +2,7 @@
 
 use super::{ExactJudge, Judge};
 use crate::formula::{Graph, Inputs};
-use crate::input::{Amount, PAGE, Sieve, initial_contents};
+use crate::input::{Amount, ExpressionInputs, PAGE, initial_contents};
 use crate::spec::model::{Acceptance, Expression, Form, Kernel, Postcondition};
 use crate::spec::{Case, Source, Suite, Target};
 use crate::value::{Arithmetic, LANES, Rounding, Strided};
@@ -93,16 +93,16 @@ impl AgreementCounts {
 
     fn compare_expression(&mut self, id: &str, test: &Expression, rows: usize) {
         let oracle = &test.oracle;
-        let sieve = Sieve::new(oracle, Amount::Rows(PAGE as u64), 1);
-        let mut sifter = sieve.sifter();
-        if !sifter.fill(0) {
+        let input_rows = ExpressionInputs::new(oracle, Amount::Rows(PAGE as u64), 1);
+        let mut page_maker = input_rows.page_maker();
+        if !page_maker.fill(0) {
             return assert!(oracle.arithmetic.float.finite_only, "{id} has no inputs");
         }
         // An odd step visits every place of the tables of hard values.
         let sample = |column: &[u64]| -> Vec<u64> {
             column.iter().step_by(PAGE / rows - 1).take(rows).copied().collect()
         };
-        let sampled: Vec<Vec<u64>> = sifter.page.iter().map(|column| sample(column)).collect();
+        let sampled: Vec<Vec<u64>> = page_maker.page.iter().map(|column| sample(column)).collect();
         let columns: Vec<Strided> = (oracle.columns.iter().zip(&sampled))
             .map(|(column, bits)| Strided {
                 scalar: column.scalar,

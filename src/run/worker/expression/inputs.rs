@@ -1,7 +1,7 @@
 //! Makes the inputs of one chunk, laid out as the kernel reads them.
 
 use crate::diagnostic::Problem;
-use crate::input::{PAGE, Sifter};
+use crate::input::{PAGE, PageMaker};
 use crate::plan::ColumnLayout;
 use crate::spec::model::Oracle;
 use crate::verify::fill_arbitrary;
@@ -11,7 +11,7 @@ use std::ops::Range;
 /// The layout may have more rows than those, which repeat the last.
 pub(super) fn generate(
     oracle: &Oracle,
-    sifter: &mut Sifter,
+    page_maker: &mut PageMaker,
     rows: Range<u64>,
     layout: &ColumnLayout,
     bytes: &mut Vec<u8>,
@@ -22,7 +22,7 @@ pub(super) fn generate(
     }
     let count = (rows.end - rows.start) as usize;
     for start in (0..count).step_by(PAGE) {
-        let is_filled = sifter.fill(rows.start + start as u64);
+        let is_filled = page_maker.fill(rows.start + start as u64);
         if !is_filled && let Some(precondition) = &oracle.precondition {
             let message = "no input meets `where`, so nothing can be checked";
             let help = "give the arguments a `range` or `hard` values that meet it";
@@ -30,7 +30,7 @@ pub(super) fn generate(
         }
         for (column, scalar) in layout.scalars.iter().enumerate() {
             let page = &mut bytes[layout.column(column)][start * scalar.size()..];
-            scalar.pack(&sifter.page[column], page, scalar.size());
+            scalar.pack(&page_maker.page[column], page, scalar.size());
         }
     }
     for (column, scalar) in layout.scalars.iter().enumerate() {

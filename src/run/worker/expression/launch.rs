@@ -4,7 +4,7 @@ use super::inputs::generate;
 use super::pipeline::{ExpressionPipeline, WidthCase};
 use super::queue::ThreadQueue;
 use crate::device::{self, Geometry, KernelArgument, Program};
-use crate::input::{PAGE, Sifter};
+use crate::input::{PAGE, PageMaker};
 use crate::plan::ColumnLayout;
 use crate::run::outcome::Seconds;
 use crate::run::worker::context::EarlyEnd;
@@ -31,7 +31,7 @@ pub(super) enum JudgedLaunch {
 pub(super) struct ChunkLauncher<'a, 'd> {
     pipeline: &'a ExpressionPipeline<'a>,
     pub queue: &'a mut ThreadQueue<'d>,
-    sifter: Sifter<'a>,
+    page_maker: PageMaker<'a>,
     /// The rows of the case that count in the chunk. The layouts have more, to fill the work-groups.
     pub rows: Range<u64>,
     pub input_layout: ColumnLayout,
@@ -53,7 +53,7 @@ impl<'a, 'd> ChunkLauncher<'a, 'd> {
         ChunkLauncher {
             pipeline,
             queue,
-            sifter: pipeline.sieve.sifter(),
+            page_maker: pipeline.input_rows.page_maker(),
             rows: 0..0,
             input_layout: ColumnLayout::inputs(test, 0),
             result_layout: ColumnLayout::results(test, 0),
@@ -71,7 +71,7 @@ impl<'a, 'd> ChunkLauncher<'a, 'd> {
         self.input_layout.rows = launched_rows;
         self.result_layout.rows = launched_rows;
         let bytes = &mut self.queue.inputs.initial;
-        generate(oracle, &mut self.sifter, self.rows.clone(), &self.input_layout, bytes)
+        generate(oracle, &mut self.page_maker, self.rows.clone(), &self.input_layout, bytes)
             .map_err(|problem| context.error(&problem).into())
     }
 

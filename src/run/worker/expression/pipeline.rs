@@ -2,7 +2,7 @@
 //! cut into chunks.
 
 use crate::device::{self, DeviceKind, Program};
-use crate::input::{PAGE, Sieve};
+use crate::input::{ExpressionInputs, PAGE};
 use crate::plan::{ColumnLayout, Part, SMALL_GROUP};
 use crate::run::protocol::Mode;
 use crate::run::worker::context::CaseContext;
@@ -42,7 +42,7 @@ pub(crate) struct ExpressionPipeline<'a> {
     pub(super) program: &'a dyn Program,
     pub(super) widths: &'a [WidthCase<'a>],
     pub(super) oracle: &'a Oracle,
-    pub(super) sieve: Sieve<'a>,
+    pub(super) input_rows: ExpressionInputs<'a>,
     pub(super) judge: Judge<'a>,
     pub(super) group_size: usize,
     /// The rows of the case that this job has.
@@ -84,8 +84,8 @@ impl<'a> ExpressionPipeline<'a> {
         let first = &widths[0];
         let oracle = &first.test.oracle;
         let amount = context.settings.amount(first.test.lanes_per_row());
-        let sieve = Sieve::new(oracle, amount, context.key(first.case));
-        let all_rows = sieve.generator.rows;
+        let input_rows = ExpressionInputs::new(oracle, amount, context.key(first.case));
+        let all_rows = input_rows.generator.rows;
         let share = part.share(all_rows.div_ceil(ROW_MULTIPLE));
         let row_at = |multiple: u64| (multiple * ROW_MULTIPLE).min(all_rows);
         Ok(ExpressionPipeline {
@@ -93,7 +93,7 @@ impl<'a> ExpressionPipeline<'a> {
             program,
             widths,
             oracle,
-            sieve,
+            input_rows,
             judge: Judge::of_expression(oracle),
             group_size: group_size(program, widths, all_rows)?,
             rows: row_at(share.start)..row_at(share.end),
