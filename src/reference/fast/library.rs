@@ -46,5 +46,7 @@ pub(crate) fn root(x: f64, n: f64) -> f64 {
     let exponent = 1.0 / n;
     let power = pxfm::f_pow(x.abs(), exponent);
     let lost = (-exponent).mul_add(n, 1.0) / n;
-    if power.is_normal() { power.mul_add(lost * x.abs().ln(), power) } else { power }
+    // A subnormal needs the correction too: it can be hundreds of last places.
+    let is_ordinary = power.is_finite() && power != 0.0;
+    if is_ordinary { power.mul_add(lost * x.abs().ln(), power) } else { power }
 }

@@ -3,6 +3,7 @@
 
 use super::bits36::{self, Angle};
 use super::double_double::{LN_2, LN_10, LOG2_E, LOG10_E};
+use super::library;
 use crate::value::oracle::{Random, big, contains};
 use crate::value::{LANES, power_of_two};
 use rug::Float;
@@ -60,4 +61,17 @@ fn the_double_double_constants_hold_their_values() {
     assert!(contains(LN_10, &big(10.0).ln()));
     assert!(contains(LOG2_E, &big(2.0).ln().recip()));
     assert!(contains(LOG10_E, &big(10.0).ln().recip()));
+}
+
+#[test]
+fn a_subnormal_root_keeps_its_bound() {
+    for n in [0.45, 0.7, 0.9, 0.997] {
+        let x = 1e-308f64.powf(n);
+        let ours = library::root(x, n);
+        let last_places = (big(x).pow(big(n).recip()) - ours).abs() << 1074i32;
+        assert!(
+            ours.is_subnormal() && last_places < library::CORRECTED_ULP,
+            "{n}: {last_places:.3}"
+        );
+    }
 }
