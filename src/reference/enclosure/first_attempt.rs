@@ -26,6 +26,8 @@ const ALGEBRAIC_BITS: usize = 124;
 /// What a decimal constant is good to: 512 roundings of 2^-127. Each digit after the 38th costs two,
 /// and the power `10^p` costs at most `p / 14`.
 const CONSTANT_BITS: usize = 118;
+/// Up to this exponent the power of ten costs at most 353 of those. Each doubling costs one more bit.
+const USUAL_CONSTANT_EXPONENT: u32 = 1 << 14;
 /// A result with an exponent past this may have saturated on the way, which happens at twice as much.
 const RANGE: i32 = 1 << 23;
 /// The bound of a value beyond the range stays past this exponent, so no device format can tell
@@ -164,7 +166,12 @@ impl Real for Wide {
         if is_out_of_range(x) {
             return beyond_like(x);
         }
-        if x.looks_rounded() { Enclosure::good_to(x, CONSTANT_BITS) } else { Enclosure::exact(x) }
+        if !x.looks_rounded() {
+            return Enclosure::exact(x);
+        }
+        let times_usual = 1 + x.exponent().unsigned_abs() / USUAL_CONSTANT_EXPONENT;
+        let lost_bits = times_usual.next_power_of_two().ilog2() as usize;
+        Enclosure::good_to(x, CONSTANT_BITS - lost_bits)
     }
 
     fn at_point(

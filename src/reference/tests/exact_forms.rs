@@ -2,7 +2,7 @@
 
 use crate::reference::exact::long::LongMath;
 use crate::reference::{Enclosed, Enclosure, Precision, Real, documented, overloads};
-use crate::value::oracle::{Random, big, from_wide};
+use crate::value::oracle::{PRECISION, Random, big, from_wide};
 use crate::value::{Number, Wide};
 use rug::Float;
 use std::ops::Range;
@@ -61,4 +61,14 @@ fn the_first_attempt_holds_the_truth_where_its_series_are_weakest() {
     assert_enclosed("lgamma", -2.4570248..-2.4570247, |x| x.ln_abs_gamma().0);
     assert_enclosed("tgamma", 1e4..1e5, Float::gamma);
     assert_enclosed("exp", -5e6..5e6, Float::exp);
+}
+
+#[test]
+fn a_decimal_constant_holds_its_value_at_any_exponent() {
+    for text in ["0.1", "1.7e308", "3e-4900", "1e1000000", "7e-2000000"] {
+        let enclosure =
+            <Wide as Real>::constant(Number::parse(text).unwrap().to_wide(), Precision::FIRST);
+        let truth = Float::with_val(PRECISION, Float::parse(text).unwrap());
+        assert_holds(&enclosure, &truth, text);
+    }
 }
