@@ -104,6 +104,11 @@ real spoiled(enum Bug bug, real result) {
 }
 
 kernel void study(int count, int fault, global const stored *x, global const stored *y, global stored *o) {
+    // Each row of the buffers is a problem of its own.
+    size_t row = get_global_id(1);
+    x += row * count;
+    y += row * (OPERATION == GEMM ? 2 * count : OPERATION == DOT ? count : 1);
+    o += row * get_global_size(0) * OUTPUTS;
     Terms terms = {x, y, get_global_id(0), fault, VALUE, 0};
     real mean = 0, variance = 0, exponentials = 0;
     if (OPERATION == MEAN || OPERATION == VARIANCE || OPERATION == LAYER_NORM) {

@@ -7,11 +7,12 @@ See docs/derived.md for the method.
 
 import argparse
 import json
+import math
 import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -31,7 +32,6 @@ class Operation:
     outputs: int = 1
     # The inputs reach from 0, or from minus this, up to this. Sums of 2^20 then fit a half.
     top: float = 0.0625
-    x_length: str = "n"
     y_length: str = "1"
 
 
@@ -43,14 +43,14 @@ class Precision:
 
 
 OPERATIONS = [
-    Operation("sum", "sum(k in 0..n, x[k])"),
-    Operation("dot", "sum(k in 0..n, x[k] * y[k])", top=0.25, y_length="n"),
-    Operation("GEMM", "sum(k in 0..n, x[k] * y[2 * k + i1])", outputs=2, top=0.25, y_length="2 * n"),
+    Operation("sum", "sum(k in 0..n, x[i0][k])"),
+    Operation("dot", "sum(k in 0..n, x[i0][k] * y[i0][k])", top=0.25, y_length="n"),
+    Operation("GEMM", "sum(k in 0..n, x[i0][k] * y[i0][2 * k + i2])", outputs=2, top=0.25, y_length="2 * n"),
     Operation("mean", "mean"),
     Operation("variance", "variance", top=0.25),
-    Operation("softmax", "exp(x[at] - top) / sum(k in 0..n, exp(x[k] - top))", outputs=3, top=0.5),
-    Operation("layer_norm", "(x[at] - mean) / sqrt(variance)", outputs=3, top=0.25),
-    Operation("scan", "i1 == 0 ? sum(k in 0..n / 3, x[k]) : sum(k in 0..n, x[k])", outputs=2),
+    Operation("softmax", "exp(x[i0][at] - top) / sum(k in 0..n, exp(x[i0][k] - top))", outputs=3, top=0.5),
+    Operation("layer_norm", "(x[i0][at] - mean) / sqrt(variance)", outputs=3, top=0.25),
+    Operation("scan", "sum(k in 0..(i2 == 0 ? n / 3 : n), x[i0][k])", outputs=2),
 ]
 PRECISIONS = [
     Precision("half", "half", "half"),
@@ -63,37 +63,59 @@ BITS = {"half": 16, "float": 32, "double": 64}
 SPEC = """
 [defaults]
 file      = {kernel}
-global    = "forms"
-local     = 1
+global    = ["forms", "rows"]
+local     = [1, 1]
 defines   = {{ OPERATION = {index}, OUTPUTS = {op.outputs}, BITS = {bits}, TOTAL_BITS = {total_bits} }}
 requires  = {requires}
 tolerance = {{ accumulate = "{precision.accumulator}" }}
 let.low      = "draw % 2 * -{op.top}"
-let.at       = "i1 * (n - 1) / 2"
-let.top      = "max(k in 0..n, x[k])"
-let.mean     = "sum(k in 0..n, x[k]) / n"
-let.variance = "sum(k in 0..n, (x[k] - mean) * (x[k] - mean)) / n"
+let.at       = "i2 * (n - 1) / 2"
+let.top      = "max(k in 0..n, x[i0][k])"
+let.mean     = "sum(k in 0..n, x[i0][k]) / n"
+let.variance = "sum(k in 0..n, (x[i0][k] - mean) * (x[i0][k] - mean)) / n"
 args.count = {{ type = "int", value = "n" }}
 args.fault = {{ type = "int", value = "bug" }}
-args.x     = {{ type = "{precision.scalar}[{op.x_length}]", range = ["low", {op.top}] }}
-args.y     = {{ type = "{precision.scalar}[{op.y_length}]", range = ["low", {op.top}] }}
-args.o     = {{ type = "{precision.scalar}[forms][{op.outputs}]", expect = "{op.expect}" }}
-
-[test.honest]
-matrix    = {{ draw = {draws}, bug = [0], n = {sizes} }}
-let.forms = {forms}
-
-[test.planted]
-matrix    = {{ draw = {bug_draws}, bug = {bugs}, n = {sizes} }}
-let.forms = 1
+args.x     = {{ type = "{precision.scalar}[rows][n]", range = ["low", {op.top}] }}
+args.y     = {{ type = "{precision.scalar}[rows][{op.y_length}]", range = ["low", {op.top}] }}
+args.o     = {{ type = "{precision.scalar}[rows][forms][{op.outputs}]", expect = "{op.expect}" }}
 """
 
-# For each bug ("" for none) and size, how many cases had each verdict.
-Verdicts = dict[tuple[str, int], Counter[str]]
+# One seed to a case, so that each has a verdict of its own. Bug 0 is none: it shows what is void.
+PLANTED_TEST = """
+[test.planted]
+matrix    = {{ draw = {draws}, bug = {bugs}, n = {sizes} }}
+let.forms = 1
+let.rows  = 1
+"""
+
+# Each row of the buffers is a seed, so that the device runs many at once. A wrong row fails its case.
+HONEST_TEST = """
+[test.honest_{size}]
+matrix    = {{ draw = {draws}, bug = [0], n = [{size}] }}
+let.forms = {forms}
+let.rows  = {rows}
+"""
+
+
+@dataclass
+class Results:
+    # For each bug ("" for none) and size, how many of the single seeds had each verdict.
+    planted: dict[tuple[str, int], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    # How many seeds of the honest forms were in a case with each verdict.
+    honest: Counter[str] = field(default_factory=Counter)
+    wrong_verdicts: int = 0
+
+
+def rows_of(size: int, options: argparse.Namespace) -> int:
+    """How many seeds share a case: a divisor of half of them, since draws alternate between two ranges."""
+    half = math.ceil(options.seeds / 2)
+    most = max(1, options.case_terms // size)
+    return max(rows for rows in range(1, half + 1) if half % rows == 0 and rows <= most)
 
 
 def spec_for(op: Operation, precision: Precision, options: argparse.Namespace) -> str:
-    return SPEC.format(
+    sizes = [size for size in SIZES if size <= options.largest]
+    spec = SPEC.format(
         kernel=json.dumps(str(HERE / "derived.cl")),
         op=op,
         index=OPERATIONS.index(op),
@@ -101,31 +123,44 @@ def spec_for(op: Operation, precision: Precision, options: argparse.Namespace) -
         bits=BITS[precision.scalar],
         total_bits=BITS[precision.accumulator],
         requires=json.dumps(["double"] if precision.scalar == "double" else []),
-        sizes=[size for size in SIZES if size <= options.largest],
-        forms=FORMS,
-        draws=list(range(options.seeds)),
-        bugs=list(range(1, len(BUGS) + 1)),
-        bug_draws=list(range(options.bug_seeds)),
     )
+    if options.bug_seeds:
+        bugs = list(range(len(BUGS) + 1))
+        spec += PLANTED_TEST.format(draws=list(range(options.bug_seeds)), bugs=bugs, sizes=sizes)
+    if not options.seeds:
+        return spec
+    for size in sizes:
+        rows = rows_of(size, options)
+        draws = list(range(math.ceil(options.seeds / rows)))
+        spec += HONEST_TEST.format(size=size, draws=draws, forms=FORMS, rows=rows)
+    return spec
 
 
-def run(op: Operation, precision: Precision, options: argparse.Namespace) -> Verdicts:
+def run(op: Operation, precision: Precision, options: argparse.Namespace) -> Results:
     with tempfile.TemporaryDirectory() as folder:
         spec = Path(folder) / "study.toml"
         spec.write_text(spec_for(op, precision, options))
         command = [options.binary, "run", spec, "--device", options.device, "--format", "json"]
+        command += ["--timeout", "600"]
+        if options.jobs:
+            command += ["--jobs", options.jobs]
         ran = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    verdicts: Verdicts = defaultdict(Counter)
+    results = Results()
     for case in json.loads(ran.stdout)["cases"]:
         axes = dict(axis.split("=") for axis in case["id"].rsplit("/", 1)[1].split(","))
-        verdict = case["status"]
-        if verdict == "error" and "could not have failed" in case["message"]:
-            verdict = "void"
         bug = ["", *BUGS][int(axes["bug"])]
-        verdicts[bug, int(axes["n"])][verdict] += 1
+        size = int(axes["n"])
+        verdict = case["status"]
+        if verdict == "error" and "void" in case.get("symptoms", []):
+            verdict = "void"
+        if case["test"] == "study/planted":
+            results.planted[bug, size][verdict] += 1
+        else:
+            results.honest[verdict] += rows_of(size, options)
         if verdict not in allowed_verdicts(bug):
+            results.wrong_verdicts += 1
             print(f"{op.name}, {precision.name}: {case['id']}: {verdict}", file=sys.stderr)
-    return verdicts
+    return results
 
 
 def allowed_verdicts(bug: str) -> set[str]:
@@ -134,11 +169,11 @@ def allowed_verdicts(bug: str) -> set[str]:
     return {"fail", "void"} if bug in GROSS_BUGS else {"pass", "fail", "void"}
 
 
-def largest_size(verdicts: Verdicts, bug: str, verdict: str) -> int:
+def largest_size(results: Results, bug: str, verdict: str) -> int:
     """The largest size at which nearly all seeds have this verdict, or 0."""
     sizes = [
         size
-        for (planted, size), counts in verdicts.items()
+        for (planted, size), counts in results.planted.items()
         if planted == bug and counts[verdict] >= CAUGHT_SHARE * counts.total()
     ]
     return max(sizes, default=0)
@@ -155,7 +190,9 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default=HERE.parent / "target/release/ocl-spec")
     parser.add_argument("--device", default="0")
     parser.add_argument("--seeds", type=int, default=1000, help="of the honest kernels")
-    parser.add_argument("--bug-seeds", type=int, default=10)
+    parser.add_argument("--bug-seeds", type=int, default=10, help="of each bug; the table comes from these")
+    parser.add_argument("--case-terms", type=int, default=1 << 24, help="the most terms in a case's seeds")
+    parser.add_argument("--jobs", help="passed on to ocl-spec")
     parser.add_argument("--largest", type=int, default=SIZES[-1], help="the most terms")
     parser.add_argument("--only", nargs="*", choices=[op.name for op in OPERATIONS])
     options = parser.parse_args()
@@ -168,17 +205,14 @@ def main() -> int:
         if options.only and op.name not in options.only:
             continue
         for precision in PRECISIONS:
-            verdicts = run(op, precision, options)
-            sizes = [largest_size(verdicts, "", "pass")]
-            sizes += [largest_size(verdicts, bug, "fail") for bug in BUGS]
+            results = run(op, precision, options)
+            sizes = [largest_size(results, "", "pass")]
+            sizes += [largest_size(results, bug, "fail") for bug in BUGS]
+            print(f"{op.name}, {precision.name}: honest seeds {dict(results.honest)}", file=sys.stderr)
             print(f"| {precision.name} | {op.name} | " + " | ".join(map(size_text, sizes)) + " |", flush=True)
-            for (bug, _), counts in verdicts.items():
-                wrong += sum(
-                    count for verdict, count in counts.items() if verdict not in allowed_verdicts(bug)
-                )
-                if not bug:
-                    honest += counts
-    print(f"\nHonest cases: {dict(honest)}. Wrong verdicts: {wrong}.")
+            honest += results.honest
+            wrong += results.wrong_verdicts
+    print(f"\nHonest seeds, by their case's verdict: {dict(honest)}. Wrong verdicts: {wrong}.")
     return 1 if wrong else 0
 
 
