@@ -1,7 +1,7 @@
 //! One line of `ocl-spec bench`.
 
 use super::CaseReport;
-use super::details::printable;
+use super::text::printable;
 use crate::run::Timing;
 
 /// The case's timing, and how it compares with a `saved` one.
@@ -13,16 +13,22 @@ pub fn timing_line(case: &CaseReport, timing: &Timing, saved: Option<&Timing>) -
         timing.spread * 50.0,
         timing.runs
     );
-    line.extend(timing.gigabytes_per_second.map(|rate| format!("  {rate:8.2} GB/s")));
-    line.extend(timing.gigaflops.map(|rate| format!("  {rate:8.2} GFLOP/s")));
-    line.extend(saved.map(|saved| match timing.median / saved.median {
-        ratio if (ratio - 1.0).abs() <= timing.spread + saved.spread => {
-            format!("  {ratio:.2}× the saved time, within the spread")
-        }
-        ratio => format!(
-            "  {ratio:.2}× the saved time, {}",
-            if ratio > 1.0 { "slower" } else { "faster" }
-        ),
-    }));
+    if let Some(rate) = timing.gigabytes_per_second {
+        line += &format!("  {rate:8.2} GB/s");
+    }
+    if let Some(rate) = timing.gigaflops {
+        line += &format!("  {rate:8.2} GFLOP/s");
+    }
+    if let Some(saved) = saved {
+        let ratio = timing.median / saved.median;
+        let change = if (ratio - 1.0).abs() <= timing.spread + saved.spread {
+            "within the spread"
+        } else if ratio > 1.0 {
+            "slower"
+        } else {
+            "faster"
+        };
+        line += &format!("  {ratio:.2}× the saved time, {change}");
+    }
     line + "\n"
 }

@@ -1,30 +1,16 @@
 //! The words for a case's outcome, which the terminal, JUnit and HTML share.
 
+use super::text::{aligned, counted, error_text, printable};
 use super::{CaseReport, Change, Kind};
 use crate::run::{Status, share_text};
-use crate::verify::{Cell, Location, Measure, Sample, Tally};
-use std::fmt::Write;
+use crate::verify::{Cell, Location, Sample, Tally};
+use indexmap::IndexSet;
 
 const LOG_LINES: usize = 30;
 /// A float check with no tolerance that is off by no more than this was probably only rounded differently.
 const FEW_ULP: f64 = 64.0;
-
-/// Text from a spec, a kernel or a driver, without the characters that would act on a terminal.
-pub fn printable(text: &str) -> String {
-    let harmless =
-        |c: char| c == '\n' || c == '\t' || !(c.is_control() || c == '\u{fffe}' || c == '\u{ffff}');
-    console::strip_ansi_codes(text).replace('\r', "").replace(|c| !harmless(c), "\u{fffd}")
-}
-
-pub(super) fn error_text(error: f64, measure: Measure) -> String {
-    let number = |x: f64| {
-        if x >= 1e6 || (x < 0.005 && x > 0.0) { format!("{x:.1e}") } else { format!("{x:.2}") }
-    };
-    match measure {
-        Measure::Ulp => format!("{} ulp", number(error)),
-        Measure::Limit => format!("{}× the limit", number(error)),
-    }
-}
+const ROUNDING_HINT: &str = "hint: with no tolerance only the correctly rounded value passes; \
+    tolerance = \"derived\" allows what OpenCL does\n";
 
 fn assignments(cells: &[Cell]) -> String {
     cells
@@ -60,173 +46,187 @@ fn worst(tallies: &[Tally]) -> Option<String> {
 fn closeness(tallies: &[Tally]) -> String {
     let mut text = worst(tallies).unwrap_or("all exact".into());
     if let Some(widest) = tallies.iter().filter_map(|tally| tally.limit).reduce(f64::max) {
-        let _ = write!(text, "; the limit is about {} of a value", share_text(widest));
+        text += &format!("; the limit is about {} of a value", share_text(widest));
     }
     let unbounded: u64 = tallies.iter().map(|tally| tally.unbounded).sum();
     if unbounded > 0 {
-        let _ = write!(text, "; {unbounded} more had no finite limit and were not checked");
+        text += &format!("; {unbounded} more had no finite limit and were not checked");
     }
     text
 }
 
 impl CaseReport {
-    /// The outcome in one line.
-    pub(super) fn headline(&self) -> String {
+    /// How many elements were right or wrong.
+    fn element_count(&self) -> Option<String> {
         let outcome = &self.outcome;
-        let elements =
-            format!("{} element{}", outcome.checked, if outcome.checked == 1 { "" } else { "s" });
-        let counted = match outcome.status {
+        let elements = counted(outcome.checked, "element");
+        match outcome.status {
             Status::Pass if outcome.outputs.is_empty() => Some("as expected".into()),
             Status::Pass => Some(format!("{elements}, {}", closeness(&outcome.outputs))),
-            _ => (outcome.mismatches > 0)
-                .then(|| format!("{} of {elements} wrong", outcome.mismatches)),
-        };
-        let change = self.baseline.as_ref().and_then(|comparison| {
-            match (comparison.change, &comparison.reason) {
-                (Change::Known, _) if outcome.status == Status::Skip => None,
-                (Change::Known, reason) => reason.clone(),
-                (Change::NewFailure, _) => Some("not in the baseline".into()),
-                (Change::NewSkip, _) => Some("the baseline has no such skip".into()),
-                (Change::Worse, _) => Some(match &comparison.was {
-                    Some(was) => {
-                        format!("the baseline has {was}, and this is {}", Kind::of(outcome))
-                    }
-                    None => "worse than in the baseline".into(),
-                }),
-                (Change::UnexpectedPass, _) => {
-                    Some("an unexpected pass: update the baseline".into())
-                }
+            _ if outcome.mismatches > 0 => {
+                Some(format!("{} of {elements} wrong", outcome.mismatches))
             }
-        });
-        let parts: Vec<String> = [outcome.message.clone(), counted, outcome.note.clone(), change]
-            .into_iter()
-            .flatten()
-            .collect();
-        printable(&parts.join("; "))
+            _ => None,
+        }
+    }
+
+    fn against_baseline(&self) -> Option<String> {
+        let comparison = self.baseline.as_ref()?;
+        match (comparison.change, &comparison.was) {
+            // The reason of a known skip is the case's own message.
+            (Change::Known, _) if self.outcome.status == Status::Skip => None,
+            (Change::Known, _) => comparison.reason.clone(),
+            (Change::NewFailure, _) => Some("not in the baseline".into()),
+            (Change::NewSkip, _) => Some("the baseline has no such skip".into()),
+            (Change::Worse, Some(was)) => {
+                Some(format!("the baseline has {was}, and this is {}", Kind::of(&self.outcome)))
+            }
+            (Change::Worse, None) => Some("worse than in the baseline".into()),
+            (Change::UnexpectedPass, _) => Some("an unexpected pass: update the baseline".into()),
+        }
+    }
+
+    /// The outcome in one line.
+    pub(super) fn headline(&self) -> String {
+        let parts = [
+            self.outcome.message.clone(),
+            self.element_count(),
+            self.outcome.note.clone(),
+            self.against_baseline(),
+        ];
+        printable(&Vec::from_iter(parts.into_iter().flatten()).join("; "))
     }
 
     /// The lines that explain a failure.
     pub(super) fn details(&self) -> String {
-        let (outcome, mut text) = (&self.outcome, String::new());
-        text.extend(outcome.location.as_ref().map(excerpt));
-        let failed: Vec<&Tally> =
-            outcome.outputs.iter().filter(|tally| tally.mismatches > 0).collect();
-        for tally in &failed {
-            text.extend(tally.location.as_ref().map(excerpt));
-            let of =
-                if tally.checked > 0 { format!(" of {}", tally.checked) } else { String::new() };
-            text.extend(
-                (!tally.name.is_empty())
-                    .then(|| format!("{}: {}{of} wrong\n", tally.name, tally.mismatches)),
-            );
-            text += &mismatches(tally);
+        let outcome = &self.outcome;
+        let mut text = String::new();
+        if let Some(location) = &outcome.location {
+            text += &excerpt(location);
         }
-        let merely_rounded = |tally: &&Tally| {
-            !tally.tolerant
-                && !tally.samples.is_empty()
-                && tally
-                    .samples
-                    .iter()
-                    .all(|s| s.error.is_some_and(|error| error > 0.0 && error <= FEW_ULP))
-        };
-        if failed.iter().any(merely_rounded) {
-            text += "hint: with no tolerance only the correctly rounded value passes; tolerance = \"derived\" allows what OpenCL does\n";
+        let failed = || outcome.outputs.iter().filter(|tally| tally.mismatches > 0);
+        for tally in failed() {
+            text += &failed_output(tally);
+        }
+        if failed().any(was_merely_rounded) {
+            text += ROUNDING_HINT;
         }
         if let Some(log) = &outcome.log {
-            text.extend(log.lines().take(LOG_LINES).map(|line| format!("│ {line}\n")));
-            text.extend(
-                log.lines()
-                    .count()
-                    .checked_sub(LOG_LINES + 1)
-                    .map(|more| format!("│ … {} more lines\n", more + 1)),
-            );
+            text += &log_excerpt(log);
         }
-        text.extend(self.rule.as_ref().map(|rule| format!("{rule}\n")));
-        text.extend(self.rerun.as_ref().map(|command| format!("rerun: {command}\n")));
+        if let Some(rule) = &self.rule {
+            text += &format!("{rule}\n");
+        }
+        if let Some(command) = &self.rerun {
+            text += &format!("rerun: {command}\n");
+        }
         printable(&text)
     }
+}
+
+fn failed_output(tally: &Tally) -> String {
+    let mut text = tally.location.as_ref().map_or(String::new(), excerpt);
+    // The result of an expression has no name, and the headline has its count.
+    if !tally.name.is_empty() {
+        text += &format!("{}: {}", tally.name, tally.mismatches);
+        if tally.checked > 0 {
+            text += &format!(" of {}", tally.checked);
+        }
+        text += " wrong\n";
+    }
+    text + &mismatches(tally)
 }
 
 fn excerpt(Location { file, line, column, text }: &Location) -> String {
     format!("╭─[{file}:{line}:{column}]\n│ {text}\n╰─\n")
 }
 
-/// Rows of cells in columns, the first `numeric` of them to the right.
-pub(super) fn aligned(rows: &[Vec<String>], numeric: usize) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell| console::measure_text_width(cell))
-            .max()
-    };
-    let widths: Vec<usize> = (0..).map_while(width).collect();
-    let line = |row: &Vec<String>| {
-        let side = |column: usize| {
-            if column < numeric { console::Alignment::Right } else { console::Alignment::Left }
-        };
-        let cells: Vec<_> = row
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| console::pad_str(cell, widths[column], side(column), None))
-            .collect();
-        format!("{}\n", cells.join("  ").trim_end())
-    };
-    rows.iter().map(line).collect()
+/// Whether a check with no tolerance failed only by a few ulp.
+fn was_merely_rounded(tally: &Tally) -> bool {
+    let is_near = |sample: &Sample| sample.error.is_some_and(|ulp| ulp > 0.0 && ulp <= FEW_ULP);
+    !tally.tolerant && !tally.samples.is_empty() && tally.samples.iter().all(is_near)
 }
 
-fn mismatches(tally: &Tally) -> String {
-    if tally.samples.is_empty() {
-        return String::new();
+fn log_excerpt(log: &str) -> String {
+    let mut text: String = log.lines().take(LOG_LINES).map(|line| format!("│ {line}\n")).collect();
+    let more = log.lines().count().saturating_sub(LOG_LINES);
+    if more > 0 {
+        text += &format!("│ … {more} more lines\n");
     }
-    let names: indexmap::IndexSet<&str> =
-        tally.samples.iter().flat_map(|s| &s.inputs).map(|cell| cell.name.as_str()).collect();
-    let with_error = tally.samples.iter().any(|sample| {
-        sample.error.is_some_and(|error| error <= if tally.tolerant { 1e6 } else { FEW_ULP })
-    });
-    let header = ["index"]
-        .into_iter()
-        .chain(names.iter().copied())
-        .chain(["expected", "got"])
-        .chain(with_error.then_some("error"));
-    let row = |sample: &Sample| {
-        let input = |name: &&str| match sample.inputs.iter().find(|cell| cell.name == *name) {
-            Some(Cell { value, bits: Some(bits), .. }) => format!("{value} ({bits})"),
-            other => other.map(|cell| cell.value.clone()).unwrap_or_default(),
-        };
-        let error =
-            sample.error.filter(|_| with_error).map(|error| error_text(error, tally.measure));
-        let results = [sample.expected.clone(), sample.got.clone()];
-        [sample.index.to_string()]
-            .into_iter()
-            .chain(names.iter().map(input))
-            .chain(results)
-            .chain(error)
-            .collect()
-    };
-    let rows: Vec<Vec<String>> = [header.map(String::from).collect()]
-        .into_iter()
-        .chain(tally.samples.iter().map(row))
-        .collect();
-    let mut text = aligned(&rows, 1 + usize::from(names.first() == Some(&"lane")));
+    text
+}
+
+/// Whether the size of some error is worth a column: a huge one only says that the value is wrong.
+fn has_telling_error(tally: &Tally) -> bool {
+    let largest = if tally.tolerant { 1e6 } else { FEW_ULP };
+    tally.samples.iter().any(|sample| sample.error.is_some_and(|error| error <= largest))
+}
+
+fn input_text(sample: &Sample, name: &str) -> String {
+    match sample.inputs.iter().find(|cell| cell.name == name) {
+        Some(Cell { value, bits: Some(bits), .. }) => format!("{value} ({bits})"),
+        Some(Cell { value, .. }) => value.clone(),
+        None => String::new(),
+    }
+}
+
+/// The first wrong elements, one to a row.
+fn sample_table(tally: &Tally) -> String {
+    let cells = tally.samples.iter().flat_map(|sample| &sample.inputs);
+    let names: IndexSet<&str> = cells.map(|cell| cell.name.as_str()).collect();
+    let shows_error = has_telling_error(tally);
+
+    let mut header = vec!["index"];
+    header.extend(&names);
+    header.extend(["expected", "got"]);
+    if shows_error {
+        header.push("error");
+    }
+    let mut rows = vec![header.into_iter().map(String::from).collect()];
+    for sample in &tally.samples {
+        let mut row = vec![sample.index.to_string()];
+        row.extend(names.iter().map(|name| input_text(sample, name)));
+        row.extend([sample.expected.clone(), sample.got.clone()]);
+        if shows_error && let Some(error) = sample.error {
+            row.push(error_text(error, tally.measure));
+        }
+        rows.push(row);
+    }
+    let numeric_columns = if names.first() == Some(&"lane") { 2 } else { 1 };
+    aligned(&rows, numeric_columns)
+}
+
+/// The table of wrong elements, and what is known of those that it has no room for.
+fn mismatches(tally: &Tally) -> String {
+    let Some(first) = tally.samples.first() else { return String::new() };
+    let mut text = sample_table(tally);
     let more = tally.mismatches.saturating_sub(tally.samples.len() as u64);
     if more > 0 {
-        let common = (!tally.common.is_empty())
-            .then(|| format!(", all with {}", assignments(&tally.common)));
-        let worst = worst(std::slice::from_ref(tally))
-            .filter(|_| with_error)
-            .map(|worst| format!("; {worst}"));
-        let _ = writeln!(
-            text,
-            "… {more} more{}{}",
-            common.unwrap_or_default(),
-            worst.unwrap_or_default()
-        );
+        text += &format!("… {more} more");
+        if !tally.common.is_empty() {
+            text += &format!(", all with {}", assignments(&tally.common));
+        }
+        if has_telling_error(tally)
+            && let Some(worst) = worst(std::slice::from_ref(tally))
+        {
+            text += &format!("; {worst}");
+        }
+        text += "\n";
     }
-    text.extend(
-        tally.samples[0]
-            .detail
-            .as_ref()
-            .map(|detail| format!("index {}: {detail}\n", tally.samples[0].index)),
-    );
+    if let Some(detail) = &first.detail {
+        text += &format!("index {}: {detail}\n", first.index);
+    }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_log_says_how_much_is_left_out() {
+        let log = |lines: usize| log_excerpt(&"error\n".repeat(lines));
+        assert_eq!(log(LOG_LINES), "│ error\n".repeat(LOG_LINES));
+        assert_eq!(log(LOG_LINES + 2), log(LOG_LINES) + "│ … 2 more lines\n");
+    }
 }

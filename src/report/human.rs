@@ -1,8 +1,8 @@
 //! The report for a terminal.
 
-use super::details::{aligned, printable};
-use super::faults::case_count;
-use super::{CaseReport, Device, Kind, Report};
+use super::label::{Label, totals};
+use super::text::{aligned, counted, printable};
+use super::{CaseReport, DeviceReport, Kind, Report};
 use crate::run::Status;
 use console::style;
 use indexmap::IndexMap;
@@ -10,6 +10,9 @@ use std::collections::HashSet;
 
 /// The most wordings of one test's rule that the end of a run shows.
 const MAX_RULES: usize = 3;
+const MAX_SKIP_REASONS: usize = 10;
+/// One long id should not push every other headline to the right.
+const MAX_ID_WIDTH: usize = 48;
 
 /// Failures that look alike are named, and only the first of each test and type is shown in full.
 #[derive(Default)]
@@ -37,40 +40,65 @@ fn coloured(case: &CaseReport) -> String {
     .to_string()
 }
 
-/// Such as `12 passed, 1 failed, 3 skipped`.
-pub(super) fn totals(cases: &[CaseReport]) -> String {
-    let count = |label: &str| cases.iter().filter(|case| case.label() == label).count();
-    let words = [
-        ("pass", "passed"),
-        ("fail", "failed"),
-        ("build-error", "did not build"),
-        ("error", "had an error"),
-        ("crash", "crashed"),
-        ("timeout", "timed out"),
-        ("known", "failed as the baseline expects"),
-        ("built", "built"),
-        ("skip", "skipped"),
-    ];
-    let shown =
-        words.into_iter().filter(|(label, _)| count(label) > 0 || ["pass", "fail"].contains(label));
-    shown.map(|(label, word)| format!("{} {word}", count(label))).collect::<Vec<_>>().join(", ")
+/// A row for each case and a column for each device, if some case ran on more than one.
+fn device_table(report: &Report) -> Option<String> {
+    let mut rows = IndexMap::<&str, Vec<String>>::new();
+    for case in &report.cases {
+        let row = rows.entry(&case.id).or_insert_with(|| {
+            let mut blank = vec![printable(&case.id)];
+            blank.resize(1 + report.devices.len(), "-".into());
+            blank
+        });
+        row[1 + case.device] = coloured(case);
+    }
+    if rows.len() == report.cases.len() {
+        return None;
+    }
+    let mut header = vec!["case".to_string()];
+    header.extend(report.devices.iter().map(|device| format!("device {}", device.index)));
+    let mut table = vec![header];
+    table.extend(rows.into_values());
+    Some(aligned(&table, 0) + "\n")
+}
+
+/// How many cases were skipped for each reason.
+fn skip_lines(report: &Report) -> String {
+    let mut counts = IndexMap::<&str, usize>::new();
+    for case in &report.cases {
+        if case.typed_label() == Label::Status(Status::Skip) {
+            *counts.entry(case.outcome.message.as_deref().unwrap_or("")).or_default() += 1;
+        }
+    }
+    let shown = counts.iter().take(MAX_SKIP_REASONS);
+    shown.map(|(reason, count)| format!("{count} skipped: {}\n", printable(reason))).collect()
+}
+
+fn last_line(report: &Report) -> String {
+    let checked = report.cases.iter().map(|case| case.outcome.checked).fold(0, u64::saturating_add);
+    let totals = totals(&report.cases);
+    let mut line = format!("{totals}; {checked} elements checked in {:.2} s", report.seconds);
+    if report.not_run > 0 {
+        let how = if report.interrupted { "interrupted" } else { "stopped" };
+        line += &format!("; {how} with {} not run", counted(report.not_run as u64, "case"));
+    }
+    line + "\n"
 }
 
 /// A line for each test and kind of failure, with its rule below.
-fn fault_lines(report: &Report) -> String {
+fn red_lines(report: &Report) -> String {
     let mut text = String::new();
-    for fault in report.faults() {
-        let mut test = printable(&fault.first.test);
+    for group in report.red_groups() {
+        let mut test = printable(&group.first.test);
         if report.devices.len() > 1 {
-            test += &format!(" on device {}", report.devices[fault.first.device].index);
+            test += &format!(" on device {}", report.devices[group.first.device].index);
         }
-        let description = printable(&fault.description());
+        let description = printable(&group.description());
         text += &format!("{} {test}: {description}\n", style("red").red().bold());
-        for rule in fault.rules.iter().take(MAX_RULES) {
+        for rule in group.rules.iter().take(MAX_RULES) {
             text += &format!("    {}\n", printable(&rule.to_string()));
         }
-        if fault.rules.len() > MAX_RULES {
-            text += &format!("    … and {} more\n", fault.rules.len() - MAX_RULES);
+        if group.rules.len() > MAX_RULES {
+            text += &format!("    … and {} more\n", group.rules.len() - MAX_RULES);
         }
     }
     text
@@ -78,13 +106,11 @@ fn fault_lines(report: &Report) -> String {
 
 impl Human {
     pub fn new<'a>(ids: impl Iterator<Item = &'a str>) -> Human {
-        Human {
-            id_width: ids.map(|id| id.chars().count()).max().unwrap_or(0).min(48),
-            ..Human::default()
-        }
+        let longest = ids.map(|id| id.chars().count()).max().unwrap_or(0);
+        Human { id_width: longest.min(MAX_ID_WIDTH), ..Human::default() }
     }
 
-    pub fn device(device: &Device) -> String {
+    pub fn device(device: &DeviceReport) -> String {
         format!(
             "{} {}\n",
             style(format!("device {}:", device.index)).bold(),
@@ -93,7 +119,8 @@ impl Human {
     }
 
     pub fn case(&mut self, case: &CaseReport) -> String {
-        let (outcome, width) = (&case.outcome, self.id_width);
+        let outcome = &case.outcome;
+        let width = self.id_width;
         let mut text =
             format!("{} {:width$}  {}\n", coloured(case), printable(&case.id), case.headline());
         let likeness = Likeness {
@@ -103,11 +130,12 @@ impl Human {
             kind: Kind::of(outcome),
             message: outcome.message.clone(),
         };
-        if case.is_red()
-            && outcome.status.is_failure()
-            && (case.scalar.is_none() | self.explained.insert(likeness))
-        {
-            text.extend(case.details().lines().map(|line| format!("  {line}\n")));
+        if case.is_red() && outcome.status.is_failure() {
+            // Cases without a type differ in their matrix, and may well fail in different ways.
+            let is_new = self.explained.insert(likeness) || case.scalar.is_none();
+            if is_new {
+                text.extend(case.details().lines().map(|line| format!("  {line}\n")));
+            }
         }
         text
     }
@@ -115,68 +143,21 @@ impl Human {
     /// What follows the cases.
     pub fn summary(report: &Report) -> String {
         let mut text = String::from("\n");
-        let ids: HashSet<&str> = report.cases.iter().map(|case| case.id.as_str()).collect();
-        if ids.len() < report.cases.len() {
-            let header = ["case".to_string()]
-                .into_iter()
-                .chain(report.devices.iter().map(|device| format!("device {}", device.index)));
-            let mut rows = IndexMap::<&str, Vec<String>>::new();
-            for case in &report.cases {
-                let blank = || {
-                    [printable(&case.id)]
-                        .into_iter()
-                        .chain(report.devices.iter().map(|_| "-".into()))
-                        .collect()
-                };
-                rows.entry(&case.id).or_insert_with(blank)[1 + case.device] = coloured(case);
-            }
-            text += &aligned(
-                &[header.collect()].into_iter().chain(rows.into_values()).collect::<Vec<_>>(),
-                0,
-            );
-            text += "\n";
-        }
-        let mut skips = IndexMap::<&str, usize>::new();
-        let skipped = report.cases.iter().filter(|case| case.label() == "skip");
-        skipped.for_each(|case| {
-            *skips.entry(case.outcome.message.as_deref().unwrap_or_default()).or_default() += 1
-        });
-        text.extend(
-            skips
-                .iter()
-                .take(10)
-                .map(|(reason, count)| format!("{count} skipped: {}\n", printable(reason))),
-        );
-        text += &fault_lines(report);
-        let checked =
-            report.cases.iter().fold(0u64, |sum, case| sum.saturating_add(case.outcome.checked));
-        let stopped = if report.interrupted { "interrupted" } else { "stopped" };
-        let not_run = if report.not_run > 0 {
-            format!("; {stopped} with {} not run", case_count(report.not_run))
-        } else {
-            String::new()
-        };
-        text + &format!(
-            "{}; {checked} elements checked in {:.2} s{not_run}\n",
-            totals(&report.cases),
-            report.seconds
-        )
+        text.extend(device_table(report));
+        text + &skip_lines(report) + &red_lines(report) + &last_line(report)
     }
 }
 
 impl Report {
     /// As a terminal shows it.
     pub fn human(&self) -> String {
-        let (mut human, mut text) =
-            (Human::new(self.cases.iter().map(|case| case.id.as_str())), String::new());
+        let mut human = Human::new(self.cases.iter().map(|case| case.id.as_str()));
+        let mut text = String::new();
         for (position, device) in self.devices.iter().enumerate() {
             text += &Human::device(device);
-            text.extend(
-                self.cases
-                    .iter()
-                    .filter(|case| case.device == position)
-                    .map(|case| human.case(case)),
-            );
+            for case in self.cases.iter().filter(|case| case.device == position) {
+                text += &human.case(case);
+            }
         }
         text + &Human::summary(self)
     }

@@ -1,32 +1,37 @@
-//! The record of a run, and its forms: terminal, JSON, JUnit, HTML, baselines and reproducers.
+//! The record of a run, and its forms: terminal, JSON, JUnit, HTML and baselines.
 
 mod baseline;
 mod bench;
 mod details;
-mod faults;
+#[cfg(test)]
+mod examples;
+mod file;
+mod groups;
 mod html;
 mod human;
 mod junit;
 mod kind;
+mod label;
 mod merge;
-mod plots;
 mod rule;
+mod text;
 
-pub use baseline::{Baseline, Change, Comparison};
+pub use DeviceReport as Device;
+pub use baseline::{Baseline, BaselineError, Change, Comparison};
 pub use bench::timing_line;
-pub use details::printable;
+pub use file::replace_file;
 pub use human::Human;
 pub use kind::Kind;
 pub use merge::merge;
 pub use rule::Rule;
+pub use text::printable; // ALIAS
 
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::plan::Shard;
-use crate::run::{BUILT_ONLY, Outcome, Status};
+use crate::run::{Outcome, Status};
+use label::Label;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::io::{self, Write};
-use std::path::Path;
 
 /// The version of the JSON report.
 pub const VERSION: u32 = 1;
@@ -35,7 +40,7 @@ pub const VERSION: u32 = 1;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub version: u32,
-    pub devices: Vec<Device>,
+    pub devices: Vec<DeviceReport>,
     pub seed: u64,
     pub count: u64,
     pub exhaustive: bool,
@@ -52,7 +57,8 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Device {
+#[schemars(rename = "Device")]
+pub struct DeviceReport {
     /// As in `ocl-spec devices`.
     pub index: usize,
     pub name: String,
@@ -97,14 +103,14 @@ pub enum Format {
     Junit,
 }
 
-impl From<&DeviceInfo> for Device {
-    fn from(info: &DeviceInfo) -> Device {
+impl From<&DeviceInfo> for DeviceReport {
+    fn from(info: &DeviceInfo) -> DeviceReport {
         let DeviceInfo { index, name, platform, driver, kind, .. } = info.clone();
-        Device { index, name, platform, driver, kind }
+        DeviceReport { index, name, platform, driver, kind }
     }
 }
 
-impl std::fmt::Display for Device {
+impl std::fmt::Display for DeviceReport {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{} ({}, driver {})", self.name, self.platform, self.driver)
     }
@@ -113,51 +119,33 @@ impl std::fmt::Display for Device {
 impl CaseReport {
     /// Whether it fails the run: with a baseline, only if it has changed.
     pub fn is_red(&self) -> bool {
-        self.baseline.as_ref().map_or(self.outcome.status.is_failure(), |comparison| {
-            comparison.change != Change::Known
-        })
+        match self.change() {
+            Some(change) => change != Change::Known,
+            None => self.outcome.status.is_failure(),
+        }
+    }
+
+    /// How it differs from the baseline, if there is one and either has something to say.
+    fn change(&self) -> Option<Change> {
+        self.baseline.as_ref().map(|comparison| comparison.change)
+    }
+
+    /// The stem of its spec's file. A report stores that only as the first part of the id.
+    fn spec_name(&self) -> &str {
+        spec_name_in(&self.id)
     }
 
     /// Whether `--build-only` built it and launched nothing.
     pub fn was_only_built(&self) -> bool {
-        self.outcome.message.as_deref() == Some(BUILT_ONLY)
-    }
-
-    /// Its status, or how that compares with the baseline.
-    pub fn label(&self) -> &'static str {
-        match &self.baseline {
-            _ if self.was_only_built() && !self.is_red() => "built",
-            Some(Comparison { change: Change::Known, .. }) if self.outcome.status.is_failure() => {
-                "known"
-            }
-            _ => self.outcome.status.name(),
-        }
+        self.outcome.built_only
     }
 }
 
-impl Report {
-    pub fn read(path: &Path) -> io::Result<Report> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let text = std::fs::read_to_string(path)?;
-        let text = text.trim_start_matches('\u{feff}');
-        match serde_json::from_str(text)? {
-            Versioned { version: VERSION } => {}
-            Versioned { version } => {
-                return Err(io::Error::other(format!(
-                    "it is a report of version {version}, and this ocl-spec reads {VERSION}"
-                )));
-            }
-        }
-        let report: Report = serde_json::from_str(text)?;
-        if report.cases.iter().any(|case| case.device >= report.devices.len()) {
-            return Err(io::Error::other("a case names a device that the report does not have"));
-        }
-        Ok(report)
-    }
+fn spec_name_in(id: &str) -> &str {
+    id.split_once('/').map_or(id, |(spec, _)| spec)
+}
 
+impl Report {
     pub fn schema() -> schemars::Schema {
         schemars::generate::SchemaSettings::draft07()
             .into_generator()
@@ -165,40 +153,37 @@ impl Report {
     }
 
     pub fn json(&self) -> String {
-        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+        serde_json::to_string_pretty(self).expect("all keys of a report are strings") + "\n"
     }
 
     /// That of `ocl-spec run`: 0 only if something ran and nothing failed.
     pub fn exit_code(&self) -> u8 {
-        match &self.cases {
-            _ if self.interrupted => 130,
-            cases if cases.iter().any(CaseReport::is_red) => 1,
-            cases
-                if cases
-                    .iter()
-                    .all(|case| case.outcome.status == Status::Skip && case.label() != "built") =>
-            {
-                2
-            }
-            _ => 0,
+        let was_skipped = |case: &CaseReport| case.typed_label() == Label::Status(Status::Skip);
+        if self.interrupted {
+            130
+        } else if self.cases.iter().any(CaseReport::is_red) {
+            1
+        } else if self.cases.iter().all(was_skipped) {
+            2
+        } else {
+            0
         }
     }
 }
 
-/// Replaces a file in one step, so that a reader never sees half of it.
-pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize().unwrap_or(path.into());
-    let existing = path.metadata().ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return std::fs::write(&path, contents);
+#[cfg(test)]
+mod tests {
+    use super::examples::{case, report_of};
+    use super::*;
+
+    #[test]
+    fn a_run_is_green_only_if_something_ran_and_nothing_failed() {
+        let exit_code = |statuses: &[Status]| {
+            report_of(statuses.iter().map(|&status| case("t/a", status))).exit_code()
+        };
+        assert_eq!(exit_code(&[Status::Pass, Status::Skip]), 0);
+        assert_eq!(exit_code(&[Status::Pass, Status::Timeout]), 1);
+        assert_eq!(exit_code(&[Status::Skip]), 2);
+        assert_eq!(exit_code(&[]), 2);
     }
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mut file =
-        tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    file.write_all(contents)?;
-    existing.map_or(Ok(()), |metadata| file.as_file().set_permissions(metadata.permissions()))?;
-    file.as_file().sync_all()?;
-    file.persist(&path).map(drop).map_err(|failure| failure.error)
 }

@@ -72,7 +72,7 @@ fn one_run_gives_several_formats_in_which_text_stays_text() {
     assert!(xml.descendants().any(|node| node.attribute("name") == Some("t/<script>]]>&\"/float")));
     let html = lab.read("out/r.html");
     assert!(
-        html.contains("&lt;script&gt;") && !html.contains("<script") && !html.contains('\u{1b}')
+        html.contains("&#60;script&#62;") && !html.contains("<script") && !html.contains('\u{1b}')
     );
     assert_eq!(html.matches("<svg").count(), 4);
     assert_eq!(std::fs::read_dir(lab.path("out")).unwrap().count(), 2);

@@ -81,7 +81,7 @@ fn every_report_shows_the_rule_and_the_end_groups_failures() {
     );
     let html = lab.read("r.html");
     assert!(html.contains("t/wrong</a>: 2 cases of int, long: build-error"));
-    assert!(html.contains("rule: wrong keeps &lt;all&gt; bits") && !html.contains("<all>"));
+    assert!(html.contains("rule: wrong keeps &#60;all&#62; bits") && !html.contains("<all>"));
 }
 
 #[test]

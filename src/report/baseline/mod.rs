@@ -53,7 +53,7 @@ pub struct Comparison {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct BaselineFile {
     #[serde(rename = "version")]
     _version: i64,
     /// The `--seed` of the run that the counts are from.
@@ -91,29 +91,41 @@ enum Counts {
 
 /// Where a key is in the file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Place {
+struct KeyPosition {
     group: usize,
     position: usize,
 }
 
 /// What the baseline says of one id or glob.
 #[derive(Clone, Copy)]
-struct Entry<'a> {
-    place: Place,
+struct KnownCase<'a> {
+    place: KeyPosition,
     key: &'a str,
     group: &'a Group,
     counts: &'a [Count],
 }
 
-pub struct Baseline {
-    file: File,
-    /// The same with its comments and layout.
-    document: DocumentMut,
-    exact: HashMap<String, Place>,
-    globs: Vec<(WildMatch, Place)>,
+#[derive(Debug, thiserror::Error)]
+pub enum BaselineError {
+    #[error(transparent)]
+    Syntax(#[from] toml_edit::TomlError),
+    #[error("it is a baseline of version {0}, and this ocl-spec reads {VERSION}")]
+    Version(i64),
+    #[error(transparent)]
+    Keys(#[from] toml::de::Error),
+    #[error("`{0}` is listed twice")]
+    ListedTwice(String),
 }
 
-impl Entry<'_> {
+pub struct Baseline {
+    file: BaselineFile,
+    /// The same with its comments and layout.
+    document: DocumentMut,
+    exact: HashMap<String, KeyPosition>,
+    globs: Vec<(WildMatch, KeyPosition)>,
+}
+
+impl KnownCase<'_> {
     fn kind(&self) -> Kind {
         Kind { status: self.group.status, symptoms: self.group.symptoms.clone() }
     }
@@ -144,24 +156,22 @@ impl Entry<'_> {
 }
 
 impl Baseline {
-    pub fn parse(text: &str) -> Result<Baseline, String> {
+    pub fn parse(text: &str) -> Result<Baseline, BaselineError> {
         let text = text.trim_start_matches('\u{feff}');
-        let document: DocumentMut = text.parse().map_err(|error| format!("{error}"))?;
+        let document: DocumentMut = text.parse()?;
         if let Some(version) = document.get("version").and_then(Item::as_integer)
             && version != VERSION
         {
-            return Err(format!(
-                "it is a baseline of version {version}, and this ocl-spec reads {VERSION}"
-            ));
+            return Err(BaselineError::Version(version));
         }
-        let file: File = toml::from_str(text).map_err(|error| error.to_string())?;
+        let file: BaselineFile = toml::from_str(text)?;
         let mut exact = HashMap::new();
         let mut globs = Vec::new();
         for (group, known) in file.known.iter().enumerate() {
             for (position, key) in known.cases.keys().enumerate() {
-                let place = Place { group, position };
+                let place = KeyPosition { group, position };
                 if exact.insert(key.clone(), place).is_some() {
-                    return Err(format!("`{key}` is listed twice"));
+                    return Err(BaselineError::ListedTwice(key.clone()));
                 }
                 if key.contains(['*', '?']) {
                     globs.push((WildMatch::new(key), place));
@@ -175,7 +185,7 @@ impl Baseline {
         Baseline::parse(&format!("version = {VERSION}\n")).expect("a version is all that it needs")
     }
 
-    fn entry(&self, place: Place) -> Entry<'_> {
+    fn entry(&self, place: KeyPosition) -> KnownCase<'_> {
         let group = &self.file.known[place.group];
         let (key, counts) =
             group.cases.get_index(place.position).expect("places come from the file");
@@ -183,17 +193,17 @@ impl Baseline {
             Counts::One(count) => std::slice::from_ref(count),
             Counts::Several(counts) => counts,
         };
-        Entry { place, key, group, counts }
+        KnownCase { place, key, group, counts }
     }
 
     /// The first glob that matches.
-    fn find_glob(&self, id: &str) -> Option<Entry<'_>> {
+    fn find_glob(&self, id: &str) -> Option<KnownCase<'_>> {
         let (_, place) = self.globs.iter().find(|(glob, _)| glob.matches(id))?;
         Some(self.entry(*place))
     }
 
     /// An id comes before any glob.
-    fn find(&self, id: &str) -> Option<Entry<'_>> {
+    fn find(&self, id: &str) -> Option<KnownCase<'_>> {
         match self.exact.get(id) {
             Some(&place) => Some(self.entry(place)),
             None => self.find_glob(id),
@@ -201,7 +211,7 @@ impl Baseline {
     }
 
     /// The position of the entry's count that is from the very inputs that `case` had in `run`.
-    fn same_inputs(&self, entry: Entry, case: &CaseReport, run: &Report) -> Option<usize> {
+    fn same_inputs(&self, entry: KnownCase, case: &CaseReport, run: &Report) -> Option<usize> {
         let usual_seed = self.file.seed.map_or(run.seed, i64::cast_unsigned);
         entry.counts.iter().position(|count| {
             !case.partial
@@ -210,7 +220,7 @@ impl Baseline {
         })
     }
 
-    fn is_other_kind(&self, entry: Entry, case: &CaseReport, run: &Report) -> bool {
+    fn is_other_kind(&self, entry: KnownCase, case: &CaseReport, run: &Report) -> bool {
         let symptoms = &case.outcome.symptoms;
         if symptoms.iter().any(|&symptom| !entry.allows(symptom)) {
             return true;
@@ -227,7 +237,7 @@ impl Baseline {
         is_comparable && !entry.group.symptoms.is_subset(symptoms)
     }
 
-    fn has_more_wrong(&self, entry: Entry, case: &CaseReport, run: &Report) -> bool {
+    fn has_more_wrong(&self, entry: KnownCase, case: &CaseReport, run: &Report) -> bool {
         let wrong = case.outcome.mismatches;
         if let Some(position) = self.same_inputs(entry, case, run) {
             return wrong > entry.counts[position].wrong;
@@ -241,7 +251,7 @@ impl Baseline {
     }
 
     /// Whether the baseline has it that these inputs do not show the fault.
-    fn expects_pass(&self, entry: Entry, case: &CaseReport, run: &Report) -> bool {
+    fn expects_pass(&self, entry: KnownCase, case: &CaseReport, run: &Report) -> bool {
         // The first count is of the failure itself, which need not have had a wrong element.
         let later = self.same_inputs(entry, case, run).filter(|&position| position > 0);
         later.is_some_and(|position| entry.counts[position].wrong == 0)

@@ -198,6 +198,6 @@ known = [{ status = "fail", reason = "bug 12", cases = { "t/a" = [], "t/b" = [1,
 fn a_malformed_count_is_refused() {
     for counts in ["[1]", "[-1, 5]", "[1, 2, 3, 4]", "7"] {
         let error = Baseline::parse(&KNOWN.replace("[1, 100]", counts)).err().unwrap();
-        assert!(error.contains("[wrong, checked]"), "{error}");
+        assert!(error.to_string().contains("[wrong, checked]"), "{error}");
     }
 }

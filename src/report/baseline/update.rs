@@ -1,8 +1,8 @@
 //! Brings a baseline up to date with a run, and keeps all that the run has not disproved.
 
 use super::count::Count;
-use super::{Baseline, Entry, Place};
-use crate::report::{CaseReport, Kind, Report};
+use super::{Baseline, KeyPosition, KnownCase};
+use crate::report::{CaseReport, Kind, Report, spec_name_in};
 use crate::run::{Settings, Status};
 use std::collections::{HashMap, HashSet};
 use toml_edit::{Array, ArrayOfTables, Decor, Item, Key, RawString, Table, Value, value};
@@ -86,7 +86,7 @@ impl Baseline {
     }
 
     /// Whether the case had the inputs that its entry is about, so that its outcome replaces it.
-    fn had_usual_inputs(&self, entry: Entry, case: &CaseReport, run: &Report) -> bool {
+    fn had_usual_inputs(&self, entry: KnownCase, case: &CaseReport, run: &Report) -> bool {
         let usual_count = self.file.count.unwrap_or(Settings::DEFAULT_COUNT);
         let usual_options = self.has_usual_seed(run)
             && run.count == usual_count
@@ -99,7 +99,7 @@ impl Baseline {
         Count { wrong: case.outcome.mismatches, checked: case.outcome.checked, seed }
     }
 
-    fn edit(&self, entry: Option<Entry>, case: &CaseReport, run: &Report) -> Edit {
+    fn edit(&self, entry: Option<KnownCase>, case: &CaseReport, run: &Report) -> Edit {
         let status = case.outcome.status;
         let Some(entry) = entry else {
             if status == Status::Pass || case.was_only_built() {
@@ -130,7 +130,7 @@ impl Baseline {
 
     /// An entry of this run's kind. A failure keeps the reason of an `earlier` failure, and its
     /// counts if they are of other inputs.
-    fn fresh_entry(&self, earlier: Option<Entry>, case: &CaseReport, run: &Report) -> Edit {
+    fn fresh_entry(&self, earlier: Option<KnownCase>, case: &CaseReport, run: &Report) -> Edit {
         let outcome = &case.outcome;
         let reason = match (earlier, &outcome.message) {
             (_, Some(message)) if outcome.status == Status::Skip => message,
@@ -151,7 +151,7 @@ impl Baseline {
     }
 
     /// For a case that is known to fail, and whose results were judged again.
-    fn edit_failure(&self, entry: Entry, case: &CaseReport, run: &Report) -> Edit {
+    fn edit_failure(&self, entry: KnownCase, case: &CaseReport, run: &Report) -> Edit {
         let passed = case.outcome.status == Status::Pass;
         let usual = self.had_usual_inputs(entry, case, run);
         if passed && usual {
@@ -188,9 +188,9 @@ impl Baseline {
     }
 
     /// The globs that no case needs any longer, whether it ran or not.
-    fn spent_globs(&self, run: &Report, all_ids: &[String]) -> HashSet<Place> {
+    fn spent_globs(&self, run: &Report, all_ids: &[String]) -> HashSet<KeyPosition> {
         // A glob that does not start with one of these may be about a spec that did not run.
-        let stems: HashSet<&str> = all_ids.iter().filter_map(|id| id.split('/').next()).collect();
+        let stems: HashSet<&str> = all_ids.iter().map(|id| spec_name_in(id)).collect();
         let mut spent = HashSet::new();
         for &(_, place) in &self.globs {
             let stem = self.entry(place).key.split_once('/').map(|(stem, _)| stem);
@@ -215,7 +215,7 @@ impl Baseline {
         &spent & &matched
     }
 
-    fn is_under_a_glob(&self, id: &str, spent: &HashSet<Place>) -> bool {
+    fn is_under_a_glob(&self, id: &str, spent: &HashSet<KeyPosition>) -> bool {
         self.globs.iter().any(|(glob, place)| !spent.contains(place) && glob.matches(id))
     }
 }
@@ -267,12 +267,12 @@ impl Editor {
         self.tables.len() - 1
     }
 
-    fn remove(&mut self, entry: Entry) {
+    fn remove(&mut self, entry: KnownCase) {
         self.cases(entry.place.group).remove(entry.key);
     }
 
     /// Gives `id` an entry, with the comments of the one that it replaces.
-    fn write(&mut self, id: &str, heading: Heading, counts: &[Count], replaced: Option<Entry>) {
+    fn write(&mut self, id: &str, heading: Heading, counts: &[Count], replaced: Option<KnownCase>) {
         let mut counts = match counts {
             [only] => Value::from(only.to_array()),
             all => all.iter().map(|count| count.to_array()).collect(),
