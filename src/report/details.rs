@@ -26,16 +26,10 @@ fn worst(tallies: &[Tally]) -> Option<String> {
         .filter(|tally| tally.worst.is_some())
         .max_by(|a, b| a.worst_error().total_cmp(&b.worst_error()))?;
     let sample = tally.worst.as_ref()?;
-    let inputs: Vec<Cell> = sample
-        .inputs
-        .iter()
-        .filter(|cell| cell.name != "lane" && cell.name != "at")
-        .cloned()
-        .collect();
-    let at = sample.inputs.iter().find(|cell| cell.name == "at");
-    let place = match at {
-        Some(at) if inputs.is_empty() => format!("{}{}", tally.name, at.value),
-        Some(at) => format!("{}{}, {}", tally.name, at.value, assignments(&inputs)),
+    let inputs = sample.operands();
+    let place = match sample.coordinates() {
+        Some(coordinates) if inputs.is_empty() => format!("{}{coordinates}", tally.name),
+        Some(coordinates) => format!("{}{coordinates}, {}", tally.name, assignments(&inputs)),
         None if inputs.is_empty() => format!("{}[{}]", tally.name, sample.index),
         None => assignments(&inputs),
     };
@@ -192,7 +186,7 @@ fn sample_table(tally: &Tally) -> String {
         }
         rows.push(row);
     }
-    let numeric_columns = if names.first() == Some(&"lane") { 2 } else { 1 };
+    let numeric_columns = if tally.samples.first().is_some_and(Sample::has_lane) { 2 } else { 1 };
     aligned(&rows, numeric_columns)
 }
 

@@ -95,14 +95,6 @@ pub struct CaseReport {
     pub baseline: Option<Comparison>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    Human,
-    Json,
-    Junit,
-}
-
 impl From<&DeviceInfo> for DeviceReport {
     fn from(info: &DeviceInfo) -> DeviceReport {
         let DeviceInfo { index, name, platform, driver, kind, .. } = info.clone();

@@ -2,6 +2,7 @@
 
 mod c;
 mod reduce;
+mod source;
 mod spec;
 mod try_c;
 

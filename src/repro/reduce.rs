@@ -19,8 +19,6 @@ pub enum ReduceError {
     Session(#[from] SessionError),
     #[error("there is nothing to reproduce: {}", Human::default().case(.0).trim())]
     NoFailure(Box<CaseReport>),
-    #[error("cannot rewrite the spec: {0}")]
-    Rewrite(String),
     #[error("the case fails, but not on its own inputs in a small launch")]
     #[diagnostic(help(
         "it may depend on the launch's size or on timing; `show` prints the whole case"
@@ -111,21 +109,16 @@ fn candidates(
     let spec = &suite.specs[case.spec];
     let bound = bind_case(suite, case, Some(device), build_options)?.bound;
     let Form::Expression(test) = &bound.form else {
-        return Ok(vec![of_kernel(spec, case, &bound, &replay).map_err(cannot_rewrite)?]);
+        return Ok(vec![of_kernel(spec, case, &bound, &replay)]);
     };
     let choices = input_choices(test, replay);
     let mut texts = Vec::new();
     for items in WORK_ITEMS {
         for inputs in &choices {
-            let text = of_expression(spec, case, &bound.code, test, inputs, items);
-            texts.push(text.map_err(cannot_rewrite)?);
+            texts.push(of_expression(spec, case, &bound.code, test, inputs, items));
         }
     }
     Ok(texts)
-}
-
-fn cannot_rewrite(why: impl ToString) -> ReduceError {
-    ReduceError::Rewrite(why.to_string())
 }
 
 /// The bits of each lane of each input of one work-item.

@@ -1,15 +1,17 @@
 //! Writes one case as a self-contained kernel test.
 
-use crate::plan::Dialect;
-use crate::run::{Replay, ReplayLeaf};
-use crate::spec::model::{Bound, Code, Expression, Space};
-use crate::spec::{Case, IncludeSearch, Spec, includes, read_text};
+use super::source::self_contained;
+use crate::plan::{Direction, buffer_name, standalone_kernel};
+use crate::run::{Replay, ReplayArgument};
+use crate::spec::model::{Bound, Code, Expression};
+use crate::spec::{Case, Spec};
 use crate::value::{Language, Number, Scalar};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use toml::{Table, Value};
 
 /// Larger inputs keep their formula or range, which gives the same values again.
 const MAX_LITERALS: usize = 4096;
+const KERNEL_NAME: &str = "repro";
 
 /// A number as a list entry that reads back as the same bits.
 pub fn literal(scalar: Scalar, bits: u64) -> Value {
@@ -27,136 +29,113 @@ pub fn literal(scalar: Scalar, bits: u64) -> Value {
     }
 }
 
-/// `text`, which is in `folder`, with the `#include` of each header that is found replaced by it.
-/// `open` has the headers that must not be included again.
-fn inlined(text: &str, folder: &Path, search: &IncludeSearch, open: &mut Vec<PathBuf>) -> String {
-    let mut lines: Vec<String> = text.lines().map(|line| format!("{line}\n")).collect();
-    for (number, header) in includes(text) {
-        let Some(path) = search.find(&header, folder) else { continue };
-        if open.contains(&path) {
-            lines[number] = "\n".into();
-            continue;
-        }
-        let included = read_text(&path).unwrap_or_default();
-        open.push(path.clone());
-        let its_folder = path.parent().unwrap_or(folder);
-        lines[number] = inlined(&included.replace("#pragma once", ""), its_folder, search, open);
-        if !included.contains("#pragma once") {
-            open.retain(|other| *other != path);
-        }
+/// Takes a table out of `keys`; an empty one if there is none.
+fn take_table(keys: &mut Table, key: &str) -> Table {
+    match keys.remove(key) {
+        Some(Value::Table(table)) => table,
+        _ => Table::new(),
     }
-    lines.concat()
 }
 
-fn own_source(code: &Code) -> String {
-    let Some(source) = &code.source else { return String::new() };
-    inlined(&source.text, &code.folder, &IncludeSearch::of(code), &mut Vec::new())
+fn remove_keys(table: &mut Table, keys: &[&str]) {
+    table.retain(|key, _| !keys.contains(&key));
 }
 
-/// The document without its other tests, and the test's table with its defaults, pinned to one case.
-fn pinned(spec: &Spec, case: Case, code: &Code) -> Result<(Table, Table), String> {
-    let mut document: Table =
-        spec.source.text.parse().map_err(|error: toml::de::Error| error.message().to_string())?;
+/// The test's keys with its defaults, narrowed to one case that always runs.
+fn keys_of_case(spec: &Spec, case: Case, code: &Code) -> Table {
     let test = &spec.tests[case.test];
-    let table = |value: Option<Value>| {
-        if let Some(Value::Table(table)) = value { table } else { Table::new() }
-    };
-    let (mut keys, mut own) = (
-        table(document.remove("defaults")),
-        table(table(document.remove("test")).remove(test.name.as_str())),
-    );
-    let mut definitions = table(keys.remove("let"));
-    definitions.extend(table(own.remove("let")));
-    keys.extend(own);
-    keys.extend((!definitions.is_empty()).then(|| ("let".into(), definitions.into())));
-    keys.extend(test.scalar(case.point).map(|scalar| ("types".into(), vec![scalar.name()].into())));
+    let mut keys = test.keys.to_table();
+    if let Some(scalar) = test.scalar(case.point) {
+        keys.insert("types".into(), vec![scalar.name()].into());
+    }
     if keys.contains_key("widths") {
         keys.insert("widths".into(), vec![test.width(case.point)].into());
     }
-    for (axis, position, _) in test.axes(case.point) {
-        if let Some(Value::Array(values)) =
-            keys.get_mut("matrix").and_then(|matrix| matrix.get_mut(&axis))
-        {
-            *values = vec![values.swap_remove(position)];
+    for coordinate in test.coordinates(case.point) {
+        let axis = keys.get_mut("matrix").and_then(|matrix| matrix.get_mut(&coordinate.axis));
+        if let Some(Value::Array(values)) = axis {
+            *values = vec![values.swap_remove(coordinate.position)];
         }
     }
-    keys.retain(|key, _| !["when", "tags", "options", "work"].contains(&key));
-    keys.extend(
-        (!code.options.is_empty()).then(|| ("options".into(), code.options.clone().into())),
-    );
-    if code.language == Language::Cuda {
-        keys.insert("language".into(), "cuda".into());
+    remove_keys(&mut keys, &["when", "tags", "options", "work"]);
+    if !code.options.is_empty() {
+        keys.insert("options".into(), code.options.clone().into());
     }
-    document.retain(|key, _| key == "struct");
-    Ok((document, keys))
+    if code.language != Language::default() {
+        keys.insert("language".into(), code.language.facts().names[0].into());
+    }
+    keys
 }
 
-fn written(mut document: Table, spec: &Spec, case: Case, keys: Table) -> String {
-    document.insert(
-        "test".into(),
-        Table::from_iter([(spec.tests[case.test].name.to_string(), keys.into())]).into(),
-    );
+/// A spec whose only test has `keys`, with the structs that the original declares.
+fn document(spec: &Spec, case: Case, keys: Table) -> String {
+    let mut document: Table = spec.source.text.parse().expect("a spec that has cases is TOML");
+    document.retain(|key, _| key == "struct");
+    let name = spec.tests[case.test].name.to_string();
+    document.insert("test".into(), Table::from_iter([(name, keys.into())]).into());
     document.to_string()
 }
 
-fn arguments(keys: &mut Table) -> Table {
-    let Some(Value::Table(arguments)) = keys.remove("args") else { return Table::new() };
-    let long_form = |(name, argument): (String, Value)| match argument {
-        Value::String(declared) => {
-            (name, Table::from_iter([("type".into(), declared.into())]).into())
+/// Takes the table of an argument out of `arguments`. It may have been written as its type alone.
+fn take_argument(arguments: &mut Table, name: &str) -> Table {
+    if let Some(Value::String(declared)) = arguments.get(name) {
+        return Table::from_iter([("type".into(), declared.clone().into())]);
+    }
+    take_table(arguments, name)
+}
+
+/// The reproducer is saved in another folder than the spec.
+fn absolute(path: &Path) -> Value {
+    std::path::absolute(path).unwrap_or(path.into()).display().to_string().into()
+}
+
+/// The argument's contents as a list, if it has any and they are few enough.
+fn literals(argument: &ReplayArgument) -> Option<Value> {
+    let count = argument.bytes.len() / argument.stride * argument.leaves.len();
+    if argument.bytes.is_empty() || count > MAX_LITERALS {
+        return None;
+    }
+    let mut values = Vec::new();
+    for element in argument.bytes.chunks(argument.stride) {
+        for leaf in &argument.leaves {
+            values.push(literal(leaf.scalar, leaf.scalar.read(element, leaf.offset)));
         }
-        other => (name, other),
-    };
-    arguments.into_iter().map(long_form).collect()
+    }
+    Some(Value::Array(values))
 }
 
 /// A kernel test with the inputs that `replay` had.
-pub fn of_kernel(
-    spec: &Spec,
-    case: Case,
-    bound: &Bound,
-    replay: &Replay,
-) -> Result<String, String> {
-    let (document, mut keys) = pinned(spec, case, &bound.code)?;
-    let absolute = |path: &Path| {
-        Value::from(std::path::absolute(path).unwrap_or(path.into()).display().to_string())
-    };
-    keys.retain(|key, _| !["source", "file", "result", "expect", "where"].contains(&key));
+pub fn of_kernel(spec: &Spec, case: Case, bound: &Bound, replay: &Replay) -> String {
+    let mut keys = keys_of_case(spec, case, &bound.code);
+    remove_keys(&mut keys, &["source", "file", "result", "expect", "where"]);
     match (&bound.code.spirv, &bound.code.path) {
         (Some(_), Some(path)) => keys.insert("file".into(), absolute(path)),
-        _ => keys.insert("source".into(), own_source(&bound.code).into()),
+        _ => keys.insert("source".into(), self_contained(&bound.code).into()),
     };
-    let mut arguments = arguments(&mut keys);
-    for (name, argument) in
-        arguments.iter_mut().filter_map(|(name, argument)| Some((name, argument.as_table_mut()?)))
-    {
-        let has = |keys: &[&str]| keys.iter().any(|key| argument.contains_key(*key));
-        let is_input = has(&["value", "range", "hard", "file"])
-            || !has(&["expect", "expect_file", "check", "scratch"]);
+
+    let mut written = take_table(&mut keys, "args");
+    let mut arguments = Table::new();
+    for (name, argument) in spec.tests[case.test].keys.arguments() {
+        let mut table = take_argument(&mut written, name);
         // An image's `value` is of colours, not of the codes that it stores.
-        let is_input = is_input && !has(&["format"]);
-        let seen = replay
-            .arguments
-            .iter()
-            .find(|seen| seen.name == *name && is_input && !seen.bytes.is_empty());
-        if let Some(seen) =
-            seen.filter(|seen| seen.bytes.len() / seen.stride * seen.leaves.len() <= MAX_LITERALS)
+        let takes_literals =
+            (argument.has_input() || !argument.is_output()) && argument.format.is_none();
+        if takes_literals
+            && let Some(seen) = replay.arguments.iter().find(|seen| seen.name == name.as_str())
+            && let Some(values) = literals(seen)
         {
-            let elements = seen.bytes.chunks(seen.stride);
-            let values = elements.flat_map(|bytes| {
-                seen.leaves.iter().map(|&ReplayLeaf { offset, scalar }| {
-                    literal(scalar, scalar.read(bytes, offset))
-                })
-            });
-            argument.retain(|key, _| !["range", "hard", "file"].contains(&key));
-            argument.insert("value".into(), Value::Array(values.collect()));
+            remove_keys(&mut table, &["range", "hard", "file"]);
+            table.insert("value".into(), values);
         }
-        for (_, file) in argument.iter_mut().filter(|(key, _)| key.ends_with("file")) {
-            *file = absolute(&spec.source.folder.join(file.as_str().unwrap_or_default()));
+        for key in ["file", "expect_file"] {
+            if let Some(Value::String(path)) = table.get(key) {
+                table.insert(key.into(), absolute(&spec.source.folder.join(path)));
+            }
         }
+        arguments.insert(name.to_string(), table.into());
     }
     keys.insert("args".into(), arguments.into());
-    Ok(written(document, spec, case, keys))
+    document(spec, case, keys)
 }
 
 /// An expression test as a kernel test in which `items` work-items all get the lanes of `inputs`.
@@ -167,79 +146,53 @@ pub fn of_expression(
     test: &Expression,
     inputs: &[Vec<u64>],
     items: usize,
-) -> Result<String, String> {
-    let (document, mut keys) = pinned(spec, case, code)?;
-    let (declared, mut arguments) = (arguments(&mut keys), Table::new());
-    let mut definitions =
-        keys.remove("let").and_then(|table| table.as_table().cloned()).unwrap_or_default();
-    let (mut parameters, mut before, mut after) = (Vec::new(), String::new(), String::new());
-    let dialect = Dialect::of(code.language);
-    let Dialect { kernel, global, local_variable, global_id, .. } = dialect;
-    let item = format!("[{global_id}]");
+) -> String {
+    let mut keys = keys_of_case(spec, case, code);
+    let mut written = take_table(&mut keys, "args");
+    let mut definitions = take_table(&mut keys, "let");
+    let mut arguments = Table::new();
     for (input, lanes) in test.inputs.iter().zip(inputs) {
-        let (name, vector, spelled) = (&input.name, input.vector, dialect.spelled(input.vector));
-        parameters.push(format!("{global}const {spelled} *{name}_in"));
-        before += &format!("    {spelled} {name} = {name}_in{item};\n");
-        definitions.insert(name.clone(), format!("{name}_in[index]").into());
-        let values = lanes
-            .iter()
-            .cycle()
-            .take(items * lanes.len())
-            .map(|&bits| literal(vector.scalar, bits));
-        let argument = [
-            ("type".into(), format!("{vector}[{items}]").into()),
-            ("value".into(), Value::Array(values.collect())),
-        ];
-        arguments.insert(format!("{name}_in"), Table::from_iter(argument).into());
+        let buffer = buffer_name(input, Direction::In);
+        // The formulas go on using the input's own name.
+        definitions.insert(input.name.clone(), format!("{buffer}[index]").into());
+        let values = lanes.repeat(items).into_iter().map(|bits| literal(input.vector.scalar, bits));
+        let mut argument = Table::new();
+        argument.insert("type".into(), format!("{}[{items}]", input.vector).into());
+        argument.insert("value".into(), Value::Array(values.collect()));
+        arguments.insert(buffer, argument.into());
     }
     for output in &test.outputs {
-        let (name, vector, spelled) = (&output.name, output.vector, dialect.spelled(output.vector));
-        let buffer = if name.is_empty() { "ocl_result".into() } else { format!("{name}_out") };
-        parameters.push(format!("{global}{spelled} *{buffer}"));
-        let mut argument =
-            declared.get(name).and_then(Value::as_table).cloned().unwrap_or_default();
-        argument.insert("type".into(), format!("{vector}[{items}]").into());
-        argument.extend(
-            keys.get("expect")
-                .filter(|_| name.is_empty())
-                .map(|expect| ("expect".into(), expect.clone())),
-        );
-        arguments.insert(buffer.clone(), argument.into());
-        match output.space {
-            _ if name.is_empty() => {}
-            Space::Global => before += &format!("#define {name} {buffer}{item}\n"),
-            Space::Local => {
-                before += &format!(
-                    "    {local_variable}{spelled} {name}_local[{items}];\n#define {name} {name}_local{item}\n    {name} = {buffer}{item};\n"
-                );
-            }
-            _ => before += &format!("    {spelled} {name} = {buffer}{item};\n"),
+        let mut argument = take_argument(&mut written, &output.name);
+        argument.insert("type".into(), format!("{}[{items}]", output.vector).into());
+        if output.is_result()
+            && let Some(expect) = keys.get("expect")
+        {
+            argument.insert("expect".into(), expect.clone());
         }
-        after.extend(
-            (!name.is_empty() && output.space != Space::Global)
-                .then(|| format!("    {buffer}{item} = {name};\n")),
-        );
+        arguments.insert(buffer_name(output, Direction::Out), argument.into());
     }
-    let value = if test.expr.text.contains(['/', '#']) {
-        format!("(\n{}\n    )", test.expr.text)
-    } else {
-        format!("({})", test.expr.text)
-    };
-    let source = format!(
-        "{}{kernel} repro({}) {{\n{before}    ocl_result{item} = {value};\n{after}}}\n",
-        own_source(code),
-        parameters.join(", ")
-    );
-    keys.retain(|key, _| {
-        ["language", "types", "widths", "matrix", "requires", "defines", "options", "tolerance"]
-            .contains(&key)
-    });
-    keys.extend([
-        ("source".into(), source.into()),
-        ("kernel".into(), "repro".into()),
-        ("global".into(), Value::Integer(items as i64)),
-        ("let".into(), definitions.into()),
-        ("args".into(), arguments.into()),
-    ]);
-    Ok(written(document, spec, case, keys))
+
+    let shared_with_kernel_tests =
+        ["language", "types", "widths", "matrix", "requires", "defines", "options", "tolerance"];
+    keys.retain(|key, _| shared_with_kernel_tests.contains(&key));
+    let source = self_contained(code) + &standalone_kernel(KERNEL_NAME, test, items);
+    keys.insert("source".into(), source.into());
+    keys.insert("kernel".into(), KERNEL_NAME.into());
+    keys.insert("global".into(), Value::Integer(items as i64));
+    keys.insert("let".into(), definitions.into());
+    keys.insert("args".into(), arguments.into());
+    document(spec, case, keys)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn literals_keep_what_toml_numbers_cannot_hold() {
+        let text = |scalar, bits| literal(scalar, bits).to_string();
+        assert_eq!(text(Scalar::Ulong, u64::MAX), "\"18446744073709551615\"");
+        assert_eq!(text(Scalar::Float, 0xffc0_0001), "\"-nan(0x400001)\"");
+        assert_eq!(text(Scalar::Float, 0x8000_0000), "-0.0");
+    }
 }

@@ -13,7 +13,7 @@ mod timing;
 mod worker;
 
 pub use artifacts::dump::{array_file, case_folder, file_name};
-pub use outcome::{BUILT_ONLY, Outcome, Picture, Seconds, Status, Symptom, share_text};
+pub use outcome::{Outcome, Picture, Seconds, Status, Symptom, share_text};
 pub use parent::error::RunError;
 pub use parent::journal::Journal;
 pub use parent::pool::WorkerPool;

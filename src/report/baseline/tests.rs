@@ -1,7 +1,7 @@
 use super::{Baseline, Change};
 use crate::plan::Shard;
 use crate::report::{CaseReport, Report};
-use crate::run::{BUILT_ONLY, Outcome, Settings, Status, Symptom};
+use crate::run::{Outcome, Settings, Status, Symptom};
 
 fn case(id: &str, outcome: Outcome) -> CaseReport {
     CaseReport { id: id.into(), outcome, ..CaseReport::default() }
@@ -158,7 +158,7 @@ fn a_new_failure_is_counted_whatever_the_seed() {
 
 #[test]
 fn a_case_that_was_only_built_did_not_run() {
-    let built = |id| case(id, Outcome::new(Status::Skip, BUILT_ONLY));
+    let built = |id| case(id, Outcome::built_only());
     assert_eq!(saved(KNOWN, &run([built("t/a"), built("t/b")]), &[]), KNOWN);
     let broken = saved(EMPTY, &run([ended("t/a", Status::BuildError)]), &[]);
     assert_eq!(change(&broken, &run([built("t/a")])), Some(Change::UnexpectedPass));
