@@ -13,11 +13,9 @@ pub mod model;
 mod target;
 
 pub use bind::MANDATORY_IN_2_0;
-pub use c::declaration::DeclaredParameter as Declared; // ALIAS
 pub use c::declaration::{Declarations, DeclaredParameter};
 pub use c::include::includes; // OLD
 pub use c::include::{Header, IncludeSearch, include_directives};
-pub use c::{all_words as identifiers, without_comments}; // OLD
 pub use file::find::{expand_paths, files_with};
 pub use file::keys;
 pub use file::load::{LoadError, Source, has_extension, read_text};

@@ -64,7 +64,6 @@ pub struct Target {
     pub arithmetic: Arithmetic,
     pub device_name: String,
     pub platform_name: String,
-    pub names: [String; 2], // OLD
     pub limits: DeviceLimitValues,
     /// The work-group size that the kernel requires, once it is built.
     pub required_size: Option<[usize; 3]>,
@@ -83,23 +82,12 @@ impl Target {
             arithmetic: Arithmetic::default(),
             device_name: String::new(),
             platform_name: String::new(),
-            names: Default::default(), // OLD
             limits: DeviceLimitValues(LIMITS.map(|(.., nominal)| nominal.to_vec())),
             required_size: None,
             built: false,
             options: String::new(),
             nominal: true,
         }
-    }
-
-    // OLD
-    pub fn device_name(&self) -> &str {
-        if self.device_name.is_empty() { &self.names[0] } else { &self.device_name }
-    }
-
-    // OLD
-    pub fn platform_name(&self) -> &str {
-        if self.platform_name.is_empty() { &self.names[1] } else { &self.platform_name }
     }
 
     /// A limit that is one number.
@@ -113,18 +101,6 @@ impl Target {
 
     pub fn set_limit(&mut self, limit: DeviceLimit, values: &[u64]) {
         self.limits.0[limit as usize] = values.to_vec();
-    }
-
-    // OLD
-    pub fn set(&mut self, name: &str, values: &[u64]) {
-        if let Some(limit) = DeviceLimit::parse(name) {
-            self.set_limit(limit, values);
-        }
-    }
-
-    // OLD
-    pub fn limit(&self, name: &str) -> &[u64] {
-        DeviceLimit::parse(name).map_or(&[], |limit| self.values(limit))
     }
 }
 

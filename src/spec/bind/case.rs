@@ -78,9 +78,7 @@ impl Binder<'_> {
             None => Form::Kernel(self.kernel(&scope, &code)?),
         };
         code.require_for(&form);
-        code.features = code.requirements.iter().map(ToString::to_string).collect(); // OLD
-        let work = [workload.bytes, workload.flops]; // OLD
-        Some(Bound { code, form, workload, work })
+        Some(Bound { code, form, workload })
     }
 
     fn workload(&mut self, scope: &Scope) -> WorkDone {

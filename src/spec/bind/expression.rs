@@ -281,7 +281,6 @@ impl<'a> Binder<'a> {
             row_per_item: unit == RowUnit::WorkItem,
             has_vectors,
             columns,
-            condition: precondition.clone().map(|one| (one.value, one.span)), // OLD
             precondition,
             results,
         };

@@ -125,19 +125,16 @@ impl Binder<'_> {
         }
         let mut image = Image {
             image_type,
-            kind: image_type.name, // OLD
             texture: Texture { format, axes, layered, cube, levels: 0, sampler: None },
             access,
             row_pitch: 0,
             slice_pitch: 0,
-            pitches: [0; 2], // OLD
             sampler_words: "no sampler".into(),
         };
         if facts.has_textures {
             self.complete_texture(keys, &text, &mut image, &mut shape, scope)?;
         }
         self.add_pitches(keys, &mut image, &shape, scope)?;
-        image.pitches = [image.row_pitch, image.slice_pitch]; // OLD
 
         let texture = image.texture;
         let mut argument = Argument::new(name, &name.span, format.element(), shape);

@@ -145,9 +145,6 @@ impl Binder<'_> {
             rounds: 1,
             checks_types: keys.check_types.as_ref().is_none_or(|flag| flag.0),
             expects_mismatch: is_set(&keys.expect_mismatch),
-            build_error: expect_build_error.clone().map(|one| (one.value, one.span)), // OLD
-            api_error: expect_status.clone().map(|one| (one.name, one.span)),         // OLD
-            printf: expect_printf.clone().map(|one| (one.value, one.span)),           // OLD
             expect_build_error,
             expect_status,
             expect_printf,

@@ -166,7 +166,6 @@ impl Binder<'_> {
             {
                 element = Element::Vector(Vector { scalar: Scalar::Double, ..vector });
             }
-            buffer.expected_file = Some((path.clone(), element.clone())); // OLD
             buffer.expect_file = Some(ExpectedFile { path, element: element.clone() });
         }
         let index = self.graph.add(Node::Row { rows: buffer.elements() as u64 });

@@ -37,9 +37,9 @@ impl Binder<'_> {
     ) -> Option<()> {
         let text = self.splice(text, scope)?;
         let is_met = if let Some(pattern) = text.strip_prefix("device name:") {
-            self.regex(pattern.trim(), &text.span)?.is_match(self.target.device_name())
+            self.regex(pattern.trim(), &text.span)?.is_match(&self.target.device_name)
         } else if let Some(pattern) = text.strip_prefix("platform name:") {
-            self.regex(pattern.trim(), &text.span)?.is_match(self.target.platform_name())
+            self.regex(pattern.trim(), &text.span)?.is_match(&self.target.platform_name)
         } else if text.split('|').all(|name| is_feature(name.trim())) {
             code.requirements.push(self.features(&text)?);
             return Some(());

@@ -193,11 +193,6 @@ impl Code {
         self.headers("").found
     }
 
-    // OLD
-    pub fn included_files(&self) -> Vec<(String, PathBuf)> {
-        self.included_headers().into_iter().map(|header| (header.name, header.path)).collect()
-    }
-
     /// The headers of the code, and of the `expression` that is built with it.
     pub fn headers(&self, expression: &str) -> Headers {
         let mut search = IncludeSearch::of(self);

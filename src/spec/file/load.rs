@@ -108,11 +108,6 @@ impl Source {
         self.line_starts().partition_point(|&start| start <= offset)
     }
 
-    // OLD
-    pub fn line(&self, offset: usize) -> (usize, usize) {
-        (self.line_number(offset), self.line_start(offset))
-    }
-
     /// Where the line of a byte starts.
     pub fn line_start(&self, offset: usize) -> usize {
         self.line_starts()[self.line_number(offset) - 1]

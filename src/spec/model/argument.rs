@@ -137,7 +137,6 @@ pub struct Argument {
     pub outcomes: Vec<Postcondition>,
     pub predicates: Vec<Predicate>,
     pub expect_file: Option<ExpectedFile>,
-    pub expected_file: Option<(PathBuf, Element)>, // OLD
     /// In a recording, where the results go.
     pub record_to: Option<PathBuf>,
 }
@@ -162,7 +161,6 @@ impl Argument {
             outcomes: Vec::new(),
             predicates: Vec::new(),
             expect_file: None,
-            expected_file: None, // OLD
             record_to: None,
         }
     }

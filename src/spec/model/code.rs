@@ -57,7 +57,6 @@ pub struct Code {
     /// The names of the test's macros, each with its body.
     pub defines: Vec<(String, String)>,
     pub requirements: Vec<Requirement>,
-    pub features: Vec<String>, // OLD
     /// An entry of `requires`, other than a feature, that is false on this device.
     pub unmet: Option<String>,
 }

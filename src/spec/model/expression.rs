@@ -43,7 +43,6 @@ pub struct Oracle {
     pub columns: Vec<Column>,
     /// The test's `where`, which the inputs of every row must meet.
     pub precondition: Option<Located<Id>>,
-    pub condition: Option<(Id, crate::diagnostic::Span)>, // OLD
     pub results: Vec<Acceptance>,
 }
 

@@ -85,14 +85,12 @@ impl ImageType {
 
 pub struct Image {
     pub image_type: ImageType,
-    pub kind: &'static str, // OLD
     pub texture: Texture,
     pub access: Access,
     /// The bytes of a row of the host memory that it is made over; 0 if the driver chooses.
     pub row_pitch: usize,
     /// The same for a slice.
     pub slice_pitch: usize,
-    pub pitches: [usize; 2], // OLD
     /// What the spec says of a texture's own sampler.
     pub sampler_words: String,
 }

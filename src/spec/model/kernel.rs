@@ -76,9 +76,6 @@ pub struct Kernel {
     pub expect_status: Option<ExpectedStatus>,
     /// What the launches must print.
     pub expect_printf: Option<Located<String>>,
-    pub build_error: Option<(Regex, Span)>, // OLD
-    pub api_error: Option<(String, Span)>,  // OLD
-    pub printf: Option<(String, Span)>,     // OLD
     /// Whether the sizes depend on `max_work_group_size`, which a kernel's own limit lowers.
     pub uses_adjusted_size: bool,
 }

@@ -9,7 +9,6 @@ mod kernel;
 
 pub use WorkDone as Workload; // ALIAS
 pub use acceptance::{Acceptance, Alternative, Flushing};
-pub use argument::Postcondition as Outcome; // ALIAS
 pub use argument::{
     Argument, Contents, Domain, ExpectedFile, Fill, Opaque, Postcondition, Predicate, Space,
 };
@@ -25,7 +24,6 @@ pub struct Bound {
     pub code: Code,
     pub form: Form,
     pub workload: WorkDone,
-    pub work: [Option<f64>; 2], // OLD
 }
 
 pub enum Form {

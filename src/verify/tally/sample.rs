@@ -26,7 +26,7 @@ pub struct Location {
 impl Location {
     pub fn new(source: &Source, span: &Span) -> Location {
         let (line, column) = source.position(span.start);
-        let (_, line_start) = source.line(span.start);
+        let line_start = source.line_start(span.start);
         // A span at the very end of a file may be on an empty line.
         let whole_line = source.text[line_start..].lines().next().unwrap_or("");
         let text = whole_line.trim().chars().take(MAX_LINE).collect();
