@@ -28,7 +28,6 @@ pub use check::{Checker, INTRINSICS, MAX_LANES, Term};
 pub use error_bound::{Approximate, Computation, Draw, derived_bound};
 pub use eval::{
     Attempt, Evaluator, Exact, Flush, Inputs, Machine, RowFault, ScalarRead, SubnormalInput, Tape,
-    UNSETTLED,
 };
 pub use graph::{Graph, Id, Node};
 pub use op::Tree;

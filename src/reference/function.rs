@@ -1,11 +1,9 @@
 //! How a reference function is declared.
 
 use super::exact::long::LongForm;
-use super::op::{MathOp, Op};
+use super::op::{MathOp, Op, Role};
 use crate::value::{Block, Integer, Number, Wide};
 use std::hash::{Hash, Hasher};
-
-pub use super::op::Role; // ALIAS
 
 /// Why a function has no value, worded to follow "the formula ".
 pub type NoValue = &'static str;
@@ -198,7 +196,7 @@ impl Function {
         self.as_primitive().map_or(Op::Math(MathOp::Other), |primitive| primitive.op)
     }
 
-    pub fn role(&self) -> Role {
+    pub(super) fn role(&self) -> Role {
         self.as_primitive().map_or(Role::Other, |primitive| primitive.role)
     }
 

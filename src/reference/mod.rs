@@ -20,10 +20,8 @@ mod tests;
 
 pub use accuracy::{Growth, Relaxed, relaxed_limit, standard_ulp};
 pub use enclosure::{Attempted, Enclosed, Enclosure, Precision, Real, Unsettled};
-pub use function::NoValue as Fault; // ALIAS
-pub use function::NumberKind as Kind; // ALIAS
 pub use function::{Body, Call, Function, NoValue, NumberKind, Primitive, Shape};
-pub use op::{Conversion, IntegerOp, MathOp, Op, Relation, Role};
+pub use op::{Conversion, IntegerOp, MathOp, Op, Relation};
 
 use builtins::{common, integer, math, primes, transcendental};
 use indexmap::IndexMap;

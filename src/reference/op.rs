@@ -126,7 +126,7 @@ const NAMES: &[(&str, Op)] = &[
 
 /// How the exact path encloses the result of a primitive on reals.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub(super) enum Role {
     Add,
     Subtract,
     Multiply,

@@ -11,7 +11,7 @@ use crate::reference::{Attempted, Enclosed, Enclosure, Precision, Unsettled};
 use crate::value::{Long, Number, Rounding, Scalar, Wide};
 
 /// Worded to follow "the formula ".
-pub const UNSETTLED: &str = "cannot be computed reliably: even with thousands of bits it cancels, \
+pub(super) const UNSETTLED: &str = "cannot be computed reliably: even with thousands of bits it cancels, \
      leaves the range, or sits on a step; write it in a form that does not";
 
 /// The bits to which [`Exact::value`] knows a real: those of a double and 17 more, so that its own
@@ -34,8 +34,7 @@ pub enum Attempt {
 
 impl Attempt {
     /// Those that need nothing from the fast path, in order.
-    pub const OWN: [Attempt; 4] =
-        [Attempt::Short, Attempt::Unbounded, Attempt::Long, Attempt::Longest];
+    const OWN: [Attempt; 4] = [Attempt::Short, Attempt::Unbounded, Attempt::Long, Attempt::Longest];
 }
 
 /// The exact path for one thread. Each attempt keeps the values that it has found in the current row.
@@ -88,23 +87,34 @@ impl<'a> Exact<'a> {
         }
     }
 
-    /// The first attempt at a node that `is_enough` accepts, or why there is none, worded to follow "the formula ".
-    pub fn settle(
+    /// Asks `question` in each attempt until one is sharp enough to answer it. If none is, or if the
+    /// formula has a fault, this gives the reason, worded to follow "the formula ".
+    pub fn first_answer<T>(
+        &mut self,
+        mut question: impl FnMut(&mut Self, Attempt) -> Attempted<T>,
+    ) -> Result<T, String> {
+        for attempt in Attempt::OWN {
+            match question(self, attempt) {
+                Ok(answer) => return Ok(answer),
+                Err(Unsettled::Fault(fault)) => return Err(fault),
+                Err(Unsettled::Lost) => {}
+            }
+        }
+        Err(UNSETTLED.into())
+    }
+
+    /// The value of a node in the first attempt that `is_enough` accepts.
+    pub(in crate::formula) fn settle(
         &mut self,
         id: Id,
         inputs: Inputs,
         is_enough: impl Fn(&Enclosure<Wide>, Attempt) -> bool,
     ) -> Result<Enclosed<Wide>, String> {
-        for attempt in Attempt::OWN {
-            match self.enclose(id, inputs, attempt) {
-                Ok(found) if found.as_real().is_none_or(|real| is_enough(real, attempt)) => {
-                    return Ok(found);
-                }
-                Ok(_) | Err(Unsettled::Lost) => {}
-                Err(Unsettled::Fault(fault)) => return Err(fault),
-            }
-        }
-        Err(UNSETTLED.into())
+        self.first_answer(|exact, attempt| {
+            let found = exact.enclose(id, inputs, attempt)?;
+            let is_sharp = found.as_real().is_none_or(|real| is_enough(real, attempt));
+            if is_sharp { Ok(found) } else { Err(Unsettled::Lost) }
+        })
     }
 
     /// The value of a node: an integer exactly, and a real to more digits than a double has.

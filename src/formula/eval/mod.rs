@@ -20,7 +20,7 @@ mod walk;
 
 pub use evaluator::{Evaluator, RowFault};
 pub(super) use exact::rounding_radius;
-pub use exact::{Attempt, Exact, UNSETTLED};
+pub use exact::{Attempt, Exact};
 pub use inputs::Inputs;
 pub use machine::Machine;
 pub use row::{Flush, ScalarRead, SubnormalInput};

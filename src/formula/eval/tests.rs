@@ -1,9 +1,8 @@
 //! One suite for both paths: the fast path never claims what the exact path denies.
 
+use super::exact::UNSETTLED;
 use crate::formula::testing::{Evaluated, both_paths, compile, evaluate, scope_of_columns};
-use crate::formula::{
-    Attempt, Binding, Evaluator, Id, Inputs, Memory, RowFault, Scope, Tape, UNSETTLED,
-};
+use crate::formula::{Attempt, Binding, Evaluator, Id, Inputs, Memory, RowFault, Scope, Tape};
 use crate::value::oracle::{Random, contains, from_wide};
 use crate::value::{Ball, Element, Number, Rounding, Scalar, Strided, Vector};
 

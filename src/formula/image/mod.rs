@@ -8,6 +8,8 @@ mod filter;
 mod level;
 mod nearest;
 mod read;
+#[cfg(test)]
+mod tests;
 mod texel;
 mod tolerance;
 

@@ -1,8 +1,8 @@
 //! Decides one result on the exact path: tries each alternative, and each way to flush the inputs.
 
 use super::compare::{AlternativeVerdict, Comparer, Fit};
-use crate::formula::{Attempt, Exact, Flush, Id, Inputs, SubnormalInput, UNSETTLED};
-use crate::reference::{Attempted, Unsettled};
+use crate::formula::{Attempt, Exact, Flush, Id, Inputs, SubnormalInput};
+use crate::reference::Attempted;
 use crate::spec::model::Acceptance;
 use crate::value::{Arithmetic, Number};
 
@@ -197,14 +197,7 @@ impl ExactJudge<'_> {
 
     /// The decision of the first attempt that is precise enough.
     fn settle(&self, exact: &mut Exact, got: u64) -> Result<Decision, String> {
-        for attempt in Attempt::OWN {
-            match self.attempt(exact, got, attempt) {
-                Ok(decision) => return Ok(decision),
-                Err(Unsettled::Fault(fault)) => return Err(fault),
-                Err(Unsettled::Lost) => {}
-            }
-        }
-        Err(UNSETTLED.into())
+        exact.first_answer(|exact, attempt| self.attempt(exact, got, attempt))
     }
 
     /// The best that any alternative says of the result.
