@@ -30,6 +30,7 @@ pub use eval::{
     Attempt, Evaluator, Exact, Flush, Inputs, Machine, RowFault, ScalarRead, SubnormalInput, Tape,
 };
 pub use graph::{Graph, Id, Node};
+pub use image::{ExplanationPart, WrittenCodes};
 pub use op::Tree;
 pub use scope::{Binding, Definition, Memory, Scope};
 pub use syntax::{Expr, MAX_DEPTH, not_a_power, parse};

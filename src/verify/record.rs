@@ -149,10 +149,10 @@ impl JudgedBlock<'_> {
     /// How the expected value comes about in the row that `exact` is at, if the acceptance says.
     fn explanation(&self, exact: &mut Exact) -> Option<String> {
         let mut text = String::new();
-        for (words, id) in &self.acceptance.explanation {
-            text += words;
+        for part in &self.acceptance.explanation {
+            text += &part.words;
             // A part that has no value in this row is left out.
-            match id.map(|id| exact.value(id, self.inputs)) {
+            match part.value.map(|id| exact.value(id, self.inputs)) {
                 Some(Ok(value)) if value.is_real() => text += &shown(value, Scalar::Float),
                 Some(Ok(value)) => text += &value.to_string(),
                 Some(Err(_)) | None => {}

@@ -117,28 +117,3 @@ impl Graph {
         self.build(Tree::apply(op, std::iter::once(Tree::from(x)).chain(codes)))
     }
 }
-
-// OLD FORMS
-impl Graph {
-    fn primitive(name: &str, real: bool) -> &'static Function {
-        let mut primitives =
-            crate::reference::overloads(name).iter().filter(|f| f.as_primitive().is_some());
-        let found = if real { primitives.next_back() } else { primitives.next() };
-        found.expect("it is a registered primitive")
-    }
-
-    pub fn call(&mut self, name: &str, operands: &[Id]) -> Id {
-        let real = operands.iter().any(|&id| self.is_real(id));
-        self.apply(Self::primitive(name, real), operands)
-    }
-
-    pub fn with_real(&mut self, name: &str, x: Id, constant: f64) -> Id {
-        let constant = self.real(constant);
-        self.call(name, &[x, constant])
-    }
-
-    pub fn with_int(&mut self, name: &str, x: Id, constant: impl Into<i128>) -> Id {
-        let constant = self.int(constant);
-        self.call(name, &[x, constant])
-    }
-}

@@ -120,7 +120,7 @@ impl<'a> Checker<'a> {
         };
         let colour = read.build(self.graph, &mut |ways| self.choices.choose(ways));
         let term = Term::of(colour.lanes, Some(texture.colour().scalar));
-        Some(Value::Term(Term { leeway: Some(colour.tolerance.into()), ..term }))
+        Some(Value::Term(Term { read_tolerance: Some(colour.tolerance.into()), ..term }))
     }
 
     fn read_operands<'e>(

@@ -18,7 +18,7 @@ pub struct Term {
     /// Whether it is the result of a comparison.
     pub truth: bool,
     /// For a read of an image, how far a device may be from it.
-    pub leeway: Option<Rc<ReadTolerance>>,
+    pub read_tolerance: Option<Rc<ReadTolerance>>,
 }
 
 impl Term {
@@ -27,7 +27,7 @@ impl Term {
     }
 
     pub fn of(lanes: Vec<Id>, storage: Option<Scalar>) -> Term {
-        Term { width: lanes.len(), lanes, storage, truth: false, leeway: None }
+        Term { width: lanes.len(), lanes, storage, truth: false, read_tolerance: None }
     }
 
     pub fn lane(&self, lane: usize) -> Id {
@@ -73,7 +73,7 @@ impl Checker<'_> {
 
     /// The tolerance of a read does not survive further arithmetic.
     pub(super) fn refuse_inexact_reads(&mut self, terms: &[Term], span: &Span) -> Option<()> {
-        let mut reads = terms.iter().filter_map(|term| term.leeway.as_ref());
+        let mut reads = terms.iter().filter_map(|term| term.read_tolerance.as_ref());
         if reads.all(|tolerance| tolerance.is_exact()) {
             return Some(());
         }

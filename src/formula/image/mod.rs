@@ -14,4 +14,6 @@ mod texel;
 mod tolerance;
 
 pub(super) use read::{ImageRead, ReadKind};
+pub use texel::WrittenCodes;
+pub use tolerance::ExplanationPart;
 pub(super) use tolerance::ReadTolerance;

@@ -16,6 +16,14 @@ pub(super) struct Decoded {
     pub error: Option<Id>,
 }
 
+/// The codes that writing a colour to a channel may store.
+pub struct WrittenCodes {
+    pub best: Id,
+    /// For a floating channel these two are the permitted roundings, which may be in either order.
+    pub least: Id,
+    pub greatest: Id,
+}
+
 /// Whether the format is `UNORM_SHORT_565` or `UNORM_SHORT_555`.
 pub(super) fn is_packed_in_a_short(format: TexelFormat) -> bool {
     format.is_packed() && format.scalar() == Scalar::Ushort
@@ -52,12 +60,12 @@ impl Graph {
         Decoded { value, error: Some(self.build(linear_from_srgb(above) - value)) }
     }
 
-    /// The codes that writing `colour` may store: the best first, then the least and the greatest.
-    pub fn encoded(&mut self, colour: Id, channel: Channel, format: TexelFormat) -> [Id; 3] {
+    pub fn encoded(&mut self, colour: Id, channel: Channel, format: TexelFormat) -> WrittenCodes {
         match format.encoding() {
             Encoding::Integer => {
                 let (least, greatest) = format.scalar().integer_range();
-                [self.build(colour.max(least).min(greatest)); 3]
+                let code = self.build(colour.max(least).min(greatest));
+                WrittenCodes { best: code, least: code, greatest: code }
             }
             // A half may be rounded to nearest or toward zero.
             Encoding::Float => {
@@ -66,31 +74,37 @@ impl Graph {
                     Scalar::Half => self.rounded(colour, Scalar::Half, Rounding::Zero),
                     _ => nearest,
                 };
-                [nearest, other, nearest]
+                WrittenCodes { best: nearest, least: other, greatest: nearest }
             }
             Encoding::Unorm => self.normalized_codes(colour, channel, 0.0),
             Encoding::Snorm => {
                 // The two least codes both read as -1. The standard saturates to the first, and the
                 // CTS to the second, so a device may do either.
                 let (first, last) = format.scalar().integer_range();
-                let [best, least, greatest] =
-                    self.normalized_codes(colour, channel, first as f64 / last as f64);
-                [best, least, self.build(greatest.max(-channel.greatest))]
+                let codes = self.normalized_codes(colour, channel, first as f64 / last as f64);
+                WrittenCodes {
+                    greatest: self.build(codes.greatest.max(-channel.greatest)),
+                    ..codes
+                }
             }
         }
     }
 
     /// As [`Graph::encoded`], for a channel that holds colours from `lowest` to 1. NaN is stored as 0.
-    fn normalized_codes(&mut self, colour: Id, channel: Channel, lowest: f64) -> [Id; 3] {
+    fn normalized_codes(&mut self, colour: Id, channel: Channel, lowest: f64) -> WrittenCodes {
         let colour = self.to_real(colour);
         let saturated = self.build(colour.is_nan().select(0.0, colour).min(1.0).max(lowest));
         let fraction = if channel.srgb { srgb_from_linear(saturated) } else { saturated.into() };
         let code = self.build(fraction * channel.greatest as f64);
-        [(0.0, Rounding::NearestEven), (-WRITE_ERROR, Rounding::Up), (WRITE_ERROR, Rounding::Down)]
-            .map(|(shift, mode)| {
-                let shifted = self.build(code + shift);
-                self.integral(shifted, mode)
-            })
+        let mut rounded = |shift: f64, mode: Rounding| {
+            let shifted = self.build(code + shift);
+            self.integral(shifted, mode)
+        };
+        WrittenCodes {
+            best: rounded(0.0, Rounding::NearestEven),
+            least: rounded(-WRITE_ERROR, Rounding::Up),
+            greatest: rounded(WRITE_ERROR, Rounding::Down),
+        }
     }
 }
 

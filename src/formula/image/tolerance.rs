@@ -12,9 +12,15 @@ pub struct ReadTolerance {
     /// A limit for each lane, or none at all.
     pub ulp: Vec<Id>,
     pub abs: Vec<Id>,
-    /// How the result came about, for the report of a failure: pieces of text, each perhaps followed
-    /// by the value of a node.
-    pub words: Vec<(String, Option<Id>)>,
+    /// How the result comes about, for the report of a failure.
+    pub explanation: Vec<ExplanationPart>,
+}
+
+/// Some words, and perhaps the node whose value follows them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ExplanationPart {
+    pub words: String,
+    pub value: Option<Id>,
 }
 
 impl ReadTolerance {
@@ -23,10 +29,10 @@ impl ReadTolerance {
     }
 
     pub(super) fn say(&mut self, words: &str) {
-        self.words.push((words.into(), None));
+        self.explanation.push(ExplanationPart { words: words.into(), value: None });
     }
 
     pub(super) fn explain(&mut self, words: &str, value: Id) {
-        self.words.push((words.into(), Some(value)));
+        self.explanation.push(ExplanationPart { words: words.into(), value: Some(value) });
     }
 }

@@ -114,7 +114,7 @@ impl<'a> Binder<'a> {
                 }
                 let alternative =
                     self.alternative(&expectation, &expected, &limits, output, lane)?;
-                if expected.leeway.as_ref().is_some_and(|allowed| !allowed.abs.is_empty()) {
+                if expected.read_tolerance.as_ref().is_some_and(|allowed| !allowed.abs.is_empty()) {
                     acceptance.signed_zero = false;
                 }
                 acceptance.allow(alternative);
@@ -145,7 +145,7 @@ impl<'a> Binder<'a> {
             alternative.abs = self.larger(alternative.abs, Some(derived));
         }
         // A sampled read of an image brings limits of its own.
-        if let Some(allowed) = &expected.leeway {
+        if let Some(allowed) = &expected.read_tolerance {
             alternative.ulp = self.larger(alternative.ulp, allowed.ulp.get(lane).copied());
             alternative.abs = self.larger(alternative.abs, allowed.abs.get(lane).copied());
         }
@@ -169,7 +169,7 @@ impl<'a> Binder<'a> {
         let may_flush = tolerance.is_none_or(ToleranceKeys::may_flush);
         // A derived limit has room for what the device flushes, except where `exact` sets it aside.
         let is_covered = derived && tolerance.is_some_and(|tolerance| tolerance.exact.is_none());
-        let of_sampler = expectation.terms.first().and_then(|term| term.leeway.as_ref());
+        let of_sampler = expectation.terms.first().and_then(|term| term.read_tolerance.as_ref());
         Acceptance {
             scalar,
             alternatives: Vec::new(),
@@ -187,7 +187,7 @@ impl<'a> Binder<'a> {
             },
             derived,
             span: expectation.span.clone(),
-            explanation: of_sampler.map_or(Vec::new(), |allowed| allowed.words.clone()),
+            explanation: of_sampler.map_or(Vec::new(), |allowed| allowed.explanation.clone()),
         }
     }
 

@@ -236,7 +236,7 @@ impl Binder<'_> {
         let mut leaves = vec![self.graph.int(0); argument.leaves.len()];
         for (lane, channel) in stored_channels(format, colour.lanes()) {
             let value = self.stored_as(term.lane(lane), colour.scalar, span)?;
-            let [code, ..] = self.graph.encoded(value, channel, format);
+            let code = self.graph.encoded(value, channel, format).best;
             let leaf = &mut leaves[channel.leaf];
             *leaf = match channel.packed {
                 Some((shift, _)) => self.graph.build(*leaf | code << shift),

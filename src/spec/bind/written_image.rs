@@ -5,7 +5,7 @@ use super::acceptance::OutputLanes;
 use super::binder::Binder;
 use super::image::stored_channels;
 use super::names::{with_indices, with_lanes};
-use crate::formula::{Id, Node, Scope, Term};
+use crate::formula::{Id, Node, Scope, Term, WrittenCodes};
 use crate::spec::file::keys::{ArgumentKeys, Data};
 use crate::spec::model::{Acceptance, Alternative, Argument, Postcondition, Predicate};
 use crate::value::{Channel, Encoding, Rounding, Scalar, TexelFormat};
@@ -82,7 +82,8 @@ impl Binder<'_> {
         channel: Channel,
         format: TexelFormat,
     ) -> AllowedCodes {
-        let [best, least, greatest] = self.graph.encoded(colour.value, channel, format);
+        let WrittenCodes { best, least, greatest } =
+            self.graph.encoded(colour.value, channel, format);
         let converted = CodeRange { least, greatest };
         let Some(mut reach) = self.reach(colour, scalar) else {
             return AllowedCodes { best, converted, widened: None };
@@ -92,11 +93,11 @@ impl Binder<'_> {
             reach = self.graph.integral(capped, Rounding::Down);
         }
         let lowest = self.graph.build(colour.value - reach);
-        let [_, one, other] = self.graph.encoded(lowest, channel, format);
-        let least = self.graph.build(one.min(other));
+        let codes = self.graph.encoded(lowest, channel, format);
+        let least = self.graph.build(codes.least.min(codes.greatest));
         let highest = self.graph.build(colour.value + reach);
-        let [_, one, other] = self.graph.encoded(highest, channel, format);
-        let greatest = self.graph.build(one.max(other));
+        let codes = self.graph.encoded(highest, channel, format);
+        let greatest = self.graph.build(codes.least.max(codes.greatest));
         AllowedCodes { best, converted, widened: Some(CodeRange { least, greatest }) }
     }
 

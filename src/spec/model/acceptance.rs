@@ -1,7 +1,7 @@
 //! What a result must be to pass. Each `Id` is a node of the case's graph.
 
 use crate::diagnostic::Span;
-use crate::formula::Id;
+use crate::formula::{ExplanationPart, Id};
 use crate::value::Scalar;
 
 /// An expected value with its limits. A result within any one limit meets it.
@@ -61,8 +61,8 @@ pub struct Acceptance {
     pub derived: bool,
     /// The `expect` in the spec.
     pub span: Span,
-    /// Words, each with a value to follow it, on how the expected value comes about.
-    pub explanation: Vec<(String, Option<Id>)>,
+    /// How the expected value comes about.
+    pub explanation: Vec<ExplanationPart>,
 }
 
 impl Acceptance {
