@@ -2,7 +2,7 @@
 
 use super::backend::Backend;
 use crate::spec::{DeviceLimit, Target};
-use crate::value::{Arithmetic, Language};
+use crate::value::Arithmetic;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -23,8 +23,9 @@ pub enum DeviceKind {
 pub struct DeviceInfo {
     /// Its place in the list of all devices.
     pub index: usize,
+    /// In JSON it is `language`, since each backend has the name of the language that it takes.
+    #[serde(rename = "language")]
     pub backend: Backend,
-    pub language: Language, // OLD
     /// Its place among the devices of its backend.
     pub ordinal: usize,
     /// False for a compiler with no device behind it.
@@ -124,7 +125,6 @@ impl DeviceInfo {
         DeviceInfo {
             index: 0,
             backend,
-            language: backend.language(), // OLD
             ordinal: 0,
             launches: true,
             name: "example".into(),

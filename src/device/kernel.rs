@@ -48,7 +48,6 @@ impl KernelInfo {
 pub struct Parameter {
     /// Empty if the driver does not tell.
     pub name: String,
-    pub type_name: String, // OLD
     pub r#type: ParameterType,
     pub space: Space,
     /// Whether it points at constants, if the driver tells.
@@ -81,7 +80,6 @@ impl Parameter {
         let r#type = ParameterType::parse(&type_name);
         Parameter {
             name: String::new(),
-            type_name, // OLD
             space: if r#type.is_pointer { Space::Global } else { Space::Private },
             r#type,
             is_const: spelled.contains(" const"),

@@ -53,12 +53,6 @@ impl Geometry<'_> {
         }
         dimensions
     }
-
-    // OLD
-    pub fn grid_and_block(self) -> [[u32; 3]; 2] {
-        let CudaDimensions { grid, block } = self.cuda_dimensions();
-        [grid, block]
-    }
 }
 
 impl<'a> From<&'a Launch> for Geometry<'a> {

@@ -27,21 +27,6 @@ pub use selector::select;
 pub use source::{ProgramSource, hold_working_folder};
 pub use traits::{Device, Program, Queue, Readback};
 
-pub use info::DeviceList as Found; // ALIAS
-pub use launch::KernelArgument as Value; // ALIAS
-pub use source::ProgramSource as Recipe; // ALIAS
-
-// OLD
-pub const HEADERS: &[(&[&str], &str)] = &{
-    let mut all: [(&[&str], &str); 5] = [(&[], ""); 5];
-    let mut n = 0;
-    while n < 5 {
-        all[n] = (NVRTC_HEADERS[n].names, NVRTC_HEADERS[n].text);
-        n += 1;
-    }
-    all
-};
-
 /// The devices of every driver.
 pub fn enumerate() -> DeviceList {
     let mut all = DeviceList::default();

@@ -17,10 +17,6 @@ pub trait Device: Sync {
 
 pub trait Program: Any + Send + Sync {
     fn kernels(&self) -> Vec<KernelName>;
-    // OLD
-    fn kernel_names(&self) -> Vec<(String, String)> {
-        self.kernels().into_iter().map(|name| (name.written, name.symbol)).collect()
-    }
     fn describe(&self, symbol: &str) -> Result<KernelInfo>;
     /// The program with its program-scope variables as they were after the build, or `None` if it has
     /// none that a kernel could change. Its kernels have the same names.
@@ -45,14 +41,6 @@ pub trait Queue: Send {
         window: Range<usize>,
         readback: Readback,
     ) -> Result<Buffer>;
-    // OLD
-    fn allocate(&mut self, bytes: usize, window: Range<usize>, streamed: bool) -> Result<Buffer> {
-        self.allocate_buffer(
-            bytes,
-            window,
-            if streamed { Readback::Repeated } else { Readback::Once },
-        )
-    }
     /// An image, which is written and fetched as a buffer of its texels. `shape` has the width last.
     fn allocate_image(&mut self, image: &Image, shape: &[usize]) -> Result<Buffer>;
     /// Frees every buffer.

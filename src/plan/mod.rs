@@ -9,7 +9,6 @@ mod codegen;
 #[cfg(test)]
 mod fixtures;
 mod jobs;
-mod old;
 mod selection;
 mod support;
 mod workload;
@@ -17,21 +16,13 @@ mod workload;
 pub use assignment::{Assignment, DeviceUse, assign_devices};
 pub use build_log::log_matches;
 pub use codegen::{
-    ColumnLayout, Direction, EntryPoint, GUARD_BYTES, OptimizeFor, PlannedCase, PlannedProgram,
-    SMALL_GROUP, buffer_name, plan_programs, standalone_kernel,
+    ColumnLayout, Direction, EntryPoint, OptimizeFor, PlannedCase, SMALL_GROUP, buffer_name,
+    plan_programs, standalone_kernel,
 };
 pub use jobs::{Job, jobs};
-pub use old::*;
 pub use selection::{ON_REQUEST, Pattern, QUALITY, Selection};
 pub use support::{
-    LimitExceeded, Misplaced, SkipReason, check_compiler, check_limits, check_signature,
-    check_support, default_local_size, order_by_name,
+    Misplaced, SkipReason, check_compiler, check_limits, check_signature, check_support,
+    default_local_size, order_by_name,
 };
 pub use workload::{LONG_CASE, Part, Shard, SizedCase, Workload};
-
-pub use codegen::ColumnLayout as Layout; // ALIAS
-pub use codegen::EntryPoint as Entry; // ALIAS
-pub use codegen::GUARD_BYTES as GUARD; // ALIAS
-pub use codegen::OptimizeFor as Aim; // ALIAS
-pub use support::default_local_size as default_local; // ALIAS
-pub use support::order_by_name as by_name; // ALIAS

@@ -5,7 +5,7 @@ use super::toolkit::{architecture, nvrtc_version};
 use crate::device::info::NVRTC;
 use crate::device::{Backend, DeviceInfo, DeviceKind, DeviceList, Result};
 use crate::spec::DeviceLimit;
-use crate::value::{Arithmetic, Language};
+use crate::value::Arithmetic;
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUresult};
 
 /// CUDA 12.8 is the first whose driver has every call that this backend makes.
@@ -64,7 +64,6 @@ fn compiler_for(capability: u64) -> DeviceInfo {
     DeviceInfo {
         index: 0,
         backend: Backend::Cuda,
-        language: Language::Cuda, // OLD
         ordinal: 0,
         launches: false,
         name: format!("sm_{capability}, for --build-only"),

@@ -8,7 +8,7 @@ use super::version::OpenClVersion;
 use crate::device::info::COMPILER;
 use crate::device::{ApiError, Backend, DeviceInfo, DeviceKind, DeviceList, Result};
 use crate::spec::{DeviceLimit, MANDATORY_IN_2_0};
-use crate::value::{Arithmetic, FloatRules, Language, Rounding};
+use crate::value::{Arithmetic, FloatRules, Rounding};
 use opencl3::device::{self, Device};
 use opencl3::platform::{Platform, get_platforms};
 use std::collections::BTreeSet;
@@ -249,7 +249,6 @@ fn describe(
     Ok(DeviceInfo {
         index: ordinal,
         backend: Backend::OpenCl,
-        language: Language::OpenCl, // OLD
         ordinal,
         launches: true,
         name: asked(device.name(), "NAME")?.trim().into(),

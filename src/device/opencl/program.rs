@@ -165,7 +165,6 @@ fn parameter(kernel: &Kernel, position: u32) -> Option<Parameter> {
         access,
         name: kernel.get_arg_name(position).unwrap_or_default(),
         r#type: ParameterType::parse(&type_name),
-        type_name, // OLD
         space,
     })
 }

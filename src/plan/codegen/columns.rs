@@ -9,7 +9,7 @@ use crate::value::Scalar;
 use std::ops::Range;
 
 /// The size of a guard zone: a multiple of every type's alignment.
-pub const GUARD_BYTES: usize = 512;
+const GUARD_BYTES: usize = 512;
 
 /// Spare memory repeats the layout of the results at this scale, since a 3-vector needs more room
 /// than its lanes. It holds second outputs in global memory that cannot live among the results.

@@ -18,8 +18,8 @@ mod streaming;
 mod user_code;
 mod wrapper;
 
-pub use columns::{ColumnLayout, GUARD_BYTES};
+pub use columns::ColumnLayout;
 pub use grouping::plan_programs;
-pub use program::{EntryPoint, OptimizeFor, PlannedCase, PlannedProgram};
+pub use program::{EntryPoint, OptimizeFor, PlannedCase};
 pub use standalone::{Direction, buffer_name, standalone_kernel};
 pub use streaming::SMALL_GROUP;

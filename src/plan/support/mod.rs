@@ -8,6 +8,6 @@ mod signature;
 mod version;
 
 pub use features::{SkipReason, check_compiler, check_support};
-pub use limits::{LimitExceeded, check_limits, default_local_size};
+pub use limits::{check_limits, default_local_size};
 pub use order::{Misplaced, order_by_name};
 pub use signature::check_signature;

@@ -23,9 +23,6 @@ pub enum Language {
 impl Language {
     pub const ALL: [Language; 2] = [Language::OpenCl, Language::Cuda];
 
-    // OLD
-    pub const NAMES: [&str; 3] = ["opencl", "cuda", "hip"];
-
     #[inline]
     pub const fn facts(self) -> &'static LanguageFacts {
         match self {
