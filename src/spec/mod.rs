@@ -14,7 +14,6 @@ mod target;
 
 pub use bind::MANDATORY_IN_2_0;
 pub use c::declaration::{Declarations, DeclaredParameter};
-pub use c::include::includes; // OLD
 pub use c::include::{Header, IncludeSearch, include_directives};
 pub use file::find::{expand_paths, files_with};
 pub use file::keys;

@@ -67,11 +67,6 @@ pub fn include_directives(text: &str) -> Vec<Include> {
     found
 }
 
-// OLD
-pub fn includes(text: &str) -> Vec<(usize, Header)> {
-    include_directives(text).into_iter().map(|one| (*one.lines.start(), one.header)).collect()
-}
-
 /// The values of an option, whether they are joined to it, follow a `=`, or are the next word.
 fn values_of(words: &[String], spellings: &[&str]) -> Vec<String> {
     let mut values = Vec::new();

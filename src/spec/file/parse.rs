@@ -105,11 +105,6 @@ impl Test {
     pub fn coordinates(&self, point: usize) -> Vec<Coordinate> {
         self.grid.coordinates(point)
     }
-
-    // OLD
-    pub fn axes(&self, point: usize) -> Vec<(String, usize, String)> {
-        self.coordinates(point).into_iter().map(|c| (c.axis, c.position, c.label)).collect()
-    }
 }
 
 fn language_of(keys: &TestKeys, problems: &mut Vec<Problem>) -> Language {
