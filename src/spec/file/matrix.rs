@@ -41,7 +41,7 @@ struct MatrixAxis {
     values: Vec<AxisValue>,
 }
 
-pub struct Grid {
+pub struct CaseGrid {
     /// Empty if the test gives none.
     types: Vec<Scalar>,
     axes: Vec<MatrixAxis>,
@@ -155,8 +155,8 @@ fn distinct<T, V>(
     values
 }
 
-impl Grid {
-    pub(super) fn new(name: &Text, keys: &TestKeys, problems: &mut Vec<Problem>) -> Grid {
+impl CaseGrid {
+    pub(super) fn new(name: &Text, keys: &TestKeys, problems: &mut Vec<Problem>) -> CaseGrid {
         let types = keys.types.as_ref().map(|list| distinct("`types`", list, problems, read_type));
         let widths =
             keys.widths.as_ref().map(|list| distinct("`widths`", list, problems, read_width));
@@ -176,7 +176,12 @@ impl Grid {
             problems.push(Problem::new(&name.span, message));
             points = 0;
         }
-        Grid { types: types.unwrap_or_default(), axes, widths: widths.unwrap_or_default(), points }
+        CaseGrid {
+            types: types.unwrap_or_default(),
+            axes,
+            widths: widths.unwrap_or_default(),
+            points,
+        }
     }
 
     pub fn has_vectors(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::keys::{Document, TestKeys};
 use super::load::Source;
-use super::matrix::{Case, Coordinate, Grid};
+use super::matrix::{Case, CaseGrid, Coordinate};
 use super::read::read_file;
 use super::structs::{Layouts, layouts};
 use super::text::Text;
@@ -23,7 +23,7 @@ pub struct Test {
     /// With the defaults filled in.
     pub keys: TestKeys,
     pub language: Language,
-    pub(in crate::spec) grid: Grid,
+    pub(in crate::spec) grid: CaseGrid,
     /// Some key could not be read, so that what seems to be missing may not be.
     pub(in crate::spec) damaged: bool,
 }
@@ -74,7 +74,7 @@ impl Test {
         let damaged = own.written.damaged || defaults.written.damaged;
         let keys = own.with_defaults(defaults);
         let language = language_of(&keys, problems);
-        let grid = Grid::new(&name, &keys, problems);
+        let grid = CaseGrid::new(&name, &keys, problems);
         Test { name, keys, language, grid, damaged }
     }
 
