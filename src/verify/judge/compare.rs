@@ -43,9 +43,9 @@ pub struct AlternativeVerdict {
 
 /// A definite value for each limit that applies, in the order of [`LimitKind::ALL`].
 #[derive(Clone, Copy, Default)]
-struct LimitValues([Option<Wide>; 3]);
+struct DefiniteLimits([Option<Wide>; 3]);
 
-impl LimitValues {
+impl DefiniteLimits {
     /// The largest distance from `value` that any of them allows. A negative or NaN limit allows none.
     fn allowed(&self, value: Wide, ulp: Wide) -> Option<Wide> {
         let mut largest = None;
@@ -165,8 +165,8 @@ impl Comparer<'_> {
         alternative: &Alternative,
         exact: &mut Exact,
         attempt: Attempt,
-    ) -> Attempted<Bounds<LimitValues>> {
-        let mut limits = Bounds::<LimitValues>::default();
+    ) -> Attempted<Bounds<DefiniteLimits>> {
+        let mut limits = Bounds::<DefiniteLimits>::default();
         if let Some(must_be_exact) = alternative.exact
             && exact.enclose(must_be_exact, self.inputs, attempt)?.number().is_true()
         {
@@ -188,7 +188,7 @@ impl Comparer<'_> {
     fn against_enclosure(
         &self,
         value: &Enclosure<Wide>,
-        limits: &Bounds<LimitValues>,
+        limits: &Bounds<DefiniteLimits>,
         attempt: Attempt,
     ) -> Attempted<Measured> {
         let ulp = self.ulp(value.mid);
@@ -203,7 +203,7 @@ impl Comparer<'_> {
             return Ok(at_middle);
         }
 
-        let passes_at = |end: Wide, limits: &LimitValues| {
+        let passes_at = |end: Wide, limits: &DefiniteLimits| {
             let ulp = if value.is_good_to(SAME_BINADE_BITS) { ulp } else { self.ulp(end) };
             self.against_point(end, ulp, limits).fit == Fit::Passes
         };
@@ -228,7 +228,7 @@ impl Comparer<'_> {
 
     /// The rules of acceptance, for one finite `value`. A result passes if it is that value correctly
     /// rounded, or is within a limit, or is a zero to which an allowed result may be flushed.
-    fn against_point(&self, value: Wide, ulp: Wide, limits: &LimitValues) -> Measured {
+    fn against_point(&self, value: Wide, ulp: Wide, limits: &DefiniteLimits) -> Measured {
         let got = self.got();
         if got.is_nan() {
             return Measured::new(false, None);
@@ -295,7 +295,7 @@ mod tests {
     #[test]
     fn the_widest_limit_counts_and_nan_allows_nothing() {
         let allowed = |limits: [f64; 3]| {
-            let limits = LimitValues(limits.map(|limit| Some(limit.into())));
+            let limits = DefiniteLimits(limits.map(|limit| Some(limit.into())));
             limits.allowed((-8.0).into(), 0.25.into()).map(Wide::to_f64)
         };
         assert_eq!(allowed([12.0, 1.0, 0.25]), Some(3.0));

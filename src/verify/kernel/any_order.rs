@@ -99,7 +99,9 @@ impl Inspection<'_> {
         let defined: Vec<usize> = (0..argument.elements()).filter(is_defined).collect();
         let expected = SortableElements {
             scalars: &scalars,
-            bits: &|position, row| expected_columns[position][row].unwrap_or(0),
+            bits: &|position, row| {
+                expected_columns[position][row].expect("`where` goes only with scalar elements")
+            },
         };
         let got = SortableElements {
             scalars: &scalars,
