@@ -305,3 +305,46 @@ impl<'a> BlockJudge<'a> {
         Ok(decision.error.filter(|&error| error > to_beat).map(|error| LaneError { lane, error }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::verify::testing::kernel_test;
+
+    /// With the fast path's sums, the derived limit of a softmax is uncertain by several percent.
+    /// Summing again on the exact path would take time in proportion to the terms.
+    #[test]
+    fn a_proven_verdict_does_not_compute_its_reductions_again() {
+        let test = kernel_test(
+            "tolerance = 'derived'\n\
+             args.x = { type = 'double[256]', range = [-1, 1] }\n\
+             args.o = { type = 'double[256]', expect = 'exp(x[i]) / sum(k in 0..256, exp(x[k]))' }",
+        );
+        let acceptance = test.arguments[1].outcomes[0].acceptance().unwrap();
+        let x: Vec<f64> = (0..256).map(|k| 2.0 * f64::from(k) / 257.0 - 1.0).collect();
+        let inputs = Inputs { columns: &[], memory: &[bytemuck::cast_slice(&x)] };
+        let judge = Judge::new(&test.graph, test.arithmetic, &[acceptance], &[]);
+        let mut block = judge.for_thread();
+        block.evaluate(inputs, 0..256);
+
+        let row = 1;
+        let arithmetic = test.arithmetic;
+        let exact_judge = ExactJudge { acceptance, arithmetic, condition: None, inputs, row };
+        let right = (x[row].exp() / x.iter().map(|x| x.exp()).sum::<f64>()).to_bits();
+        let mut assisted = |got: u64| {
+            assert!(block.evaluator.assist(row, &judge.reductions));
+            exact_judge.decide_assisted(block.exact(), got).map(|decision| decision.judgement)
+        };
+        assert_eq!(assisted(right), Some(Judgement::Right));
+        assert_eq!(assisted(right + 10_000), Some(Judgement::Wrong));
+
+        // Near the limit it gives the verdict of the exact path, or none.
+        let mut unassisted = Exact::new(&test.graph, STEP_LIMIT);
+        let [low, high] = exact_judge.accepted(&mut unassisted, right).unwrap().ranks[0];
+        for rank in low - 50..=high + 50 {
+            let passes = (low..=high).contains(&rank);
+            let judgement = assisted(Scalar::Double.unrank(rank));
+            assert!(judgement.is_none_or(|judgement| passes == (judgement == Judgement::Right)));
+        }
+    }
+}

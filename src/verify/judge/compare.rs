@@ -14,6 +14,11 @@ use crate::verify::tally::Measure;
 /// Errors are reported in ulps, or as a share of the limit. An attempt that is not the last counts
 /// only if its uncertainty is below 2^-6 of that unit, so that the figure is right to 0.016.
 const SHARP_BITS: i64 = 6;
+/// The attempts after the assisted one compute every reduction again, term by term. That is too dear
+/// for a sharper figure alone, so a verdict that it has proved stands if its uncertainty is at most
+/// half of the unit. The error of a pass is then a share of the least limit, as on the fast path,
+/// and may be reported as up to twice what it is.
+const ASSISTED_SHARP_BITS: i64 = 1;
 /// A result may lie exactly on the edge of what is allowed, and no precision then shows on which
 /// side. So it passes if the last attempt cannot tell, and is uncertain by less than 2^-12 of the unit.
 const EDGE_BITS: i64 = 12;
@@ -46,6 +51,12 @@ pub struct AlternativeVerdict {
 struct DefiniteLimits([Option<Wide>; 3]);
 
 impl DefiniteLimits {
+    /// Whether they allow the same distance from every value.
+    fn are_absolute(&self) -> bool {
+        let mut limits = LimitKind::ALL.into_iter().zip(self.0);
+        limits.all(|(kind, limit)| kind == LimitKind::Absolute || limit.is_none())
+    }
+
     /// The largest distance from `value` that any of them allows. A negative or NaN limit allows none.
     fn allowed(&self, value: Wide, ulp: Wide) -> Option<Wide> {
         let mut largest = None;
@@ -217,13 +228,22 @@ impl Comparer<'_> {
 
         let uncertainty = (high - low) + (widest - narrowest);
         let unit = if widest.less(ulp) { ulp } else { widest };
-        let is_last = attempt == Attempt::Longest;
-        let is_settled = if must_pass == may_pass {
-            is_last || uncertainty.scale(SHARP_BITS).at_most(unit)
-        } else {
-            is_last && uncertainty.scale(EDGE_BITS).at_most(unit)
+        let is_sharp_to = |bits: i64| uncertainty.scale(bits).at_most(unit);
+        let is_proved = must_pass == may_pass;
+        let is_settled = match attempt {
+            Attempt::Longest => is_proved || is_sharp_to(EDGE_BITS),
+            _ => is_proved && is_sharp_to(SHARP_BITS),
         };
-        if is_settled { Ok(Measured::new(may_pass, at_middle.error)) } else { Err(Unsettled::Lost) }
+        if is_settled {
+            return Ok(Measured::new(may_pass, at_middle.error));
+        }
+        // The ends of a wide enclosure speak for all between them only if the limit is the same throughout.
+        let may_be_wide = attempt == Attempt::Assisted && limits.outer.are_absolute();
+        if !(may_be_wide && is_proved && is_sharp_to(ASSISTED_SHARP_BITS)) {
+            return Err(Unsettled::Lost);
+        }
+        let proving_limits = if must_pass { &limits.inner } else { &limits.outer };
+        Ok(Measured::new(must_pass, self.against_point(value.mid, ulp, proving_limits).error))
     }
 
     /// The rules of acceptance, for one finite `value`. A result passes if it is that value correctly
