@@ -59,7 +59,7 @@ impl LaunchedKernels {
     fn fit_launches(
         &self,
         context: CaseContext,
-        keys: &keys::Test,
+        keys: &keys::TestKeys,
         code: &Code,
         test: &mut Kernel,
     ) -> Result<(), Problem> {
@@ -92,7 +92,7 @@ impl LaunchedKernels {
 }
 
 /// Whether a launch has `args` of its own, which say the order outright.
-fn has_own_order(keys: &keys::Test, launch: usize) -> bool {
+fn has_own_order(keys: &keys::TestKeys, launch: usize) -> bool {
     keys.launch.as_ref().is_some_and(|list| list[launch % list.len()].args.is_some())
 }
 
