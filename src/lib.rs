@@ -1,60 +1,33 @@
 //! Tests GPU and CPU compute devices from short TOML files.
 //!
-//! [`run_specs`] runs specs and gives a [`Report`]; [`test_harness`] makes them tests of a Rust project.
+//! A [`Config`] runs specs and gives a [`Report`], or makes them the tests of a Rust project.
+//! [`run_specs`] and [`test_harness`] do the same with the arguments of `ocl-spec run`.
 
-// The modules are the pipeline: each uses only those before it. They are public for this package's
-// own tests and benchmarks, and may change in any release.
-#[doc(hidden)]
-pub mod diagnostic;
-
-#[doc(hidden)]
-pub mod value;
-
-#[doc(hidden)]
-pub mod reference;
-
-#[doc(hidden)]
-pub mod formula;
-
-#[doc(hidden)]
-pub mod spec;
-
-#[doc(hidden)]
-pub mod device;
-
-#[doc(hidden)]
-pub mod plan;
-
-#[doc(hidden)]
-pub mod input;
-
-#[doc(hidden)]
-pub mod verify;
-
-#[doc(hidden)]
-pub mod run;
-
-#[doc(hidden)]
-pub mod report;
-
-mod session;
-
-#[doc(hidden)]
-pub mod repro;
-
-#[doc(hidden)]
-pub mod import;
-
-#[doc(hidden)]
-pub mod cli;
-
+// The modules are a pipeline, in the order that docs/architecture.md gives.
 mod api;
+mod cli;
+mod device;
+mod diagnostic;
+mod formula;
+mod import;
+mod input;
+mod plan;
+mod reference;
+mod report;
+mod repro;
+mod run;
+mod session;
+mod spec;
+mod value;
+mod verify;
 
 pub use api::{Error, SpecProblem, run_specs, test_harness};
+pub use device::DeviceKind;
+pub use plan::Shard;
+pub use report::{CaseReport, Change, Comparison, DeviceReport, Report, Rule};
+pub use run::{Outcome, Seconds, Status, Symptom, Timing};
 pub use session::{Config, ReportFiles};
-#[doc(inline)]
-pub use {
-    plan::Shard,
-    report::{CaseReport, Report},
-    run::{Outcome, Status, Symptom},
-};
+
+/// The `main` of this package's own binary.
+#[doc(hidden)]
+pub use cli::main as command_line;

@@ -33,4 +33,4 @@ pub use graph::{Graph, Id, Node};
 pub use image::{ExplanationPart, WrittenCodes};
 pub use op::Tree;
 pub use scope::{Binding, Definition, Memory, Scope};
-pub use syntax::{Expr, MAX_DEPTH, not_a_power, parse};
+pub use syntax::{Expr, not_a_power, parse};

@@ -6,8 +6,7 @@ use super::hard::{self, CORE};
 use super::random::{below, hash};
 use crate::spec::model::{Column, Domain};
 use crate::value::simd::vectorized;
-use crate::value::{Format, Scalar, power_of_two};
-use crate::with_format;
+use crate::value::{Format, Scalar, power_of_two, with_format};
 use indexmap::IndexSet;
 use std::borrow::Cow;
 

@@ -20,7 +20,7 @@ mod tests;
 
 pub use accuracy::{Growth, Relaxed, relaxed_limit, standard_ulp};
 pub use enclosure::{Attempted, Enclosed, Enclosure, Precision, Real, Unsettled};
-pub use function::{Body, Call, Function, NoValue, NumberKind, Primitive, Shape};
+pub use function::{Body, Call, Function, NumberKind, Shape};
 pub use op::{Conversion, IntegerOp, MathOp, Op, Relation};
 
 use builtins::{common, integer, math, primes, transcendental};

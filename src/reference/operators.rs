@@ -2,8 +2,10 @@
 
 use super::function::{Call, Function, NoValue};
 use super::op::Op;
-use crate::value::{Ball, Block, Integer, LANES, Number, Rounding, Scalar, Wide};
-use crate::{any_lane, each_lane, with_format, with_rounding};
+use crate::value::{
+    Ball, Block, Integer, LANES, Number, Rounding, Scalar, Wide, any_lane, each_lane, with_format,
+    with_rounding,
+};
 use std::cmp::Ordering;
 
 const TOO_LARGE: NoValue = "makes an integer of more than 255 bits";
@@ -44,7 +46,7 @@ macro_rules! integers {
         |call: &$crate::reference::Call, out: &mut $crate::value::Block| {
             let (first, second) = call.pair();
             let count = call.count;
-            !$crate::any_lane!(lane => {
+            !$crate::value::any_lane!(lane => {
                 let ($a, $b) = (first.int[lane], second.int[lane]);
                 let (value, wrong): (i64, bool) = $value_and_wrong;
                 out.int[lane] = value;

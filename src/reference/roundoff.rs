@@ -1,8 +1,7 @@
 //! Two primitives that error bounds are made of. A formula's text cannot name them.
 
 use super::function::{Call, Function, Shape};
-use crate::any_lane;
-use crate::value::{Ball, Block, Format, Number, Rounding, Scalar, Wide};
+use crate::value::{Ball, Block, Format, Number, Rounding, Scalar, Wide, any_lane};
 
 fn format_of(code: usize) -> Format {
     Scalar::ALL[code].format().expect("only floating types have a spacing")

@@ -16,15 +16,14 @@ mod merge;
 mod rule;
 mod text;
 
-pub use DeviceReport as Device;
-pub use baseline::{Baseline, BaselineError, Change, Comparison};
+pub use baseline::{Baseline, Change, Comparison};
 pub use bench::timing_line;
 pub use file::replace_file;
 pub use human::Human;
 pub use kind::Kind;
 pub use merge::merge;
 pub use rule::Rule;
-pub use text::printable; // ALIAS
+pub use text::printable;
 
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::plan::Shard;

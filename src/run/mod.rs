@@ -13,7 +13,7 @@ mod timing;
 mod worker;
 
 pub use artifacts::dump::{array_file, case_folder, file_name};
-pub use outcome::{Outcome, Picture, Seconds, Status, Symptom, share_text};
+pub use outcome::{Outcome, Seconds, Status, Symptom, share_text};
 pub use parent::error::RunError;
 pub use parent::journal::Journal;
 pub use parent::pool::WorkerPool;
@@ -21,6 +21,6 @@ pub use parent::process::WorkerEntry;
 pub use parent::runner::Runner;
 pub use parent::scheduler::{FinishedCase, RunEvent};
 pub use protocol::{Mode, NamedKernel, Settings};
-pub use replay::{Replay, ReplayArgument, ReplayLaunch, ReplayLeaf, Witness, WorkItem};
+pub use replay::{Replay, ReplayArgument, ReplayLaunch, Witness, WorkItem};
 pub use timing::Timing;
 pub use worker::serve::{STACK_BYTES, serve_parent};

@@ -1,7 +1,7 @@
 //! Times launches by the device's own clock.
 
 use crate::device;
-use crate::spec::model::Workload;
+use crate::spec::model::WorkDone;
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
@@ -30,7 +30,7 @@ pub struct Timing {
 impl Timing {
     /// Calls `run`, which gives the seconds of one run, until there are enough times.
     pub(super) fn measure(
-        work: Workload,
+        work: WorkDone,
         mut run: impl FnMut() -> device::Result<f64>,
     ) -> device::Result<Timing> {
         let started = Instant::now();
@@ -44,7 +44,7 @@ impl Timing {
         Ok(Timing::of(times, work))
     }
 
-    fn of(mut times: Vec<f64>, work: Workload) -> Timing {
+    fn of(mut times: Vec<f64>, work: WorkDone) -> Timing {
         times.sort_by(f64::total_cmp);
         let quartile = |number: usize| times[times.len() * number / 4].max(SHORTEST_SECONDS);
         let median = quartile(2);
@@ -67,7 +67,7 @@ mod tests {
     #[test]
     fn the_median_and_the_spread_ignore_an_outlier() {
         let timing =
-            Timing::of(vec![5.0, 1.0, 900.0, 4.0, 3.0], Workload { bytes: Some(8e9), flops: None });
+            Timing::of(vec![5.0, 1.0, 900.0, 4.0, 3.0], WorkDone { bytes: Some(8e9), flops: None });
         assert_eq!(timing.median, 4.0);
         assert_eq!(timing.spread, 0.5);
         assert_eq!(timing.gigabytes_per_second, Some(2.0));

@@ -1,6 +1,6 @@
 //! What a session tells its caller while it works.
 
-use crate::report::{CaseReport, Device};
+use crate::report::{CaseReport, DeviceReport};
 
 pub enum SessionEvent<'a> {
     /// A driver gave no device, for this reason. Unless the user learns of it, a run may fall back
@@ -12,7 +12,7 @@ pub enum SessionEvent<'a> {
         work: u64,
     },
     /// The cases that follow are on this device.
-    Device(&'a Device),
+    Device(&'a DeviceReport),
     Worked(u64),
     /// A slow reference has judged `done` of the `of` elements of one output of the case `id`.
     Judging {

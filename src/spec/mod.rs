@@ -18,7 +18,7 @@ pub use c::include::{Header, IncludeSearch, include_directives};
 pub use file::find::{expand_paths, files_with};
 pub use file::keys;
 pub use file::load::{LoadError, Source, has_extension, read_text};
-pub use file::matrix::{Case, Coordinate};
+pub use file::matrix::Case;
 pub use file::parse::{Spec, Test};
 pub use file::text::Text;
 pub use lint::{Diagnostic, Suite};

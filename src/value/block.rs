@@ -1,7 +1,7 @@
 //! A cache-sized block of lanes: the register of the fast path.
 
 use super::{Ball, Integer, Number, Scalar, Strided};
-use crate::{any_lane, each_lane, with_format};
+use crate::value::{any_lane, each_lane, with_format};
 
 /// The rows that the fast path evaluates at once.
 pub const LANES: usize = 256;

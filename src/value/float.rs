@@ -170,8 +170,6 @@ impl Format {
 }
 
 /// Evaluates `body` with `format` as a constant, so that its branches leave the loops inside.
-#[macro_export]
-#[doc(hidden)]
 macro_rules! with_format {
     ($value:expr, $format:ident => $body:expr) => {
         match $value {
@@ -190,10 +188,9 @@ macro_rules! with_format {
         }
     };
 }
+pub(crate) use with_format;
 
 /// Like `with_format!`, and makes the usual rounding mode a constant too: `mode!()` gives it.
-#[macro_export]
-#[doc(hidden)]
 macro_rules! with_rounding {
     ($value:expr, $rounding:expr, $format:ident, $mode:ident => $body:expr) => {
         if $rounding == $crate::value::Rounding::NearestEven {
@@ -202,7 +199,7 @@ macro_rules! with_rounding {
                     $crate::value::Rounding::NearestEven
                 };
             }
-            $crate::with_format!($value, $format => $body)
+            $crate::value::with_format!($value, $format => $body)
         } else {
             // Without nearest among the choices, the loop has no second way to round.
             let is_up = $rounding == $crate::value::Rounding::Up;
@@ -218,7 +215,8 @@ macro_rules! with_rounding {
                     }
                 };
             }
-            $crate::with_format!($value, $format => $body)
+            $crate::value::with_format!($value, $format => $body)
         }
     };
 }
+pub(crate) use with_rounding;

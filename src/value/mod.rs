@@ -22,8 +22,11 @@ pub use block::{Block, LANES};
 pub use float::{Format, Rounding, power_of_two};
 pub use image::{Address, Channel, Encoding, ReadLimits, Sampler, TexelFormat, Texture};
 pub use language::{KernelSyntax, Language, LanguageFacts};
-pub use layout::{Element, Field, Leaf, Struct};
+pub use layout::{Element, Leaf, Struct};
 pub use number::{Integer, Number};
-pub use real::{Ball, BallOrder, Digits, Long, Rounded, SLACK, Wide};
+pub use real::{Ball, Digits, Long, Rounded, SLACK, Wide};
 pub use scalar::{Scalar, Vector, WIDTHS};
 pub use strided::Strided;
+
+pub(crate) use float::{with_format, with_rounding};
+pub(crate) use simd::{any_lane, each_lane};

@@ -12,8 +12,6 @@ pub fn vectorized<R>(body: impl FnOnce() -> R) -> R {
 }
 
 /// Runs `body` for each lane of a block, vectorized.
-#[macro_export]
-#[doc(hidden)]
 macro_rules! each_lane {
     ($lane:ident => $body:expr) => {
         $crate::value::simd::vectorized(
@@ -27,10 +25,9 @@ macro_rules! each_lane {
         )
     };
 }
+pub(crate) use each_lane;
 
 /// Like `each_lane!`, and tells whether `body` was true in any lane.
-#[macro_export]
-#[doc(hidden)]
 macro_rules! any_lane {
     ($lane:ident => $body:expr) => {
         $crate::value::simd::vectorized(
@@ -46,6 +43,7 @@ macro_rules! any_lane {
         )
     };
 }
+pub(crate) use any_lane;
 
 /// Asks the processor to start loading `bytes`, which will be read soon.
 pub fn prefetch(bytes: &[u8]) {

@@ -6,8 +6,9 @@ use super::machine::Machine;
 use super::tape::Tape;
 use crate::formula::graph::{Graph, Id};
 use crate::reference::{Enclosed, Enclosure};
-use crate::value::{Ball, Block, LANES, Number, Rounding, SLACK, Scalar, Wide};
-use crate::{any_lane, each_lane, with_rounding};
+use crate::value::{
+    Ball, Block, LANES, Number, Rounding, SLACK, Scalar, Wide, any_lane, each_lane, with_rounding,
+};
 
 /// A formula has no value in some row. Faults are ordered by their rows.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]

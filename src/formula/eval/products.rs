@@ -6,11 +6,10 @@
 use super::inputs::Inputs;
 use super::machine::Machine;
 use super::tape::Tape;
-use crate::each_lane;
 use crate::formula::graph::{Graph, Id, Node};
 use crate::reference::{Call, Op};
 use crate::value::simd::vectorized;
-use crate::value::{Ball, Block, LANES, Scalar};
+use crate::value::{Ball, Block, LANES, Scalar, each_lane};
 
 const FLOAT: usize = size_of::<f32>();
 

@@ -9,8 +9,7 @@ use super::step::{apply, select};
 use super::tape::{ReductionBody, Step};
 use crate::formula::graph::Node;
 use crate::reference::{Call, Function};
-use crate::value::{Block, LANES, Number};
-use crate::{any_lane, each_lane};
+use crate::value::{Block, LANES, Number, any_lane, each_lane};
 
 /// Longer ranges are left to the exact path, which refuses them.
 const MAX_TERMS: i64 = 1 << 32;

@@ -4,8 +4,7 @@ use super::inputs::Inputs;
 use super::tape::Step;
 use crate::formula::graph::Node;
 use crate::reference::{Call, Conversion, Function, NumberKind, Op};
-use crate::value::{Ball, Block, LANES, Number, Strided};
-use crate::{any_lane, each_lane};
+use crate::value::{Ball, Block, LANES, Number, Strided, any_lane, each_lane};
 
 pub(super) fn execute(step: &Step, call: &Call, inputs: Inputs, first_row: usize, out: &mut Block) {
     let Call { args, count, .. } = *call;

@@ -1,11 +1,10 @@
 //! The math functions that are exact or algebraic, and the relational tests.
 
 use super::formulas;
-use crate::any_lane;
 use crate::reference::exact::series;
 use crate::reference::function::{Call, Function, Shape};
 use crate::reference::operators::{balls, integral_block};
-use crate::value::{Ball, Block, Format, Integer, Number, Rounding, Wide};
+use crate::value::{Ball, Block, Format, Integer, Number, Rounding, Wide, any_lane};
 
 /// A fast form that is exact on exact operands and leaves other lanes in doubt.
 fn exact_lanes(call: &Call, out: &mut Block, value: impl Fn(f64, f64) -> f64) -> bool {

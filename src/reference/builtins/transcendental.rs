@@ -2,7 +2,6 @@
 
 use super::forms::{Forms, declare};
 use super::formulas;
-use crate::each_lane;
 use crate::reference::exact::bessel::{self, Order};
 use crate::reference::exact::{gamma, series};
 use crate::reference::fast::bits36::{self, Angle};
@@ -12,7 +11,7 @@ use crate::reference::fast::library::{
 };
 use crate::reference::function::Function;
 use crate::reference::function::Shape::{Lipschitz, Monotonic, Unknown};
-use crate::value::Wide;
+use crate::value::{Wide, each_lane};
 use std::f64::consts::{LOG2_E, LOG10_E, PI};
 
 /// A bound on the slope of `sinpi` and `cospi`.

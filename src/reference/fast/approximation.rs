@@ -2,8 +2,7 @@
 
 use super::{Lanes, bits36};
 use crate::reference::function::{Call, Shape};
-use crate::value::{Ball, Block, Format, LANES, SLACK};
-use crate::{any_lane, each_lane};
+use crate::value::{Ball, Block, Format, LANES, SLACK, any_lane, each_lane};
 
 /// From the first and the last operand, the values. With one operand, both are that one.
 pub(crate) type Bits36Form = fn(&Lanes, &Lanes, &mut Lanes);

@@ -5,9 +5,8 @@
 //! polynomials are Taylor's, so the first term left out gives the truncation error.
 
 use super::Lanes;
-use crate::any_lane;
 use crate::reference::exact::reduction::TURNS_BY_EXPONENT;
-use crate::value::{LANES, power_of_two};
+use crate::value::{LANES, any_lane, power_of_two};
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2, PI, SQRT_2};
 
 /// The bound for all of these functions. The worst is the sine of the double that is nearest to a

@@ -65,32 +65,33 @@ struct Square<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Colour {
+enum SquareColour {
     Red,
     Known,
     Pass,
     Skip,
 }
 
-impl Colour {
-    const ALL: [Colour; 4] = [Colour::Red, Colour::Known, Colour::Pass, Colour::Skip];
+impl SquareColour {
+    const ALL: [SquareColour; 4] =
+        [SquareColour::Red, SquareColour::Known, SquareColour::Pass, SquareColour::Skip];
 
     /// Its name in `page.css`.
     fn class(&self) -> &'static str {
         match self {
-            Colour::Red => "red",
-            Colour::Known => "known",
-            Colour::Pass => "pass",
-            Colour::Skip => "skip",
+            SquareColour::Red => "red",
+            SquareColour::Known => "known",
+            SquareColour::Pass => "pass",
+            SquareColour::Skip => "skip",
         }
     }
 
     fn legend(&self) -> &'static str {
         match self {
-            Colour::Red => "failed",
-            Colour::Known => "known failures",
-            Colour::Pass => "passed",
-            Colour::Skip => "skipped",
+            SquareColour::Red => "failed",
+            SquareColour::Known => "known failures",
+            SquareColour::Pass => "passed",
+            SquareColour::Skip => "skipped",
         }
     }
 }
@@ -98,10 +99,10 @@ impl Colour {
 impl<'a> Square<'a> {
     fn class(&self) -> &'static str {
         let colour = match self.case.typed_label() {
-            _ if self.case.is_red() => Colour::Red,
-            Label::Status(Status::Pass) => Colour::Pass,
-            Label::Status(Status::Skip) | Label::Built => Colour::Skip,
-            Label::Status(_) | Label::Known => Colour::Known,
+            _ if self.case.is_red() => SquareColour::Red,
+            Label::Status(Status::Pass) => SquareColour::Pass,
+            Label::Status(Status::Skip) | Label::Built => SquareColour::Skip,
+            Label::Status(_) | Label::Known => SquareColour::Known,
         };
         colour.class()
     }

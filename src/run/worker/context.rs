@@ -8,7 +8,7 @@ use crate::run::artifacts::dump::DumpError;
 use crate::run::outcome::{Outcome, Status};
 use crate::run::protocol::Settings;
 use crate::run::timing::Timing;
-use crate::spec::model::Workload;
+use crate::spec::model::WorkDone;
 use crate::spec::{Case, Spec};
 use crate::verify::Location;
 
@@ -85,7 +85,7 @@ impl CaseContext<'_> {
     /// Times `run`, which does `work` once and gives the seconds that the device took.
     pub fn time(
         &self,
-        work: Workload,
+        work: WorkDone,
         mut run: impl FnMut() -> device::Result<f64>,
     ) -> device::Result<Timing> {
         Timing::measure(work, || {

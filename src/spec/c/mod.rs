@@ -5,6 +5,6 @@ pub(super) mod include;
 mod token;
 
 pub use token::{
-    Directive, Token, TokenKind, all_tokens, all_words, closing_bracket, code_words, directives,
-    is_identifier, tokens,
+    Directive, Token, TokenKind, all_words, closing_bracket, code_words, directives, is_identifier,
+    tokens,
 };

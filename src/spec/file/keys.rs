@@ -5,8 +5,6 @@ pub use super::table::WrittenKeys;
 use super::table::{KeyTable, keys};
 use super::text::Text;
 
-pub use TestKeys as Test; // ALIAS
-
 keys! {
     /// An ocl-spec file.
     Document as "Document" {

@@ -26,8 +26,6 @@ pub struct Coordinate {
     pub axis: String,
     /// The position of the case's value in the axis's list.
     pub position: usize,
-    /// That value as the case's id has it.
-    pub label: String,
 }
 
 struct AxisValue {
@@ -214,9 +212,9 @@ impl CaseGrid {
     }
 
     pub fn coordinates(&self, point: usize) -> Vec<Coordinate> {
-        let coordinate = |(axis, position): (&MatrixAxis, usize)| {
-            let label = axis.values[position].label.clone();
-            Coordinate { axis: axis.name.clone(), position, label }
+        let coordinate = |(axis, position): (&MatrixAxis, usize)| Coordinate {
+            axis: axis.name.clone(),
+            position,
         };
         self.positions(point).map(coordinate).collect()
     }

@@ -12,7 +12,6 @@ use std::collections::HashMap;
 
 pub struct Spec {
     pub source: Source,
-    pub description: Option<String>,
     pub tests: Vec<Test>,
     /// The structs, as each language lays them out.
     pub(in crate::spec) structs: HashMap<Language, Layouts>,
@@ -40,8 +39,8 @@ impl Spec {
         for (name, own) in document.test.unwrap_or_default() {
             tests.push(Test::new(name, own, &defaults, problems));
         }
-        let description = document.description.map(|text| text.to_string());
-        Spec { source, description, tests, structs: structs.into() }
+
+        Spec { source, tests, structs: structs.into() }
     }
 
     /// The JSON Schema of a spec file.

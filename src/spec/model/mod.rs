@@ -7,7 +7,6 @@ mod expression;
 mod image;
 mod kernel;
 
-pub use WorkDone as Workload; // ALIAS
 pub use acceptance::{Acceptance, Alternative, Flushing};
 pub use argument::{
     Argument, Contents, Domain, ExpectedFile, Fill, Opaque, Postcondition, Predicate, Space,

@@ -4,6 +4,6 @@ mod ball;
 mod long;
 mod wide;
 
-pub use ball::{Ball, BallOrder, SLACK};
+pub use ball::{Ball, SLACK};
 pub use long::{Digits, Long, Rounded};
 pub use wide::Wide;

@@ -4,9 +4,8 @@ use super::bounds::{Bounds, LimitKind, NO_DISTANCE, allowed_distance, ulp_bounds
 use crate::formula::{Graph, Id, Machine, Node};
 use crate::reference::Op;
 use crate::spec::model::Alternative;
-use crate::value::{Block, Format, LANES, Rounding, Scalar};
+use crate::value::{Block, Format, LANES, Rounding, Scalar, each_lane, with_format, with_rounding};
 use crate::verify::tally::Measure;
-use crate::{each_lane, with_format, with_rounding};
 
 /// Bits that no result is compared as: a signalling NaN, which [`ZeroSign::canonical`] never gives.
 pub const NO_BITS: u64 = 0x7ff0_0000_0000_0001;

@@ -3,11 +3,10 @@
 use super::allowed::{Allowed, FloatOutput, ZeroSign};
 use super::bounds::{Bounds, LimitKind, allowed_distance, greatest_magnitude, ulp_bounds};
 use super::compare::is_copied_nan;
-use crate::any_lane;
 use crate::formula::{Graph, Id, Machine};
 use crate::spec::model::{Acceptance, Alternative};
 use crate::value::simd::vectorized;
-use crate::value::{Arithmetic, Ball, Block, LANES, Strided};
+use crate::value::{Arithmetic, Ball, Block, LANES, Strided, any_lane};
 use crate::verify::tally::Measure;
 
 /// 1 or 0 for each lane. These are words and not `bool`s, so that they fill the same vector

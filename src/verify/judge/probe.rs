@@ -3,10 +3,9 @@
 
 use super::block::BlockJudge;
 use super::fast::LaneMask;
-use crate::each_lane;
 use crate::formula::{Inputs, RowFault};
 use crate::spec::model::Acceptance;
-use crate::value::{Block, LANES, Number, Rounding, Strided};
+use crate::value::{Block, LANES, Number, Rounding, Strided, each_lane};
 use crate::verify::tally::{Decoy, Norms, Sensitivity};
 
 /// The size of one expected value, and roughly how far from it a result may be.

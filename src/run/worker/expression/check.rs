@@ -9,7 +9,7 @@ use crate::run::outcome::{Outcome, Status};
 use crate::run::protocol::{Mode, Reply};
 use crate::run::timing::Timing;
 use crate::run::worker::context::EarlyEnd;
-use crate::spec::model::Workload;
+use crate::spec::model::WorkDone;
 use crate::verify::{
     BlockJudge, Interruption, Location, PoisonByte, Symptom, Tally, WidthFindings, new_tallies,
 };
@@ -85,7 +85,7 @@ impl ExpressionPipeline<'_> {
         let WidthCase { test, workload, .. } = self.widths[width];
         let elements = (launcher.result_layout.rows * test.lanes_per_row()) as f64;
         let buffer_bytes = (launcher.input_layout.bytes() + launcher.result_layout.bytes()) as f64;
-        let workload = Workload {
+        let workload = WorkDone {
             bytes: Some(workload.bytes.map_or(buffer_bytes, |bytes| bytes * elements)),
             flops: workload.flops.map(|flops| flops * elements),
         };

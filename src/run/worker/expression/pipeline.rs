@@ -7,7 +7,7 @@ use crate::plan::{ColumnLayout, Part, SMALL_GROUP};
 use crate::run::protocol::Mode;
 use crate::run::worker::context::CaseContext;
 use crate::spec::Case;
-use crate::spec::model::{Expression, Oracle, Space, Workload};
+use crate::spec::model::{Expression, Oracle, Space, WorkDone};
 use crate::verify::Judge;
 use std::ops::Range;
 
@@ -33,7 +33,7 @@ pub(crate) struct WidthCase<'a> {
     /// Chooses this case among those that share the kernel.
     pub selector: u32,
     /// For each element.
-    pub workload: Workload,
+    pub workload: WorkDone,
 }
 
 /// Widths that have the same oracle, and so the same inputs and reference.

@@ -7,7 +7,7 @@ use crate::input::check_depth;
 use crate::plan::{EntryPoint, check_limits, check_signature, check_support, default_local_size};
 use crate::run::outcome::{Outcome, Status};
 use crate::run::worker::context::{CaseContext, EarlyEnd};
-use crate::spec::model::{Code, Contents, Form, Kernel, Workload};
+use crate::spec::model::{Code, Contents, Form, Kernel, WorkDone};
 use crate::spec::{Case, DeviceLimit, Target, keys};
 use crate::verify::{Location, Symptom};
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub(crate) struct PreparedKernel<'a> {
     pub test: Arc<Kernel>,
     /// For each launch, the kernel's name in the program.
     pub symbols: Vec<String>,
-    pub workload: Workload,
+    pub workload: WorkDone,
     /// Something about the sizes that the user should know.
     pub note: Option<String>,
 }
