@@ -35,6 +35,7 @@ pub fn log_matches(pattern: &Regex, log: &str, program: &str, code: &Code) -> bo
     let mut files: Vec<String> =
         code.included_headers().into_iter().map(|header| header.name).collect();
     files.extend(code.source.iter().map(|source| source.file.clone()));
+    files.extend(code.paths.iter().map(|path| path.display().to_string()));
     let mut names = Vec::new();
     for file in &files {
         names.extend(said.match_indices(file).map(|(start, name)| start..start + name.len()));

@@ -65,7 +65,7 @@ impl OpenJobs {
 /// What a kernel test builds, as its spec writes it.
 #[derive(PartialEq)]
 struct WrittenProgram<'a> {
-    file_or_source: &'a str,
+    source_and_files: Vec<&'a Text>,
     options: Option<&'a [Text]>,
 }
 
@@ -73,9 +73,11 @@ struct WrittenProgram<'a> {
 fn written_program(suite: &Suite, case: Case) -> Option<WrittenProgram<'_>> {
     let keys = &suite.test(case).keys;
     let has_axes = keys.matrix.is_some() || keys.types.is_some() || keys.widths.is_some();
-    let file_or_source = keys.file.as_deref().or(keys.source.as_deref())?;
-    let is_fixed = keys.expr.is_none() && !has_axes && !file_or_source.contains("${");
-    is_fixed.then_some(WrittenProgram { file_or_source, options: keys.options.as_deref() })
+    let source_and_files: Vec<&Text> =
+        keys.source.iter().chain(keys.file.iter().flatten()).collect();
+    let has_splices = source_and_files.iter().any(|text| text.contains("${"));
+    let is_fixed = keys.expr.is_none() && !has_axes && !has_splices;
+    is_fixed.then_some(WrittenProgram { source_and_files, options: keys.options.as_deref() })
 }
 
 /// Whether two cases surely build the same program.

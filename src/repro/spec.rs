@@ -108,7 +108,7 @@ fn literals(argument: &ReplayArgument) -> Option<Value> {
 pub fn of_kernel(spec: &Spec, case: Case, bound: &Bound, replay: &Replay) -> String {
     let mut keys = keys_of_case(spec, case, &bound.code);
     remove_keys(&mut keys, &["source", "file", "result", "expect", "where"]);
-    match (&bound.code.spirv, &bound.code.path) {
+    match (&bound.code.spirv, bound.code.paths.first()) {
         (Some(_), Some(path)) => keys.insert("file".into(), absolute(path)),
         _ => keys.insert("source".into(), self_contained(&bound.code).into()),
     };

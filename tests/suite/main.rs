@@ -16,6 +16,7 @@ mod guards;
 mod harness;
 mod images;
 mod kernels;
+mod libraries;
 mod library;
 mod lint;
 mod piglit;

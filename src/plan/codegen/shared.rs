@@ -8,7 +8,6 @@ use super::prelude::prelude;
 use super::program::{EntryPoint, OptimizeFor, PlannedCase, PlannedProgram, kernel_name};
 use super::sharing::LoneKernel;
 use super::streaming::{SwitchCase, local_outputs, streaming_kernel};
-use super::user_code::with_line_directive;
 use crate::device::ProgramSource;
 use crate::spec::model::{Bound, Code, Expression, Form};
 use indexmap::{IndexMap, IndexSet};
@@ -108,7 +107,7 @@ impl SharedProgramWriter {
 
         let kernel = kernel_name(self.cases.len());
         source.text.replace_range(lone.name, &kernel);
-        self.kernels += &definitions.around(&with_line_directive(&source));
+        self.kernels += &definitions.around(&source.with_line_directive());
         let entry = EntryPoint::Renamed { original, kernel };
         for &position in positions {
             self.cases.push(PlannedCase { position, entry: entry.clone() });

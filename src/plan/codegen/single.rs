@@ -5,9 +5,9 @@ use super::prelude::prelude;
 use super::program::{EntryPoint, OptimizeFor, kernel_name};
 use super::sharing::{can_share, reads_files};
 use super::streaming::{SwitchCase, streaming_kernel};
-use super::user_code::{instances, user_text, with_line_directive};
+use super::user_code::{instances, user_text};
 use crate::device::ProgramSource;
-use crate::spec::model::{Bound, Form};
+use crate::spec::model::{Bound, Form, Listing};
 use std::path::Path;
 
 pub(super) fn single_program(case: &Bound, goal: OptimizeFor) -> (ProgramSource, EntryPoint) {
@@ -21,7 +21,7 @@ pub(super) fn single_program(case: &Bound, goal: OptimizeFor) -> (ProgramSource,
                 Some(helpers) => {
                     let case = SwitchCase { test, definitions: Definitions::default() };
                     let generated = streaming_kernel(&kernel, &[case], goal);
-                    let text = with_line_directive(helpers) + &generated;
+                    let text = helpers.with_line_directive() + &generated;
                     Definitions::of(code, &user_text).around(&text)
                 }
                 None => streaming_kernel(&kernel, &[SwitchCase::new(test, code)], goal),
@@ -30,7 +30,7 @@ pub(super) fn single_program(case: &Bound, goal: OptimizeFor) -> (ProgramSource,
         }
         Form::Kernel(_) => {
             // A SPIR-V module has no text.
-            let text = code.source.as_ref().map_or(String::new(), with_line_directive);
+            let text = code.source.as_ref().map_or(String::new(), Listing::with_line_directive);
             (Definitions::of(code, &user_text).around(&text), EntryPoint::AsWritten)
         }
     };

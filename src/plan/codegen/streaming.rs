@@ -6,7 +6,6 @@
 use super::columns::{ColumnLayout, SPARE_SCALE, is_scattered};
 use super::macros::Definitions;
 use super::program::OptimizeFor;
-use super::user_code::with_line_directive;
 use super::wrapper::{OutputHome, Wrapper, language_of};
 use crate::spec::model::{Code, Expression, Operand, Space};
 use crate::value::{KernelSyntax, Vector};
@@ -93,7 +92,7 @@ fn statements(case: &SwitchCase) -> String {
         }
     }
     let result = wrapper.language.spelled(test.outputs[0].vector);
-    let value = format!("{result} ocl_spec_result = (\n{});\n", with_line_directive(&test.expr));
+    let value = format!("{result} ocl_spec_result = (\n{});\n", test.expr.with_line_directive());
     format!("{}{}{}", wrapper.before, case.definitions.around(&value), wrapper.after)
 }
 

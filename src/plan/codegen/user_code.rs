@@ -1,13 +1,7 @@
 //! The code that a spec has for a case.
 
-use crate::spec::model::{Bound, Form, Listing};
+use crate::spec::model::{Bound, Form};
 use indexmap::IndexSet;
-
-/// The text after a `#line`, so that the compiler's messages name the user's own file and line.
-pub(super) fn with_line_directive(listing: &Listing) -> String {
-    let file = listing.file.replace(|c: char| c == '"' || c == '\\' || c.is_control(), "/");
-    format!("#line {} \"{file}\"\n{}\n", listing.line, listing.text)
-}
 
 /// All that the user wrote of a case's code, to be searched for the names that it uses.
 pub(super) fn user_text(case: &Bound) -> String {
@@ -27,16 +21,5 @@ pub(super) fn instances(case: &Bound) -> Vec<String> {
             distinct.into_iter().collect()
         }
         _ => Vec::new(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_name_cannot_leave_its_directive() {
-        let listing = Listing { text: "x".into(), file: "a\\b\"\n.toml".into(), line: 7 };
-        assert_eq!(with_line_directive(&listing), "#line 7 \"a/b//.toml\"\nx\n");
     }
 }

@@ -4,12 +4,11 @@ use super::binder::Binder;
 use crate::diagnostic::Problem;
 use crate::formula::Scope;
 use crate::spec::Text;
+use crate::spec::file::arguments::OUTPUT_KEYS;
 use crate::spec::file::keys::{ArgumentKeys, is_set};
 use crate::spec::model::{Argument, Space};
 
 const INPUT_KEYS: [&str; 4] = ["value", "range", "hard", "file"];
-const OUTPUT_KEYS: [&str; 7] =
-    ["expect", "expect_file", "order", "check", "where", "tolerance", "scratch"];
 const IMAGE_KEYS: [&str; 4] = ["format", "pitch", "sampler", "levels"];
 
 /// A type up to its first length, such as `read_only image2d_t`.
@@ -25,10 +24,10 @@ impl Binder<'_> {
         keys: &ArgumentKeys,
         scope: &Scope,
     ) -> Option<Argument> {
-        let Some(text) = &keys.r#type else {
-            return self.missing(&name.span, "this argument has no `type`");
+        let text = match &keys.r#type {
+            Some(text) => self.splice(text, self.types)?,
+            None => self.type_from_signature(name, keys, scope)?,
         };
-        let text = self.splice(text, self.types)?;
         let facts = self.test.language.facts();
         match without_lengths(&text).split_whitespace().next_back() {
             Some("sampler_t") if !facts.has_textures => self.sampler(name, keys),

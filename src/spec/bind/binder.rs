@@ -3,6 +3,7 @@
 use super::names::{LimitScopes, limit_scope, type_scope};
 use crate::diagnostic::{Problem, Span};
 use crate::formula::{Checker, Draw, Expr, Graph, Id, Scope, Term, parse};
+use crate::spec::c::{Signatures, Untold};
 use crate::spec::file::keys::{Formula, WrittenKeys};
 use crate::spec::{Case, DeviceLimit, Spec, Target, Test, Text};
 use crate::value::Arithmetic;
@@ -38,6 +39,8 @@ pub(super) struct Binder<'a> {
     /// `T`, `Tn`, `intn`, the structs and the axes, which no argument hides.
     pub types: &'a Scope<'a>,
     pub limits: LimitScopes<'a>,
+    /// Those of the code's kernels, if some argument has no `type`.
+    pub signatures: Option<Result<Signatures, Untold>>,
 }
 
 impl Spec {
@@ -67,6 +70,7 @@ impl Spec {
             tolerance_context: ToleranceContext::default(),
             types: &types,
             limits: LimitScopes::new(&fixed, &adjusted),
+            signatures: None,
         };
         bind(&mut binder).filter(|_| binder.problems.is_empty()).ok_or(binder.problems)
     }

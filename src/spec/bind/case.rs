@@ -54,7 +54,7 @@ impl Spec {
 impl Bound {
     /// The files other than the spec that the case reads.
     pub fn files(&self) -> Vec<PathBuf> {
-        let mut files: Vec<PathBuf> = self.code.path.iter().cloned().collect();
+        let mut files: Vec<PathBuf> = self.code.paths.clone();
         files.extend(self.code.included_headers().into_iter().map(|header| header.path));
         if let Form::Kernel(kernel) = &self.form {
             files.extend(kernel.arguments.iter().flat_map(Argument::files).cloned());
@@ -73,6 +73,7 @@ impl Binder<'_> {
             self.arithmetic = self.arithmetic.with_flushing(true);
         }
         let workload = self.workload(&scope);
+        self.read_signatures(&code);
         let form = match &keys.expr {
             Some(expr) => Form::Expression(self.expression(expr, &scope, &code)?),
             None => Form::Kernel(self.kernel(&scope, &code)?),
@@ -106,7 +107,7 @@ impl Binder<'_> {
         let code = self.code(&scope);
         let expression = keys.expr.as_ref().and_then(|text| self.splice(text, &scope));
         let headers = code.headers(expression.as_deref().unwrap_or_default());
-        let mut files: Vec<PathBuf> = code.path.into_iter().collect();
+        let mut files: Vec<PathBuf> = code.paths;
         files.extend(headers.found.into_iter().map(|header| header.path));
         files.extend(headers.missing);
         for (_, argument) in keys.arguments() {

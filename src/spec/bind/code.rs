@@ -6,7 +6,7 @@ use crate::formula::Scope;
 use crate::spec::Text;
 use crate::spec::c::is_identifier;
 use crate::spec::file::keys::Formula;
-use crate::spec::file::load::{has_extension, is_file, read_bytes, read_text};
+use crate::spec::file::load::is_file;
 use crate::spec::model::{Alias, Code, Listing};
 use crate::value::{Number, Scalar, Vector};
 use std::path::PathBuf;
@@ -55,19 +55,15 @@ impl Binder<'_> {
             aliases: self.aliases(),
             ..Code::default()
         };
-        match (&keys.source, &keys.file) {
-            (Some(_), Some(file)) => {
-                self.complain(&file.span, "a test has `source` or `file`, not both");
-            }
-            (Some(source), None) => code.source = self.listing(source, scope),
-            (None, Some(file)) => self.read_code(file, scope, &mut code),
-            (None, None) => {}
-        }
+        self.read_code(scope, &mut code);
         code.options = self.options(scope);
         code.require_for_options();
         for (name, formula) in keys.defines.iter().flatten() {
-            if !is_identifier(name) {
+            let Some(name) = self.splice(name, scope) else { continue };
+            if !is_identifier(&name) {
                 self.complain(&name.span, "a macro's name must be a C identifier");
+            } else if code.defines.iter().any(|(earlier, _)| earlier == name.as_str()) {
+                self.complain(&name.span, format!("the macro `{name}` is defined twice"));
             }
             if let Some(body) = self.macro_body(formula, scope) {
                 code.defines.push((name.to_string(), body));
@@ -77,24 +73,6 @@ impl Binder<'_> {
             self.requirement(requirement, scope, &mut code);
         }
         code
-    }
-
-    fn read_code(&mut self, file: &Text, scope: &Scope, code: &mut Code) {
-        let Some(path) = self.path(file, scope) else { return };
-        code.folder = path.parent().expect("a file is in a folder").into();
-        code.path = Some(path.clone());
-        let read = if !has_extension(&path, "spv") {
-            let file = path.display().to_string();
-            read_text(&path).map(|text| code.source = Some(Listing { text, file, line: 1 }))
-        } else if code.language.facts().takes_spirv {
-            code.require("spirv");
-            read_bytes(&path).map(|bytes| code.spirv = Some(bytes))
-        } else {
-            return self.complain(&file.span, "SPIR-V is for OpenCL");
-        };
-        if let Err(cause) = read {
-            self.complain(&file.span, format!("cannot read {}: {cause}", path.display()));
-        }
     }
 
     /// The test's build options, and then the target's.

@@ -199,6 +199,7 @@ impl Binder<'_> {
             argument.bind_name(&mut after, slots.before(position), &self.graph);
             argument.bind_results(&mut after, slots.after(position));
         }
+        self.bind_second_names(&mut after);
         self.bind_geometry(launches.as_ref().and_then(|launches| launches.last()), &mut after);
         self.bind_outputs(&mut arguments, slots, &after)?;
 
@@ -217,6 +218,7 @@ impl Binder<'_> {
     ) -> Scope<'s> {
         let mut scope = Scope::inside(outer);
         let mut by_value_first: Vec<_> = arguments.iter_mut().enumerate().collect();
+        by_value_first.retain(|(_, argument)| argument.keys.same_as.is_none());
         by_value_first.sort_by_key(|(_, argument)| argument.has_length());
         for (position, argument) in by_value_first {
             argument.bound = self.argument(argument.name, argument.keys, &scope);
@@ -224,6 +226,16 @@ impl Binder<'_> {
             // `args.n = { type = "int", value = "n" }` passes the axis `n` to the kernel.
             if outer.get(argument.name).is_none() {
                 argument.bind_name(&mut scope, slots.before(position), &self.graph);
+            }
+        }
+        for position in 0..arguments.len() {
+            let PendingArgument { name, keys, .. } = arguments[position];
+            let target =
+                arguments.iter().position(|other| Some(other.name) == keys.same_as.as_ref());
+            if let Some(target) = target
+                && let Some(buffer) = &arguments[target].bound
+            {
+                arguments[position].bound = self.second_name(name, target, buffer);
             }
         }
         scope

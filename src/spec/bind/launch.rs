@@ -239,14 +239,10 @@ impl Binder<'_> {
 
     /// Whether the kernel may yet turn out to fix its own local size.
     fn may_require_local_size(&self) -> bool {
-        self.test.language.facts().has_required_local_size
-            && !self.target.built
-            && self
-                .test
-                .keys
-                .source
-                .as_ref()
-                .is_none_or(|text| text.contains("reqd_work_group_size"))
+        let keys = &self.test.keys;
+        let may_say_so = keys.file.is_some()
+            || keys.source.as_ref().is_none_or(|text| text.contains("reqd_work_group_size"));
+        self.test.language.facts().has_required_local_size && !self.target.built && may_say_so
     }
 }
 

@@ -54,7 +54,7 @@ fn parameter_list(list: &[Token]) -> Option<Vec<DeclaredParameter>> {
 }
 
 /// `None` unless the declaration has both a type and a name.
-fn parameter(declaration: &[Token]) -> Option<DeclaredParameter> {
+pub(super) fn parameter(declaration: &[Token]) -> Option<DeclaredParameter> {
     let is_pointer = declaration.iter().any(|token| matches!(token.text, "*" | "["));
     let declaration = without_enclosed(declaration, "[", "]");
     let words = || declaration.iter().filter(|token| token.is_word()).map(|token| token.text);
@@ -98,7 +98,7 @@ impl Declarations {
     }
 
     /// The parameters of each function that is defined with the kernel's name, where they can be read.
-    fn definitions(&self, kernel: &str) -> Vec<Option<Vec<DeclaredParameter>>> {
+    pub(super) fn definitions(&self, kernel: &str) -> Vec<Option<Vec<DeclaredParameter>>> {
         // A kernel of C++ may be named with a cast, namespaces and template arguments.
         let plain = simplified(&tokens(kernel).collect::<Vec<_>>());
         let Some(name) = plain.into_iter().rfind(Token::is_word) else { return Vec::new() };

@@ -22,7 +22,7 @@ pub enum Header {
 
 impl Header {
     /// The header that `tokens`, which are some of those of `text`, start with.
-    fn parse(tokens: &[Token], text: &str) -> Option<Header> {
+    pub(super) fn parse(tokens: &[Token], text: &str) -> Option<Header> {
         let first = tokens.first()?;
         let up_to = |close| {
             let line = text[first.start + 1..].lines().next()?;
@@ -68,7 +68,7 @@ pub fn include_directives(text: &str) -> Vec<Include> {
 }
 
 /// The values of an option, whether they are joined to it, follow a `=`, or are the next word.
-fn values_of(words: &[String], spellings: &[&str]) -> Vec<String> {
+pub(super) fn values_of(words: &[String], spellings: &[&str]) -> Vec<String> {
     let mut values = Vec::new();
     let mut words = words.iter();
     while let Some(word) = words.next() {
@@ -85,7 +85,7 @@ fn values_of(words: &[String], spellings: &[&str]) -> Vec<String> {
 pub struct IncludeSearch {
     folders: Vec<PathBuf>,
     /// Headers that the options include before the code.
-    forced: Vec<Header>,
+    pub(super) forced: Vec<Header>,
     /// The macros seen so far that may name a header, with their bodies.
     macros: Vec<(String, Header)>,
 }

@@ -1,8 +1,10 @@
 //! What a test takes from `[defaults]`, and what an entry of its `launch` list takes from the test.
 //!
-//! A key that is missing is taken whole, except that `let` is taken name by name. Some pairs of keys
-//! are two ways to say one thing, and a table that has either of them takes neither.
+//! A key that is missing is taken whole, except that `let` is taken name by name, and that an argument
+//! with no `type` takes the keys of its namesake. Some pairs of keys are two ways to say one thing, and
+//! a table that has either of them takes neither.
 
+use super::arguments::share_arguments;
 use super::keys::{LaunchKeys, TestKeys};
 use super::table::KeyTable;
 use crate::diagnostic::Problem;
@@ -46,6 +48,9 @@ impl TestKeys {
         }
         if let Some(shared) = &mut defaults.r#let {
             shared.extend(self.r#let.take().into_iter().flatten());
+        }
+        if let (Some(own), Some(shared)) = (&mut self.args, &defaults.args) {
+            share_arguments(own, shared);
         }
         self.launch_keys = self.launch_keys.with_defaults(&defaults.launch_keys);
         self.or(defaults)

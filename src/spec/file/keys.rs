@@ -1,5 +1,6 @@
 //! The keys of a spec file. Their comments are the descriptions that editors show.
 
+use super::read::Shorthand;
 pub use super::read::{Data, Flag, Formula, OneOrMany, Short, Table};
 pub use super::table::WrittenKeys;
 use super::table::{KeyTable, keys};
@@ -42,16 +43,16 @@ keys! {
         requires: OneOrMany<Text>,
         /// Named sub-formulas. A name may have parameters: `"square(x)" = "x * x"`.
         r#let: Table<Formula>,
-        /// Macros for the device code, each given by a formula.
+        /// Macros for the device code, each given by a formula. A name may have `${...}`.
         defines: Table<Formula>,
-        /// `opencl`, `cuda` or `hip`. Default: CUDA if `file` ends in `.cu` or `.hip`, else OpenCL.
+        /// `opencl`, `cuda` or `hip`. Default: CUDA if the last `file` ends in `.cu` or `.hip`, else OpenCL.
         language: Text,
         /// Build options.
         options: OneOrMany<Text>,
         /// Device code: a kernel test's kernels, or helpers for an expression.
         source: Text,
-        /// A file of device code, or a `.spv` module, relative to the spec.
-        file: Text,
+        /// Files of device code, joined in order after any `source`, or a `.spv` module. Relative to the spec.
+        file: OneOrMany<Text>,
         /// The arguments by name; for a kernel, in the order of its parameters.
         args: Table<Short<ArgumentKeys>>,
         /// How far results may be from the expected values. Default: correctly rounded, bit for bit.
@@ -87,8 +88,10 @@ keys! {
 keys! {
     /// One argument: its type, its input, and what it must hold afterwards.
     ArgumentKeys as "Argument" {
-        /// Such as `Tn`, `float4`, `int[n]`, `float[h][w]` or `local int[64]`.
+        /// Such as `Tn`, `float4`, `int[n]`, `float[h][w]` or `local int[64]`. Default: that of its namesake in `[defaults]`, with the other keys there, or else the parameter's.
         r#type: Text,
+        /// Pass the buffer of the argument with this name a second time.
+        same_as: Text,
         /// The input: a number, a flat list, a formula of the index `i`, or a table by field.
         value: Data,
         /// Random input from the first number to the second, both included.
@@ -228,6 +231,15 @@ impl From<Text> for ArgumentKeys {
         ArgumentKeys { written: written_as(&text), r#type: Some(text), ..Default::default() }
     }
 }
+
+impl Shorthand for ArgumentKeys {
+    const OF_NUMBER: Option<fn(Formula) -> ArgumentKeys> =
+        Some(|number| ArgumentKeys { value: Some(Data::One(number)), ..Default::default() });
+}
+
+impl Shorthand for FieldKeys {}
+
+impl Shorthand for ToleranceKeys {}
 
 impl From<Text> for FieldKeys {
     fn from(text: Text) -> FieldKeys {

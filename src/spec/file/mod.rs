@@ -1,6 +1,7 @@
 //! From paths to parsed specs: finds the files, and reads their TOML into typed keys with spans.
 //! Nothing here knows a device or evaluates a formula.
 
+pub(super) mod arguments;
 mod builtin;
 mod defaults;
 pub mod find;

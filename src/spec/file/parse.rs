@@ -71,7 +71,8 @@ impl Test {
     fn new(name: Text, own: TestKeys, defaults: &TestKeys, problems: &mut Vec<Problem>) -> Test {
         own.check_form(defaults, problems);
         let damaged = own.written.damaged || defaults.written.damaged;
-        let keys = own.with_defaults(defaults);
+        let mut keys = own.with_defaults(defaults);
+        keys.join_same_buffers(problems);
         let language = language_of(&keys, problems);
         let grid = CaseGrid::new(&name, &keys, problems);
         Test { name, keys, language, grid, damaged }
@@ -108,7 +109,8 @@ impl Test {
 
 fn language_of(keys: &TestKeys, problems: &mut Vec<Problem>) -> Language {
     let Some(name) = &keys.language else {
-        return keys.file.as_deref().map(Language::of_file).unwrap_or_default();
+        let last_file = keys.file.iter().flatten().last();
+        return last_file.map(|file| Language::of_file(file)).unwrap_or_default();
     };
     Language::parse(name).unwrap_or_else(|| {
         problems.push(Problem::unknown(&name.span, "language", name, Language::names()));

@@ -56,8 +56,8 @@ impl TomlReader<'_> {
 
 /// A type whose schema is given in place.
 macro_rules! inline_schema {
-    ($type:ty $(where $parameter:ident)?, |$generator:pat_param| $schema:tt) => {
-        impl $(<$parameter: JsonSchema>)? JsonSchema for $type {
+    ($type:ty $(where $parameter:ident $(: $bound:ident)?)?, |$generator:pat_param| $schema:tt) => {
+        impl $(<$parameter: JsonSchema $(+ $bound)?>)? JsonSchema for $type {
             fn schema_name() -> Cow<'static, str> {
                 stringify!($type).into()
             }
@@ -258,15 +258,27 @@ impl TomlValue for Data {
 #[derive(Clone, Debug)]
 pub struct Short<T>(pub T);
 
-inline_schema!(Short<T> where T, |generator| {
-    "anyOf": [{ "type": "string" }, generator.subschema_for::<T>()]
+/// A table that can be [`Short`].
+pub trait Shorthand: From<Text> {
+    /// What a bare number stands for, if it may stand for the table too.
+    const OF_NUMBER: Option<fn(Formula) -> Self> = None;
+}
+
+inline_schema!(Short<T> where T: Shorthand, |generator| {
+    "anyOf": [
+        { "type": if T::OF_NUMBER.is_some() { serde_json::json!(["string", "number"]) } else { "string".into() } },
+        generator.subschema_for::<T>()
+    ]
 });
 
-impl<T: TomlValue + From<Text>> TomlValue for Short<T> {
+impl<T: TomlValue + Shorthand> TomlValue for Short<T> {
     fn read(value: &Toml, reader: &mut TomlReader) -> Option<Short<T>> {
         match value.get_ref() {
             DeValue::String(_) => Text::read(value, reader).map(T::from).map(Short),
             DeValue::Table(_) => T::read(value, reader).map(Short),
+            DeValue::Integer(_) | DeValue::Float(_) if let Some(of_number) = T::OF_NUMBER => {
+                Formula::read(value, reader).map(of_number).map(Short)
+            }
             _ => reader.mismatch(value, "a string or a table"),
         }
     }

@@ -132,6 +132,8 @@ pub struct Argument {
     /// `None` if the spec does not say.
     pub space: Option<Space>,
     pub opaque: Option<Opaque>,
+    /// The position of the buffer that is passed in its place. It then has no contents of its own.
+    pub same_as: Option<usize>,
     pub contents: Contents,
     /// One for each leaf.
     pub outcomes: Vec<Postcondition>,
@@ -157,6 +159,7 @@ impl Argument {
             shape,
             space: None,
             opaque: None,
+            same_as: None,
             contents: Contents::Nothing,
             outcomes: Vec::new(),
             predicates: Vec::new(),

@@ -12,6 +12,14 @@ pub struct Listing {
     pub line: usize,
 }
 
+impl Listing {
+    /// The text after a `#line`, so that the compiler's messages name the user's own file and line.
+    pub fn with_line_directive(&self) -> String {
+        let file = self.file.replace(|c: char| c == '"' || c == '\\' || c.is_control(), "/");
+        format!("#line {} \"{file}\"\n{}\n", self.line, self.text)
+    }
+}
+
 /// What a name such as `Tn` or `N` stands for in device code.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Alias {
@@ -47,8 +55,8 @@ pub struct Code {
     pub language: Language,
     pub source: Option<Listing>,
     pub spirv: Option<Vec<u8>>,
-    /// The file that has the code, unless the spec does.
-    pub path: Option<PathBuf>,
+    /// The files that have the code, in order.
+    pub paths: Vec<PathBuf>,
     /// Where `#include` looks.
     pub folder: PathBuf,
     pub options: String,
@@ -69,5 +77,16 @@ impl Code {
 
     pub fn require(&mut self, feature: &str) {
         self.requirements.push(Requirement::of(feature));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_name_cannot_leave_its_directive() {
+        let listing = Listing { text: "x".into(), file: "a\\b\"\n.toml".into(), line: 7 };
+        assert_eq!(listing.with_line_directive(), "#line 7 \"a/b//.toml\"\nx\n");
     }
 }

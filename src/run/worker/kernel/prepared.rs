@@ -70,6 +70,9 @@ impl LaunchedKernels {
                 bind_by_name(test, launch, &parameters)?;
             }
         }
+        for slot in test.launches.iter_mut().flat_map(|launch| &mut launch.arguments) {
+            *slot = test.arguments[*slot].same_as.unwrap_or(*slot);
+        }
         if !test.checks_types {
             make_nulls_local(test, &self.infos);
         }
