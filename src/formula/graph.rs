@@ -2,6 +2,7 @@
 //!
 //! This file only stores nodes and answers questions about them. `build` adds them.
 
+use super::array::DefinedArrays;
 use crate::reference::{Function, NumberKind, Op};
 use crate::value::{Number, Scalar, Wide};
 use indexmap::IndexSet;
@@ -61,6 +62,12 @@ pub enum Node {
         stride: usize,
         offset: usize,
     },
+    /// The entry at `index` of a host array of reals, or of integers.
+    Entry {
+        slot: usize,
+        index: Id,
+        real: bool,
+    },
     /// An entry of a table of constants.
     Pick {
         table: Arc<[Number]>,
@@ -78,11 +85,23 @@ pub enum Node {
 }
 
 impl Node {
+    /// The memory slot that it reads.
+    pub fn slot(&self) -> Option<usize> {
+        if let Node::Load { slot, .. } | Node::Entry { slot, .. } = self {
+            Some(*slot)
+        } else {
+            None
+        }
+    }
+
     pub fn operands(&self) -> Vec<Id> {
         match self {
             Node::Apply(_, operands) => operands.clone(),
             Node::Select(operands) => operands.to_vec(),
-            Node::Within { index, .. } | Node::Load { index, .. } | Node::Pick { index, .. } => {
+            Node::Within { index, .. }
+            | Node::Load { index, .. }
+            | Node::Entry { index, .. }
+            | Node::Pick { index, .. } => {
                 vec![*index]
             }
             Node::Reduce { range: [from, to], body, .. } => vec![*from, *to, *body],
@@ -136,6 +155,7 @@ struct NodeFacts {
 pub struct Graph {
     nodes: IndexSet<Node, foldhash::fast::RandomState>,
     facts: Vec<NodeFacts>,
+    pub arrays: DefinedArrays,
 }
 
 impl PartialEq for Graph {
@@ -229,11 +249,13 @@ impl Graph {
         ids
     }
 
-    /// The memory slots that `roots` read.
+    /// The memory slots that `roots` read, themselves or through host arrays.
     pub fn slots_read(&self, roots: &[Id]) -> Vec<usize> {
-        let slot =
-            |node: &Node| if let Node::Load { slot, .. } = node { Some(*slot) } else { None };
-        self.needed_by(roots).filter_map(slot).collect()
+        let sources = |id: Id| {
+            let array = self[id].slot().and_then(|slot| self.arrays.get(slot));
+            [&self[id].operands()[..], array.map_or(&[], |array| &array.roots)].concat()
+        };
+        self.reachable(roots, sources).into_iter().filter_map(|id| self[id].slot()).collect()
     }
 
     /// Stores a node as it is, or finds its equal. [`Graph::add`] simplifies it first.
@@ -256,6 +278,7 @@ impl Graph {
         match node {
             Node::Constant(number) => number.is_real(),
             Node::Folded { .. } => true,
+            Node::Entry { real, .. } => *real,
             Node::Row { .. } | Node::Variable(_) | Node::Within { .. } => false,
             Node::Column { scalar, .. } | Node::Load { scalar, .. } => scalar.is_float(),
             Node::Apply(function, _) => function.result == NumberKind::Real,
@@ -273,7 +296,7 @@ impl Graph {
             Node::Column { .. } => Dependence { on_row: true, on_inputs: true, ..none },
             Node::Row { .. } => Dependence { on_row: true, ..none },
             Node::Variable(level) => Dependence { variables: 1 << level, ..none },
-            Node::Load { .. } => Dependence { on_inputs: true, ..inherited },
+            Node::Load { .. } | Node::Entry { .. } => Dependence { on_inputs: true, ..inherited },
             Node::Apply(..) | Node::Select(_) | Node::Within { .. } | Node::Pick { .. } => {
                 inherited
             }

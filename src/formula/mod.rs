@@ -5,13 +5,16 @@
 //! | `syntax` | text to a syntax tree |
 //! | `scope` | the names that a formula can use |
 //! | `graph` | the checked form: scalar operations, of which equal ones are one node |
+//! | `array` | the host arrays that a graph defines and reads |
 //! | `op` | overloaded operators, with which Rust code writes formulas of its own |
 //! | `eval` | the values of nodes, on the fast path and on the exact one |
+//! | `tabulate` | the contents of host arrays |
 //! | `build` | adds nodes to a graph, and folds constants on the exact path |
 //! | `image` | the reference sampler and the conversions of texels, as nodes |
 //! | `check` | a syntax tree to nodes, or to problems |
 //! | `error_bound` | how far a device's evaluation of a node may be off, as another node |
 
+mod array;
 mod build;
 mod check;
 mod error_bound;
@@ -21,9 +24,11 @@ mod image;
 mod op;
 mod scope;
 mod syntax;
+mod tabulate;
 #[cfg(test)]
 pub(crate) mod testing;
 
+pub use array::{DefinedArray, EntryKind};
 pub use check::{Checker, INTRINSICS, MAX_LANES, Term};
 pub use error_bound::{Approximate, Computation, Draw, derived_bound};
 pub use eval::{
@@ -34,3 +39,4 @@ pub use image::{ExplanationPart, WrittenCodes};
 pub use op::Tree;
 pub use scope::{Binding, Definition, Memory, Scope};
 pub use syntax::{Expr, not_a_power, parse};
+pub use tabulate::ArrayContents;

@@ -28,4 +28,5 @@ mod repro;
 mod rules;
 mod scaling;
 mod standard;
+mod state;
 mod void;

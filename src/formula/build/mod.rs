@@ -3,6 +3,7 @@
 mod bits;
 mod simplify;
 
+use super::array::EntryKind;
 use super::graph::{Graph, Id, Node};
 use super::op::Tree;
 use crate::reference::{Conversion, Function, MathOp, NumberKind, Op};
@@ -63,6 +64,38 @@ impl Graph {
     /// `index`, with a fault unless it is one of the `length` elements of `name`.
     pub(super) fn within(&mut self, index: Id, length: usize, name: &str) -> Id {
         self.add(Node::Within { index, length: length as u64, name: name.into() })
+    }
+
+    /// The `scalar` at byte `offset + index × stride` of a slot. In an array of reals or of integers
+    /// the scalar only stands in, and this is the entry that has its place.
+    pub(super) fn load(
+        &mut self,
+        slot: usize,
+        scalar: Scalar,
+        index: Id,
+        stride: usize,
+        offset: usize,
+    ) -> Id {
+        match self.arrays.get(slot).map(|array| array.kind) {
+            Some(kind @ (EntryKind::Real | EntryKind::Integer)) => {
+                let index = self.entry_position(scalar, index, stride, offset);
+                self.add(Node::Entry { slot, index, real: kind.is_real() })
+            }
+            Some(EntryKind::Stored(_)) | None => {
+                self.add(Node::Load { slot, scalar, index, stride, offset })
+            }
+        }
+    }
+
+    /// How many `scalar`s come before byte `offset + index × stride`.
+    pub(super) fn entry_position(
+        &mut self,
+        scalar: Scalar,
+        index: Id,
+        stride: usize,
+        offset: usize,
+    ) -> Id {
+        self.build(index * (stride / scalar.size()) as u64 + (offset / scalar.size()) as u64)
     }
 
     /// `table[index]`, which is a real if any entry is.

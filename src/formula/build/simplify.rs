@@ -34,6 +34,7 @@ impl Graph {
             | Node::Row { .. }
             | Node::Variable(_)
             | Node::Load { .. }
+            | Node::Entry { .. }
             | Node::Reduce { .. } => None,
         }
     }

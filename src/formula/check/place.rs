@@ -92,10 +92,11 @@ impl Checker<'_> {
             for leaf in &leaves {
                 let scalar = leaf.scalar;
                 let offset = place.offset + position * place.element.size() + leaf.offset;
-                lanes.push(self.graph.add(Node::Load { slot, scalar, index, stride, offset }));
+                lanes.push(self.graph.load(slot, scalar, index, stride, offset));
             }
         }
-        Some(Term::of(lanes, Some(leaves[0].scalar)))
+        let has_device_type = matches!(self.graph[lanes[0]], Node::Load { .. });
+        Some(Term::of(lanes, has_device_type.then_some(leaves[0].scalar)))
     }
 
     pub(super) fn list(&mut self, expr: &Expr, locals: &[Local]) -> Option<Value> {

@@ -4,6 +4,7 @@
 //! A fused operation rounds less than its parts, so the bound covers contraction. Overflow on the
 //! way to a finite result is not allowed for. Where nothing can be said the bound is infinite.
 
+mod array;
 mod computation;
 mod function;
 mod nest;
@@ -48,7 +49,6 @@ pub fn derived_bound(
     // Which of the two types the other operations have is not known, so they get the coarser.
     let scalar = computation.operations.min(computation.accumulator);
     let format = scalar.format().ok_or(NoBound::IntegerResult)?;
-    let order = graph.ids_needed_by(&[root]);
     let mut analysis = Analysis {
         graph,
         computation,
@@ -56,11 +56,9 @@ pub fn derived_bound(
         format,
         errors: HashMap::new(),
         before_rounding: HashMap::new(),
+        array_errors: HashMap::new(),
     };
-    for id in order {
-        let error = analysis.error_of(id)?;
-        analysis.errors.insert(id, error);
-    }
+    analysis.analyze(&[root])?;
     let mut error = analysis.errors[&root];
     // A result that is narrower than the operations is rounded once more.
     if computation.result < scalar
@@ -85,9 +83,19 @@ struct Analysis<'a> {
     errors: HashMap<Id, ErrorNode>,
     /// For a product, its error apart from its own rounding, which a sum treats as noise.
     before_rounding: HashMap<Id, ErrorNode>,
+    /// By the slot of each host array so far, that of the array which has its errors, if it has any.
+    array_errors: HashMap<usize, Option<usize>>,
 }
 
 impl Analysis<'_> {
+    fn analyze(&mut self, roots: &[Id]) -> Result<(), NoBound> {
+        for id in self.graph.ids_needed_by(roots) {
+            let error = self.error_of(id)?;
+            self.errors.insert(id, error);
+        }
+        Ok(())
+    }
+
     fn error_of(&mut self, id: Id) -> Result<ErrorNode, NoBound> {
         let node = self.graph[id].clone();
         let errors: Vec<ErrorNode> =
@@ -112,10 +120,19 @@ impl Analysis<'_> {
             {
                 self.of_reduction(id, combine.op())
             }
-            Node::Within { .. } | Node::Load { .. } | Node::Pick { .. } | Node::Reduce { .. }
+            Node::Within { .. }
+            | Node::Load { .. }
+            | Node::Entry { .. }
+            | Node::Pick { .. }
+            | Node::Reduce { .. }
                 if errors.iter().any(Option::is_some) =>
             {
                 return Err(NoBound::InexactInteger);
+            }
+            Node::Entry { slot, .. } => self.of_entry(id, slot)?,
+            Node::Load { slot, scalar, .. } if self.graph.arrays.get(slot).is_some() => {
+                let errors = [self.of_entry(id, slot)?, self.of_input(id, scalar)];
+                self.sum_of(errors)
             }
             Node::Load { scalar, .. } => self.of_input(id, scalar),
             Node::Pick { .. } if is_real => self.correctly_rounded(id, None),

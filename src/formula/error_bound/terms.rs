@@ -149,7 +149,9 @@ impl Classifier<'_> {
         let is_zero = |id: Id| self.graph.as_constant(id).is_some_and(|number| !number.is_true());
         match *node {
             Node::Variable(_) => Variation { kind: Terms::Patterned, centered: false },
-            Node::Load { slot, index, .. } => self.of_load(slot, index),
+            Node::Load { slot, index, .. } | Node::Entry { slot, index, .. } => {
+                self.of_load(slot, index)
+            }
             // A mask leaves some of the terms out, and the others as they were.
             Node::Select([condition, kept, masked] | [condition, masked, kept])
                 if is_zero(masked) && self.found[&condition].kind != Terms::Unknown =>

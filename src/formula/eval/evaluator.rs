@@ -172,7 +172,11 @@ fn enclosed(block: &Block, lane: usize, is_real: bool) -> Option<Enclosed<Wide>>
     if !is_real {
         return Some(Enclosed::Int(block.integer(lane)));
     }
-    let ball = block.ball(lane);
+    enclosed_ball(block.ball(lane)).map(Enclosed::Real)
+}
+
+/// `None` if the ball says nothing.
+pub(in crate::formula) fn enclosed_ball(ball: Ball) -> Option<Enclosure<Wide>> {
     if !ball.is_sound() {
         return None;
     }
@@ -180,5 +184,5 @@ fn enclosed(block: &Block, lane: usize, is_real: bool) -> Option<Enclosed<Wide>>
     let mid = Ball { radius: 0.0, ..ball }.to_wide()?;
     let rounding = if mid.may_be_rounded() { rounding_radius(mid) } else { Wide::ZERO };
     let radius = Wide::from(ball.radius * SLACK) + rounding;
-    Some(Enclosed::Real(Enclosure::around(mid, Some(radius))))
+    Some(Enclosure::around(mid, Some(radius)))
 }

@@ -151,7 +151,7 @@ pub(in crate::formula) fn rounding_radius(x: Wide) -> Wide {
 
 /// Whether the radius is far below the spacing of doubles there. That spacing is over 2^-53 of the
 /// value and never under 2^-1074, so either test leaves less than an eighth of it.
-fn is_as_good_as_a_double(real: &Enclosure<Wide>) -> bool {
+pub(in crate::formula) fn is_as_good_as_a_double(real: &Enclosure<Wide>) -> bool {
     real.is_good_to(56) || real.radius().is_some_and(|radius| radius.exponent() < -1100)
 }
 

@@ -5,6 +5,7 @@
 //! marked as doubtful. The exact path, [`Exact`], walks the graph for one row with as many digits as
 //! the question needs, and costs 20 to 100 times as much. An [`Evaluator`] owns one of each.
 
+mod entry;
 mod evaluator;
 mod exact;
 mod inputs;
@@ -18,9 +19,10 @@ mod tape;
 mod tests;
 mod walk;
 
+pub(super) use evaluator::enclosed_ball;
 pub use evaluator::{Evaluator, RowFault};
-pub(super) use exact::rounding_radius;
 pub use exact::{Attempt, Exact};
+pub(super) use exact::{is_as_good_as_a_double, rounding_radius};
 pub use inputs::Inputs;
 pub use machine::Machine;
 pub use row::{Flush, ScalarRead, SubnormalInput};

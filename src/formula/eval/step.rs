@@ -1,5 +1,6 @@
 //! Executes one step of a tape, other than a reduction, on a block of rows.
 
+use super::entry::gather_entries;
 use super::inputs::Inputs;
 use super::tape::Step;
 use crate::formula::graph::Node;
@@ -27,6 +28,9 @@ pub(super) fn execute(step: &Step, call: &Call, inputs: Inputs, first_row: usize
                 count,
                 out,
             );
+        }
+        &Node::Entry { slot, real, .. } => {
+            gather_entries(inputs.memory[slot], real, args[0], count, out)
         }
         Node::Pick { table, .. } => {
             out.reset();

@@ -1,5 +1,6 @@
 //! One attempt of the exact path: walks the graph for one row, at one precision.
 
+use super::entry::{Recomputed, require_computed};
 use super::inputs::Inputs;
 use super::row::{Epoch, RowState};
 use crate::formula::graph::{Graph, Id, Node};
@@ -18,8 +19,9 @@ struct Dated<T> {
 }
 
 pub(super) struct Walk<'a, R> {
-    graph: &'a Graph,
-    precision: Precision,
+    pub graph: &'a Graph,
+    pub precision: Precision,
+    pub recomputed: Recomputed<'a, R>,
     /// By the position of the node.
     values: Vec<Option<Dated<Enclosed<R>>>>,
     /// By the depth of the reduction.
@@ -36,6 +38,7 @@ impl<'a, R: Real> Walk<'a, R> {
         Walk {
             graph,
             precision,
+            recomputed: Recomputed::default(),
             values: Vec::new(),
             variables: [Dated { epoch: 0, value: Integer::ZERO }; MAX_LEVELS],
             given: HashMap::default(),
@@ -98,12 +101,17 @@ impl<'a, R: Real> Walk<'a, R> {
             }
             &Node::Load { slot, scalar, index, stride, offset } => {
                 let at = offset + stride * self.integer(index, inputs, row)?.as_usize();
+                require_computed(graph, inputs, slot, at)?;
                 let bits = scalar.read(inputs.memory[slot], at);
                 let dependence = graph.dependence(id);
                 if dependence.on_row && dependence.innermost_variable().is_none() {
                     row.note_read(slot, scalar, bits);
                 }
                 Enclosed::exact(row.input(slot, scalar, bits))
+            }
+            &Node::Entry { slot, index, .. } => {
+                let position = self.integer(index, inputs, row)?.as_usize();
+                self.entry(slot, position, inputs, row)?
             }
             Node::Pick { table, index } => {
                 let entry: Number = table[self.integer(*index, inputs, row)?.as_usize()];

@@ -109,7 +109,7 @@ impl Expr {
     }
 
     /// The name, if the formula is nothing else.
-    pub(in crate::formula) fn as_name(&self) -> Option<&str> {
+    pub fn as_name(&self) -> Option<&str> {
         if let ExprKind::Name(name) = &self.kind { Some(name) } else { None }
     }
 

@@ -1,5 +1,6 @@
 //! The state of binding one case: the problems so far, and the graph that its formulas go into.
 
+use super::array::BoundArrays;
 use super::names::{LimitScopes, limit_scope, type_scope};
 use crate::diagnostic::{Problem, Span};
 use crate::formula::{Checker, Draw, Expr, Graph, Id, Scope, Term, parse};
@@ -32,6 +33,7 @@ pub(super) struct Binder<'a> {
     /// The target's, as the test's build options and tolerance change it.
     pub arithmetic: Arithmetic,
     pub graph: Graph,
+    pub arrays: BoundArrays,
     pub problems: Vec<Problem>,
     /// Whether a formula has made one lane of a vector depend on another.
     pub crossed_lanes: bool,
@@ -65,6 +67,7 @@ impl Spec {
             target,
             arithmetic: target.arithmetic,
             graph: Graph::default(),
+            arrays: BoundArrays::new(),
             problems: Vec::new(),
             crossed_lanes: false,
             tolerance_context: ToleranceContext::default(),

@@ -6,7 +6,7 @@ use crate::diagnostic::Problem;
 use crate::formula::Scope;
 use crate::spec::file::keys::{ArgumentKeys, Data, Formula};
 use crate::spec::model::{Argument, Contents, Domain, Fill};
-use crate::value::{Leaf, Number, Rounding, Scalar, Wide};
+use crate::value::{Element, Leaf, Number, Rounding, Scalar, Wide};
 
 /// Some leaves of an element, and the part of a key that describes them.
 pub(super) struct FieldData<'d> {
@@ -85,6 +85,12 @@ impl Binder<'_> {
             let scalars: Vec<Scalar> =
                 positions.iter().map(|&position| leaves[position].scalar).collect();
             let given = match data {
+                Data::One(formula)
+                    if let Element::Vector(vector) = argument.element
+                        && self.reads_itself(argument, formula, scope) =>
+                {
+                    self.recurrent_fills(argument, vector, formula, scope)
+                }
                 Data::One(formula) => self.computed_fills(formula, &scalars, scope),
                 list => self.listed_fills(list, &scalars, argument.elements(), scope),
             };

@@ -189,12 +189,16 @@ impl Binder<'_> {
         }
         let slots = MemorySlots { arguments: arguments.len() };
 
+        self.graph.arrays.first_slot = slots.first_array();
         let before = self.bind_inputs(&mut arguments, slots, outer);
         let launches = self.launches(&before);
         let rounds = self.rounds(&before);
         self.note_for_tolerances(&arguments, slots);
 
         let mut after = Scope::inside(outer);
+        for (name, binding) in &self.arrays {
+            after.bind(name, binding.clone());
+        }
         for (position, argument) in arguments.iter().enumerate() {
             argument.bind_name(&mut after, slots.before(position), &self.graph);
             argument.bind_results(&mut after, slots.after(position));
@@ -221,6 +225,7 @@ impl Binder<'_> {
         by_value_first.retain(|(_, argument)| argument.keys.same_as.is_none());
         by_value_first.sort_by_key(|(_, argument)| argument.has_length());
         for (position, argument) in by_value_first {
+            self.bind_arrays(Some(argument.keys), &mut scope);
             argument.bound = self.argument(argument.name, argument.keys, &scope);
             // If an axis has the argument's name, the name still means the axis here. That is how
             // `args.n = { type = "int", value = "n" }` passes the axis `n` to the kernel.
@@ -238,6 +243,7 @@ impl Binder<'_> {
                 arguments[position].bound = self.second_name(name, target, buffer);
             }
         }
+        self.bind_arrays(None, &mut scope);
         scope
     }
 

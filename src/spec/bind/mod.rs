@@ -4,6 +4,7 @@
 
 mod acceptance;
 mod argument;
+mod array;
 mod binder;
 mod case;
 mod citation;

@@ -1,6 +1,6 @@
 //! What a test takes from `[defaults]`, and what an entry of its `launch` list takes from the test.
 //!
-//! A key that is missing is taken whole, except that `let` is taken name by name, and that an argument
+//! A key that is missing is taken whole, except that `let` and `array` are taken name by name, and that an argument
 //! with no `type` takes the keys of its namesake. Some pairs of keys are two ways to say one thing, and
 //! a table that has either of them takes neither.
 
@@ -10,7 +10,8 @@ use super::table::KeyTable;
 use crate::diagnostic::Problem;
 
 /// The keys of kernel tests alone, besides the [`LaunchKeys`].
-const FOR_KERNELS: [&str; 7] = [
+const FOR_KERNELS: [&str; 8] = [
+    "array",
     "launch",
     "check_types",
     "expect_build",
@@ -52,8 +53,27 @@ impl TestKeys {
         if let (Some(own), Some(shared)) = (&mut self.args, &defaults.args) {
             share_arguments(own, shared);
         }
+        let own_arrays = self.array.iter().flatten().map(|(name, _)| name.to_string()).collect();
+        if let Some(shared) = &mut defaults.array {
+            shared.extend(self.array.take().into_iter().flatten());
+        }
         self.launch_keys = self.launch_keys.with_defaults(&defaults.launch_keys);
-        self.or(defaults)
+        self.or(defaults).without_idle_arrays(own_arrays)
+    }
+
+    /// An array of `[defaults]` may read arguments that this test lacks, so it is taken only if it is named.
+    fn without_idle_arrays(mut self, own: Vec<String>) -> TestKeys {
+        if self.array.is_none() {
+            return self;
+        }
+        let mut readers = self.to_table();
+        readers.retain(|key, _| !["array", "let", "source", "description"].contains(&key));
+        readers.insert("array".into(), own.into());
+        let named = self.mentioned_in(&readers.into());
+        if let Some(arrays) = &mut self.array {
+            arrays.retain(|name, _| named.contains(name.as_str()));
+        }
+        self
     }
 
     /// A default that does not suit a test's form is left unused, but the test's own key must suit it.

@@ -43,6 +43,8 @@ keys! {
         requires: OneOrMany<Text>,
         /// Named sub-formulas. A name may have parameters: `"square(x)" = "x * x"`.
         r#let: Table<Formula>,
+        /// Tables that the host computes once, for the formulas of a kernel test to read.
+        array: Table<ArrayKeys>,
         /// Macros for the device code, each given by a formula. A name may have `${...}`.
         defines: Table<Formula>,
         /// `opencl`, `cuda` or `hip`. Default: CUDA if the last `file` ends in `.cu` or `.hip`, else OpenCL.
@@ -124,6 +126,18 @@ keys! {
         tolerance: Short<ToleranceKeys>,
         /// The kernel may leave anything in this buffer.
         scratch: Flag,
+    }
+}
+
+keys! {
+    /// A table that the host computes before judging.
+    ArrayKeys as "Array" {
+        /// `real[n]`, `integer[rows][columns]`, or a device type to which each element is rounded or wrapped.
+        r#type: Text,
+        /// A formula of the index `i`. It may read arguments, earlier arrays, and this array's earlier elements.
+        value: Formula,
+        /// Sort each row, ascending and with NaN last.
+        sorted: Flag,
     }
 }
 

@@ -8,6 +8,7 @@ pub mod find;
 pub mod keys;
 pub mod load;
 pub mod matrix;
+mod mentions;
 pub mod parse;
 mod read;
 mod structs;

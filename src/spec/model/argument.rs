@@ -198,6 +198,12 @@ impl Argument {
         if let Contents::Leaves(fills) = &self.contents { Some(fills) } else { None }
     }
 
+    /// The formulas of its input.
+    pub fn formulas(&self) -> Vec<Id> {
+        let formula = |fill: &Fill| if let Fill::Formula(root) = fill { Some(*root) } else { None };
+        self.fills().into_iter().flatten().filter_map(formula).collect()
+    }
+
     /// Whether it is an output that has no input.
     pub fn starts_unwritten(&self) -> bool {
         self.fills().is_some_and(|fills| fills.contains(&Fill::Unwritten))

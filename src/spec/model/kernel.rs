@@ -34,7 +34,7 @@ pub struct ExpectedStatus {
 }
 
 /// Numbers the blocks of memory that formulas read. Each argument has three: its contents before
-/// the launches, its contents after them, and its file of expected values.
+/// the launches, its contents after them, and its file of expected values. Host arrays come last.
 #[derive(Clone, Copy, Debug)]
 pub struct MemorySlots {
     pub arguments: usize,
@@ -51,6 +51,10 @@ impl MemorySlots {
 
     pub fn expected(self, argument: usize) -> usize {
         2 * self.arguments + argument
+    }
+
+    pub fn first_array(self) -> usize {
+        self.expected(self.arguments)
     }
 
     /// Whether `slot` holds some argument as it is after the launches.

@@ -2,6 +2,7 @@
 
 use super::prepared::PreparedKernel;
 use crate::device::{self, Buffer, ErrorKind, KernelArgument, Program, Queue, Readback};
+use crate::formula::ArrayContents;
 use crate::input::initial_contents;
 use crate::run::outcome::{Outcome, Status};
 use crate::run::worker::context::EarlyEnd;
@@ -19,6 +20,7 @@ pub(super) struct Launcher<'a> {
     queue: &'a mut dyn Queue,
     /// The host's copy of each argument.
     pub arguments: Vec<GuardedArgument<'a>>,
+    pub arrays: ArrayContents<'a>,
     /// The device's copy of each argument that is a buffer.
     buffers: Vec<Option<Buffer>>,
     has_run: bool,
@@ -28,9 +30,10 @@ pub(super) struct Launcher<'a> {
     pub seconds_waited: f64,
 }
 
-/// The host's copy of each argument, with its input.
+/// The host's copy of each argument, with its input. It also computes the `arrays`.
 fn arguments_with_inputs<'a>(
     prepared: &'a PreparedKernel,
+    arrays: &mut ArrayContents,
 ) -> Result<Vec<GuardedArgument<'a>>, EarlyEnd> {
     let PreparedKernel { context, test, case, .. } = prepared;
     let _host_work = context.link.host_work();
@@ -46,15 +49,19 @@ fn arguments_with_inputs<'a>(
     slots.retain(|&slot| test.arguments[slot].contents != Contents::Nothing);
     slots.sort_by_key(|&slot| test.arguments[slot].is_buffer());
     let key = context.key(*case);
+    let error = |problem| context.error(&problem);
     for slot in slots {
         let (earlier, rest) = arguments.split_at_mut(slot);
         let (own, later) = rest.split_first_mut().expect("the slot is that of an argument");
         let mut memory: Vec<&[u8]> = earlier.iter().map(GuardedArgument::contents).collect();
         memory.push(&[]);
         memory.extend(later.iter().map(GuardedArgument::contents));
-        initial_contents(test, slot, key, &memory, own.contents_mut())
-            .map_err(|problem| context.error(&problem))?;
+        arrays.compute_for(&test.arguments[slot].formulas(), &memory).map_err(error)?;
+        initial_contents(test, slot, key, &arrays.after(&memory), own.contents_mut())
+            .map_err(error)?;
     }
+    let inputs: Vec<&[u8]> = arguments.iter().map(GuardedArgument::contents).collect();
+    arrays.compute_all(&inputs).map_err(error)?;
     Ok(arguments)
 }
 
@@ -64,10 +71,12 @@ impl<'a> Launcher<'a> {
         prepared: &'a PreparedKernel<'a>,
         queue: &'a mut dyn Queue,
     ) -> Result<Launcher<'a>, EarlyEnd> {
+        let mut arrays = ArrayContents::new(&prepared.test.graph);
         Ok(Launcher {
             prepared,
             queue,
-            arguments: arguments_with_inputs(prepared)?,
+            arguments: arguments_with_inputs(prepared, &mut arrays)?,
+            arrays,
             buffers: Vec::new(),
             has_run: false,
             seconds_in_kernels: 0.0,

@@ -234,6 +234,7 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
             memory.extend(&latest);
         }
         memory.extend(self.expected_files.iter().map(Vec::as_slice));
+        let memory = self.launcher.arrays.after(&memory);
         let needs_second = is_first && arguments.iter().any(GuardedArgument::needs_second_launch);
         let inspection = Inspection {
             test,
