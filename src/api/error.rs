@@ -82,9 +82,9 @@ impl Error {
             }
             SessionError::Unbound(_) => Error::Lint { problems: Vec::new(), message },
             SessionError::NoCaseMatches { .. } => Error::NoCase { message },
-            SessionError::NoDeviceMatches { .. } | SessionError::Run(RunError::NoDevice(_)) => {
-                Error::NoDevice { message }
-            }
+            SessionError::NoDeviceMatches { .. }
+            | SessionError::NoOclgrind
+            | SessionError::Run(RunError::NoDevice(_)) => Error::NoDevice { message },
             SessionError::WouldReplace(refusal) => Error::File { path: refusal.path, message },
             SessionError::NotAFile(path)
             | SessionError::CannotWrite { path, .. }

@@ -3,7 +3,7 @@
 use super::options::TextFormat;
 use super::output::{print, print_json, tell};
 use super::{CommandResult, WORKERS, exit};
-use crate::device::DeviceInfo;
+use crate::device::{DeviceInfo, OclgrindSetup};
 use crate::run::WorkerPool;
 use crate::session::{INTERRUPTED, device_line};
 use crate::value::{Rounding, Scalar};
@@ -20,7 +20,7 @@ pub struct DevicesArgs {
 
 impl DevicesArgs {
     pub fn run(&self) -> CommandResult {
-        let mut pool = WorkerPool::start(WORKERS, 1, &INTERRUPTED)?;
+        let mut pool = WorkerPool::start(WORKERS, OclgrindSetup::Listed, 1, &INTERRUPTED)?;
         let has_lone_compiler = pool.devices_and_compilers()?.iter().any(|device| !device.launches);
         let devices = pool.devices()?.to_vec();
         for trouble in pool.troubles() {

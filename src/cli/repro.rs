@@ -23,11 +23,15 @@ pub struct ReproArgs {
     force: bool,
     #[command(flatten)]
     running: RunOptions,
+    /// Run on Oclgrind, as `run --sanitize` does
+    #[arg(long)]
+    sanitize: bool,
 }
 
 impl ReproArgs {
     pub fn run(&self) -> CommandResult {
-        let config = self.running.applied_to(Config::default());
+        let config =
+            self.running.applied_to(Config { sanitize: self.sanitize, ..Config::default() });
         let session = Session::with_workers(config.clone(), WORKERS, 1)?;
         let (suite, case) = self.case.find()?;
         let stem = file_name(&suite.id(case).replace('/', "-"));
@@ -55,16 +59,18 @@ impl ReproArgs {
             return Ok(exit::SUCCESS);
         };
         save(&c_path, c_program)?;
-        let (words, status) =
-            match try_c_program(&c_path, &device, config.timeout).into_diagnostic()? {
-                CVerdict::ShowsTheFailure => ("compiles and shows the failure", exit::SUCCESS),
-                CVerdict::DoesNotShowIt => {
-                    ("runs the case, but does not show the failure", exit::FAILURE)
-                }
-                CVerdict::Untried => {
-                    ("is untried: no C compiler here links with the driver", exit::SUCCESS)
-                }
-            };
+        let (words, status) = match try_c_program(&c_path, &device, &config).into_diagnostic()? {
+            CVerdict::ShowsTheFailure => ("compiles and shows the failure", exit::SUCCESS),
+            CVerdict::OclgrindShowsIt => {
+                ("compiles, and shows the failure under `oclgrind --data-races`", exit::SUCCESS)
+            }
+            CVerdict::DoesNotShowIt => {
+                ("runs the case, but does not show the failure", exit::FAILURE)
+            }
+            CVerdict::Untried => {
+                ("is untried: no C compiler here links with the driver", exit::SUCCESS)
+            }
+        };
         print(&format!("{} {words}\n", c_path.display()))?;
         Ok(status)
     }

@@ -28,6 +28,9 @@ pub struct RunArgs {
     shard: Option<Shard>,
     #[command(flatten)]
     running: RunOptions,
+    /// Run on Oclgrind, to find data races, stray accesses and divergent barriers
+    #[arg(long)]
+    sanitize: bool,
     /// Stop at the first failure
     #[arg(long)]
     fail_fast: bool,
@@ -60,6 +63,7 @@ impl RunArgs {
     fn config(&self) -> Config {
         Config {
             shard: self.shard,
+            sanitize: self.sanitize,
             fail_fast: self.fail_fast,
             repeat: self.repeat,
             threads: self.threads,

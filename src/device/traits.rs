@@ -12,6 +12,10 @@ pub trait Device: Sync {
     fn build(&self, source: &ProgramSource) -> std::result::Result<Box<dyn Program>, BuildError>;
     /// Whether the device has the image's format, for its kind and its access.
     fn has_format(&self, image: &Image) -> Result<bool>;
+    /// What the driver has reported through a callback since the last call, if its API has one.
+    fn take_messages(&self) -> Vec<String> {
+        Vec::new()
+    }
     fn queue(&self) -> Result<Box<dyn Queue + '_>>;
 }
 

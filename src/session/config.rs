@@ -51,6 +51,8 @@ pub struct Config {
     /// An index from `ocl-spec devices`, `cpu`, `gpu`, part of a device's or a platform's name, or
     /// `all`. `None` is the first GPU, else the first device.
     pub device: Option<String>,
+    /// Runs on Oclgrind, wherever it is installed, to find data races and stray accesses.
+    pub sanitize: bool,
     /// Options to add to every build.
     pub build_options: String,
     /// Builds every case and launches none.
@@ -107,6 +109,7 @@ impl Config {
             widths: Vec::new(),
             shard: None,
             device: None,
+            sanitize: false,
             build_options: String::new(),
             build_only: false,
             seed: Settings::DEFAULT_SEED,
@@ -151,6 +154,12 @@ impl Config {
         let repeat_fits = (1..=MAX_REPEAT).contains(&self.repeat);
         require(repeat_fits, "repeat", &format!("from 1 to {MAX_REPEAT}"))?;
         require(self.threads > 0, "threads", "at least 1")?;
+        let runs_alone = self.threads == 1 || !self.sanitize;
+        require(
+            runs_alone,
+            "threads",
+            "1 with `sanitize`, since Oclgrind runs one kernel at a time",
+        )?;
         let jobs_fit = self.jobs.is_none_or(|jobs| (1..=MAX_JOBS).contains(&jobs));
         require(jobs_fit, "jobs", &format!("from 1 to {MAX_JOBS}"))?;
         require(!self.timeout.is_zero(), "timeout", "more than zero")
@@ -213,6 +222,8 @@ mod tests {
         assert_eq!(refused_field(|config| config.count = 0), Some("count"));
         assert_eq!(refused_field(|config| config.repeat = 0), Some("repeat"));
         assert_eq!(refused_field(|config| config.threads = 0), Some("threads"));
+        let both = |config: &mut Config| (config.threads, config.sanitize) = (2, true);
+        assert_eq!(refused_field(both), Some("threads"));
         assert_eq!(refused_field(|config| config.jobs = Some(0)), Some("jobs"));
         assert_eq!(refused_field(|config| config.timeout = Duration::ZERO), Some("timeout"));
     }

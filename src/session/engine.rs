@@ -8,7 +8,7 @@ use super::files::read_baseline;
 use super::interrupt::{INTERRUPTED, is_interrupted};
 use super::overwrite::{OutputFile, check_outputs};
 use super::select::bind_case;
-use crate::device::{self, DeviceInfo};
+use crate::device::{self, DeviceInfo, OclgrindSetup};
 use crate::plan::{Assignment, DeviceUse, Shard, Workload, assign_devices};
 use crate::report::{Baseline, CaseReport, Report, VERSION};
 use crate::run::{
@@ -23,7 +23,7 @@ const EARLY_WORKERS: usize = 4;
 
 /// Start a session before reading the specs: its workers load their drivers in the meantime.
 pub struct Session {
-    /// Changes apply to later runs. The baseline is read once, at the start.
+    /// Changes apply to later runs. The baseline and `sanitize` are read once, at the start.
     pub config: Config,
     baseline: Option<Baseline>,
     pool: WorkerPool,
@@ -48,7 +48,8 @@ impl Session {
         config.validate()?;
         // This cannot wait for the specs: in `run --json a.toml`, the one spec is taken for the report.
         check_outputs(&config.reports.outputs(), Vec::new)?;
-        let pool = WorkerPool::start(entry, workers, &INTERRUPTED)?;
+        let oclgrind = OclgrindSetup::new(config.sanitize);
+        let pool = WorkerPool::start(entry, oclgrind, workers, &INTERRUPTED)?;
         config.reports.check_usable()?;
         let baseline = config.baseline.as_deref().map(read_baseline).transpose()?;
         Ok(Session { config, baseline, pool, started, has_told_troubles: false })
@@ -157,10 +158,7 @@ impl Session {
         cases: &[Case],
         listener: &mut Listener,
     ) -> Result<Vec<Assignment>, SessionError> {
-        let all = match mode {
-            Mode::BuildOnly | Mode::Describe => self.pool.devices_and_compilers()?.to_vec(),
-            Mode::Verify | Mode::Bench | Mode::Replay => self.pool.devices()?.to_vec(),
-        };
+        let all = self.usable_devices(mode)?;
         if !self.has_told_troubles {
             for trouble in self.pool.troubles() {
                 listener(SessionEvent::DriverTrouble(trouble));
@@ -178,6 +176,21 @@ impl Session {
             DeviceUse::BestOfEachLanguage
         };
         Ok(assign_devices(suite, cases, &matching, device_use))
+    }
+
+    fn usable_devices(&mut self, mode: Mode) -> Result<Vec<DeviceInfo>, SessionError> {
+        let listed = match mode {
+            Mode::BuildOnly | Mode::Describe => self.pool.devices_and_compilers(),
+            Mode::Verify | Mode::Bench | Mode::Replay => self.pool.devices(),
+        };
+        if !self.config.sanitize {
+            return Ok(listed?.to_vec());
+        }
+        let oclgrind = match listed {
+            Err(RunError::NoDevice(_)) => None,
+            listed => listed?.iter().find(|device| device.is_oclgrind()),
+        };
+        Ok(vec![oclgrind.ok_or(SessionError::NoOclgrind)?.clone()])
     }
 
     /// Refuses a run that would write over a user's files.
@@ -215,6 +228,7 @@ impl Session {
             cores: config.cores(),
             timeout: config.timeout,
             repeat: config.repeat,
+            sanitize: config.sanitize,
         };
         let workloads: Vec<Vec<Workload>> =
             assignments.iter().map(|own| runner.workloads(&own.cases, config.shard)).collect();

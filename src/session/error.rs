@@ -34,6 +34,13 @@ pub enum SessionError {
     #[error("no device matches `{selector}`")]
     #[diagnostic(help("the devices are:\n{}", device_lines(devices)))]
     NoDeviceMatches { selector: String, devices: Vec<DeviceInfo> },
+    #[error("--sanitize needs Oclgrind, which was not found")]
+    #[diagnostic(help(
+        "install it with `apt install oclgrind`, `dnf install oclgrind` or \
+         `conda install -c conda-forge oclgrind`. If it is installed, put its `oclgrind` program \
+         on the PATH, or set OCL_SPEC_OCLGRIND to the path of liboclgrind-rt.so."
+    ))]
+    NoOclgrind,
     #[error(transparent)]
     #[diagnostic(transparent)]
     Run(#[from] RunError),

@@ -38,6 +38,7 @@ pub(super) fn command(config: &Config, suite: &Suite, case: Case, device: usize)
     for (flag, is_set) in [
         ("--exhaustive", config.exhaustive),
         ("--strict", config.strict),
+        ("--sanitize", config.sanitize),
         ("--build-only", config.build_only),
     ] {
         if is_set {

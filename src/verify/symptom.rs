@@ -13,12 +13,19 @@ pub enum Symptom {
     WrongValue,
     /// A result was never written.
     NeverWritten,
-    /// A result depends on memory outside the buffers, or on what an output held before.
+    /// A result depends on memory outside the buffers, or on what an output held before; or
+    /// Oclgrind saw an invalid read.
     StrayRead,
     /// The kernel wrote before or after a buffer.
     StrayWrite,
     /// The kernel changed a buffer that is only an input.
     ChangedInput,
+    /// Oclgrind saw two work-items access the same memory in no order, and one of them wrote.
+    DataRace,
+    /// Oclgrind saw a barrier, a copy or the wait for one that a work-group did not reach as one.
+    Divergence,
+    /// Oclgrind saw an access through a pointer that is not aligned for its type.
+    Misaligned,
     /// The kernel printed something else than `expect_printf`.
     WrongPrintf,
     /// A build or a launch did not end as the test expects.

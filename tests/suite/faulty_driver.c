@@ -25,6 +25,15 @@ static int first_time(void) {
     return open(getenv("FAULT_ONCE"), O_CREAT | O_EXCL, 0600) >= 0;
 }
 
+typedef void Callback(const char *, const void *, size_t, void *);
+static Callback *callback;
+static void *callback_data;
+
+void *clCreateContext(const void *properties, unsigned count, void *const *devices, Callback *notify, void *data, int *status) {
+    callback = notify, callback_data = data;
+    return REAL(clCreateContext)(properties, count, devices, notify, data, status);
+}
+
 void *clCreateProgramWithSource(void *context, unsigned count, const char **texts, const size_t *lengths, int *status) {
     size_t length = lengths ? lengths[0] : strlen(texts[0]);
     guilty = memmem(texts[0], length, "GUILTY", 6) != NULL;
@@ -44,6 +53,8 @@ int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned dimensions, const
     int clEnqueueMarkerWithWaitList(void *, unsigned, void *const *, void **);
     size_t half = global[0] / 2, shorter[3] = {0};
     if (fault("slow")) usleep(100000);
+    if (guilty && (fault("remark") || fault("remark-and-error"))) callback("page fault\n\tat 0x10 \377", NULL, 0, callback_data);
+    if (guilty && fault("remark-and-error")) return -5;
     if (fault("killed-once") && first_time()) raise(SIGKILL);
     if (fault("hang-once") && first_time()) for (;;) pause();
     if (guilty && fault("padding-written") && padding) *padding = 0;

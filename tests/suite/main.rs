@@ -22,6 +22,7 @@ mod lint;
 mod piglit;
 mod planted;
 mod programs;
+mod races;
 mod reliable;
 mod reports;
 mod repro;

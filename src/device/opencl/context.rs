@@ -1,5 +1,6 @@
 //! A context for one OpenCL device, with what its programs and queues need to know of the device.
 
+use super::callback::keep_message;
 use super::capabilities;
 use super::error::NameCall;
 use super::version::OpenClVersion;
@@ -8,6 +9,7 @@ use opencl3::context::Context;
 use opencl3::device::Device;
 use opencl3::error_codes::CL_INVALID_DEVICE;
 use opencl3::platform::Platform;
+use std::ptr;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -26,8 +28,10 @@ impl OpenClContext {
     pub fn new(info: &DeviceInfo) -> Result<OpenClContext> {
         let found = capabilities::devices(&mut Vec::new())?.into_iter().nth(info.ordinal);
         let (platform, device) = found.ok_or(CL_INVALID_DEVICE).called("clGetDeviceIDs")?;
+        let handle =
+            Context::from_devices(&[device.id()], &[], Some(keep_message), ptr::null_mut());
         Ok(OpenClContext {
-            handle: Arc::new(Context::from_device(&device).called("clCreateContext")?),
+            handle: Arc::new(handle.called("clCreateContext")?),
             platform,
             device,
             version: OpenClVersion::parse(&info.version).expect("a listed device has a version"),

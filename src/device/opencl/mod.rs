@@ -1,6 +1,7 @@
 //! The OpenCL backend. The loader is opened at run time, so building needs no SDK.
 
 mod buffer;
+mod callback;
 mod capabilities;
 mod context;
 mod error;
@@ -35,6 +36,10 @@ impl Device for OpenClDevice {
 
     fn has_format(&self, image: &Image) -> Result<bool> {
         image::is_supported(&self.0.handle, image)
+    }
+
+    fn take_messages(&self) -> Vec<String> {
+        callback::take_messages()
     }
 
     fn queue(&self) -> Result<Box<dyn Queue + '_>> {

@@ -2,7 +2,7 @@
 
 use super::error::RunError;
 use super::process::{Incoming, WorkerEntry, WorkerExit, WorkerId, WorkerProcess};
-use crate::device::DeviceInfo;
+use crate::device::{DeviceInfo, OclgrindSetup};
 use crate::run::protocol::{FoundDevices, Reply};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,6 +19,7 @@ const INTERRUPTED_WAIT: Duration = Duration::from_secs(2);
 /// Dropping the pool ends all of its workers.
 pub struct WorkerPool {
     entry: WorkerEntry,
+    oclgrind: OclgrindSetup,
     workers: BTreeMap<WorkerId, WorkerProcess>,
     spawned: usize,
     sender: Sender<(WorkerId, Incoming)>,
@@ -33,12 +34,14 @@ impl WorkerPool {
     /// Whatever waits for the workers gives up once `interrupted` is set.
     pub fn start(
         entry: WorkerEntry,
+        oclgrind: OclgrindSetup,
         workers: usize,
         interrupted: &'static AtomicBool,
     ) -> Result<WorkerPool, RunError> {
         let (sender, incoming) = mpsc::channel();
         let mut pool = WorkerPool {
             entry,
+            oclgrind,
             workers: BTreeMap::new(),
             spawned: 0,
             sender,
@@ -110,7 +113,7 @@ impl WorkerPool {
 
     pub(super) fn spawn(&mut self) -> Result<WorkerId, RunError> {
         let id = WorkerId(self.spawned);
-        let worker = WorkerProcess::spawn(self.entry, id, self.sender.clone());
+        let worker = WorkerProcess::spawn(self.entry, &self.oclgrind, id, self.sender.clone());
         self.workers.insert(id, worker.map_err(RunError::Spawn)?);
         self.spawned += 1;
         Ok(id)

@@ -1,5 +1,6 @@
 //! One worker process, as the parent sees it.
 
+use crate::device::OclgrindSetup;
 use crate::run::capture;
 use crate::run::protocol::{self, Reply, Request};
 use std::collections::HashSet;
@@ -76,11 +77,13 @@ impl WorkerProcess {
     /// Starts a worker, with a thread for each of its pipes so that the parent never blocks on one.
     pub fn spawn(
         entry: WorkerEntry,
+        oclgrind: &OclgrindSetup,
         id: WorkerId,
         incoming: Sender<(WorkerId, Incoming)>,
     ) -> io::Result<WorkerProcess> {
         let stderr = capture::new_file()?;
         let mut command = entry.command()?;
+        oclgrind.apply(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.try_clone()?);
         let mut child = command.spawn()?;
         let mut input = child.stdin.take().expect("standard input is a pipe");

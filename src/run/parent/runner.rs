@@ -30,6 +30,8 @@ pub struct Runner<'a> {
     pub timeout: Duration,
     /// How many times each case runs.
     pub repeat: u32,
+    /// Whether the workers were started for `--sanitize`.
+    pub sanitize: bool,
 }
 
 impl Runner<'_> {
@@ -65,6 +67,9 @@ impl Runner<'_> {
         let settings =
             (version, seed, count, exhaustive, build_options, strict, threads, mode, self.repeat);
         let mut key = seed_for(0, format!("{settings:?}").as_bytes());
+        if self.sanitize {
+            key = seed_for(key, b"sanitize");
+        }
         for spec in &self.suite.specs {
             // Shards may run on checkouts with different line endings.
             key = seed_for(key, spec.source.text.replace('\r', "").as_bytes());
@@ -117,7 +122,10 @@ impl Runner<'_> {
         };
         let workers = most_workers.min(useful_workers).max(1);
         // Timings, replays and dumps need the chunks of a case in order, on one thread.
-        let may_share_chunks = self.settings.mode == Mode::Verify && self.settings.dump.is_none();
+        // Oclgrind aborts if two threads of a process launch at once.
+        let may_share_chunks = self.settings.mode == Mode::Verify
+            && self.settings.dump.is_none()
+            && !device.is_oclgrind();
         let streaming = if may_share_chunks { self.cores.div_ceil(workers) } else { 1 };
         Schedule {
             suite: self.suite,

@@ -3,8 +3,9 @@
 use super::build::{BuiltProgram, PlacedCase, lacks_cxx, rejected};
 use super::context::{CaseContext, EarlyEnd};
 use super::link::ParentLink;
+use super::remarks::{UserCode, add_findings, add_messages};
 use super::threads::{HostThreads, outcomes_of};
-use crate::device::{self, BuildError, Device, DeviceInfo, Program, ProgramSource};
+use crate::device::{self, BuildError, Device, DeviceInfo, OclgrindLog, Program, ProgramSource};
 use crate::plan::{self, EntryPoint, PlannedCase};
 use crate::run::Replay;
 use crate::run::outcome::{Outcome, Status, Symptom};
@@ -102,6 +103,8 @@ impl<'d> Executor<'d> {
     ) -> device::Result<()> {
         let started = Instant::now();
         self.link.begin(Phase::Build, cases_of(members));
+        // What the driver said before is not about these cases.
+        self.device.take_messages();
         let kept = self.last_program.take().filter(|last| last.is_for(source, request.job.round));
         let built = match kept.map_or_else(|| self.build(request, source), Ok) {
             Ok(built) => built,
@@ -115,17 +118,34 @@ impl<'d> Executor<'d> {
         // After an error the device may be lost, and a release could hang. So the program is put
         // away before it runs, where an early return does not drop it.
         self.last_program = Some(built);
+        let of_build = self.device.take_messages();
         let groups: Vec<&[PlacedCase]> = members.chunk_by(|a, b| self.share_inputs(a, b)).collect();
         for group in groups {
             self.link.begin(Phase::Run, cases_of(group));
             let outcomes = outcomes_of(self.run(request, group), group.len())?;
+            let of_run = self.device.take_messages();
             for (member, mut outcome) in group.iter().zip(outcomes) {
+                add_messages(&mut outcome, of_build.iter().chain(&of_run));
+                if self.info.is_oclgrind() {
+                    self.add_oclgrind_findings(member, &mut outcome);
+                }
                 outcome.seconds.build = build_share;
                 self.report(member.case, outcome);
             }
             self.link.end_if_retired();
         }
         Ok(())
+    }
+
+    fn add_oclgrind_findings(&self, member: &PlacedCase, outcome: &mut Outcome) {
+        let _host_work = self.link.host_work();
+        let log = OclgrindLog::read(self.link.standard_error());
+        let code = UserCode { spec: &self.specs[&member.case.spec].source, bound: member.bound };
+        add_findings(outcome, &log, code);
+        // Oclgrind's limit on reports is for a process, and the next case must have all of it.
+        if log.has_reports {
+            self.link.retire();
+        }
     }
 
     fn build(&self, request: &Request, source: &ProgramSource) -> Result<BuiltProgram, BuildError> {
@@ -142,6 +162,7 @@ impl<'d> Executor<'d> {
         // Cases that all have the program as they wrote it would gain nothing from a split.
         let is_merged = members.len() > 1
             && !members.iter().all(|member| matches!(member.entry, EntryPoint::AsWritten));
+        let messages = self.device.take_messages();
         if lacks_cxx(self.device, self.info, members[0].bound, &source.options) {
             let reason = "the device does not support C++ for OpenCL";
             for member in members {
@@ -152,7 +173,9 @@ impl<'d> Executor<'d> {
         } else {
             for member in members {
                 let spec = &self.specs[&member.case.spec].source;
-                self.report(member.case, rejected(member.bound, spec, source, log));
+                let mut outcome = rejected(member.bound, spec, source, log);
+                add_messages(&mut outcome, messages.iter());
+                self.report(member.case, outcome);
             }
         }
     }
@@ -167,7 +190,8 @@ impl<'d> Executor<'d> {
             let test = &self.specs[&case.spec].tests[case.test];
             (case.spec, case.test, test.family(case.point))
         };
-        family(a.case) == family(b.case) && one.oracle == other.oracle
+        // Oclgrind's reports do not say which width they are about.
+        family(a.case) == family(b.case) && one.oracle == other.oracle && !self.info.is_oclgrind()
     }
 
     /// Runs one kernel test, or several widths of an expression test, in the last program.

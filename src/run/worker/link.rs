@@ -6,7 +6,7 @@ use crate::run::protocol::{self, Activity, Phase, Reply};
 use crate::spec::Case;
 use filedescriptor::{FileDescriptor, StdioDescriptor};
 use std::fs::File;
-use std::io;
+use std::io::{self, BufRead, BufReader, Seek};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -121,7 +121,7 @@ impl ParentLink {
         pipe.send_progress_if_due();
     }
 
-    /// Notes that a case has lost the device on purpose, so that no other case may have this worker.
+    /// Notes that a case has lost the device on purpose, or has changed it for good, so that no other case may have this worker.
     pub fn retire(&self) {
         self.retired.store(true, Ordering::Relaxed);
     }
@@ -131,6 +131,13 @@ impl ParentLink {
             self.send(&Reply::Retired);
             end_own_process();
         }
+    }
+
+    /// What the driver has written to standard error since `begin`.
+    pub(super) fn standard_error(&self) -> impl BufRead {
+        let mut file = &self.stderr;
+        file.rewind().expect("the parent gives a worker a file for its standard error");
+        BufReader::new(file)
     }
 
     /// What kernels have printed since the last call.

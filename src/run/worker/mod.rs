@@ -9,5 +9,6 @@ mod execute;
 mod expression;
 mod kernel;
 mod link;
+mod remarks;
 pub(crate) mod serve;
 mod threads;

@@ -30,7 +30,8 @@ pub struct GuardSize {
 
 impl GuardSize {
     pub fn of(argument: &Argument, device: &DeviceInfo) -> GuardSize {
-        if !argument.is_buffer() || argument.opaque.is_some() {
+        // Oclgrind checks each access against the whole buffer, so a guard would hide stray reads.
+        if !argument.is_buffer() || argument.opaque.is_some() || device.is_oclgrind() {
             return GuardSize { wanted: 0, actual: 0 };
         }
         // The kernel's part starts after the first zone, and must be aligned.

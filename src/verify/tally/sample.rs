@@ -14,7 +14,7 @@ const COORDINATES: &str = "at";
 /// The most characters of a line that a report quotes.
 const MAX_LINE: usize = 200;
 
-/// A line of a spec.
+/// A line of a spec, or of a kernel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Location {
     pub file: String,
@@ -29,8 +29,14 @@ impl Location {
         let line_start = source.line_start(span.start);
         // A span at the very end of a file may be on an empty line.
         let whole_line = source.text[line_start..].lines().next().unwrap_or("");
+        Location { column, ..Location::of_line(&source.name, line, whole_line) }
+    }
+
+    /// The first word of a line of any file.
+    pub fn of_line(file: &str, line: usize, whole_line: &str) -> Location {
+        let column = 1 + whole_line.chars().take_while(|c| c.is_whitespace()).count();
         let text = whole_line.trim().chars().take(MAX_LINE).collect();
-        Location { file: source.name.clone(), line, column, text }
+        Location { file: file.into(), line, column, text }
     }
 }
 
