@@ -4,9 +4,10 @@ use super::options::{Paths, RunOptions, SelectOptions, TextFormat};
 use super::progress;
 use super::reports::{ReportFormat, deliver, read_report};
 use super::{CommandResult, WORKERS};
-use crate::report::{CaseReport, Human, timing_line};
+use crate::report::{CaseReport, Human, Report, timing_line};
 use crate::run::Timing;
 use crate::session::{OutputFile, ReportFiles, Session, check_outputs};
+use crate::spec::Case;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -63,7 +64,7 @@ impl BenchArgs {
             Some(timing) => timing_line(case, timing, saved.get(&TimedCase::of(case))),
             None => human.case(case),
         };
-        let (format, report) = match self.format {
+        let (format, mut report) = match self.format {
             TextFormat::Human => (
                 ReportFormat::Human,
                 session.bench(&suite, &cases, &mut progress::with_cases(describe))?,
@@ -72,7 +73,11 @@ impl BenchArgs {
                 (ReportFormat::Json, session.bench(&suite, &cases, &mut progress::on_stderr())?)
             }
         };
-        deliver(&report, Some(&suite), &files, format, Human::summary)
+        let by_id: HashMap<String, Case> =
+            cases.iter().map(|&case| (suite.id(case), case)).collect();
+        report.rank_tunings(|id| suite.specs[by_id[id].spec].problem_id(by_id[id]));
+        let closing = |report: &Report| report.ranking_tables() + &Human::summary(report);
+        deliver(&report, Some(&suite), &files, format, closing)
     }
 
     fn saved_timings(&self) -> miette::Result<HashMap<TimedCase, Timing>> {

@@ -123,6 +123,12 @@ fn add_recording(
         ));
     }
     if let Some(other) = recordings.get(&path) {
+        // The tunings of a problem have the same inputs, so the first is recorded for them all.
+        let problem = |case: Case| suite.specs[case.spec].problem_id(case);
+        let is_same_problem = problem(case).is_some() && problem(case) == problem(other.case);
+        if is_same_problem && other.case != case && other.argument == argument.name {
+            return Ok(());
+        }
         return Err(miette!(
             help = "use one device, and put the type and the axes in the name, as in `out-${T}-${n}.npy`",
             "{} would be written for both {} and {}",

@@ -5,7 +5,7 @@ use super::output::{print, tell};
 use super::{CommandResult, WORKERS, exit, progress};
 use crate::plan::plan_programs;
 use crate::session::{BoundCase, Config, Session, bind_case};
-use crate::spec::model::{Form, Launch};
+use crate::spec::model::{Form, Kernel, Launch, Passes, Step};
 
 #[derive(clap::Args)]
 pub struct ShowArgs {
@@ -59,10 +59,37 @@ fn sizes(form: &Form, elements: u64) -> String {
             for argument in &test.arguments {
                 text += &format!("argument {}: {}\n", argument.name, argument.declared());
             }
-            text.extend(test.launches.iter().map(launch_line));
-            text
+            text + &step_lines(test, &test.steps, "")
         }
     }
+}
+
+/// A line for each step, after `indent`.
+fn step_lines(test: &Kernel, steps: &[Step], indent: &str) -> String {
+    let name = |buffer: &usize| &test.arguments[*buffer].name;
+    let mut text = String::new();
+    for step in steps {
+        text += indent;
+        text += &match step {
+            Step::Launch(position) => launch_line(&test.launches[*position]),
+            Step::Fill { buffer, element } => {
+                let first = &test.arguments[*buffer].leaves[0];
+                let value = first.scalar.decimal(first.scalar.read(element, first.offset));
+                format!("fill {} with {value}\n", name(buffer))
+            }
+            Step::Copy { from, to } => format!("copy {} to {}\n", name(from), name(to)),
+            Step::Group { steps, passes } => {
+                let head = match passes {
+                    Passes::Exactly(count) => format!("{count} times"),
+                    Passes::Until { limit, .. } => {
+                        format!("until its condition holds, at most {limit} times")
+                    }
+                };
+                format!("{head}:\n{}", step_lines(test, steps, &format!("{indent}  ")))
+            }
+        };
+    }
+    text
 }
 
 fn launch_line(launch: &Launch) -> String {

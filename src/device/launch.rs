@@ -10,6 +10,21 @@ pub enum Buffer {
     Image(usize),
 }
 
+/// A byte of a buffer, counted from the start of all that was allocated.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferPlace {
+    pub buffer: Buffer,
+    pub offset: usize,
+}
+
+impl BufferPlace {
+    /// The buffer's place among the plain ones of its queue.
+    pub(super) fn index(self) -> usize {
+        let Buffer::Plain(index) = self.buffer else { unreachable!("images have no offsets") };
+        index
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum KernelArgument<'a> {
     /// Passed by value.

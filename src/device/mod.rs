@@ -22,7 +22,7 @@ pub use cuda::{NVRTC_HEADERS, nvrtc_options, toolkit_libraries};
 pub use error::{ApiError, BuildError, ErrorKind, Result};
 pub use info::{DeviceInfo, DeviceKind, DeviceList, MissingCompiler};
 pub use kernel::{BaseType, KernelInfo, KernelName, Parameter, ParameterType};
-pub use launch::{Buffer, CudaDimensions, Geometry, KernelArgument};
+pub use launch::{Buffer, BufferPlace, CudaDimensions, Geometry, KernelArgument};
 pub use oclgrind::{CodeLine, Hazard, MAX_REPORTS, OclgrindFinding, OclgrindLog, OclgrindSetup};
 pub use opencl::OpenClVersion;
 pub use selector::select;

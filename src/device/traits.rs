@@ -2,7 +2,7 @@
 
 use super::error::{BuildError, Result};
 use super::kernel::{KernelInfo, KernelName};
-use super::launch::{Buffer, Geometry, KernelArgument};
+use super::launch::{Buffer, BufferPlace, Geometry, KernelArgument};
 use super::source::ProgramSource;
 use crate::spec::model::Image;
 use std::any::Any;
@@ -50,6 +50,10 @@ pub trait Queue: Send {
     /// Frees every buffer.
     fn release_all(&mut self) -> Result<()>;
     fn write(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<()>;
+    /// Overwrites a part of a buffer that is no image.
+    fn write_at(&mut self, to: BufferPlace, bytes: &[u8]) -> Result<()>;
+    /// Copies `length` bytes on the device, between two buffers that are no images.
+    fn copy(&mut self, from: BufferPlace, to: BufferPlace, length: usize) -> Result<()>;
     /// Sets the first `length` bytes, a multiple of 16, to `byte`.
     fn fill(&mut self, buffer: Buffer, length: usize, byte: u8) -> Result<()>;
     fn launch(

@@ -72,7 +72,10 @@ struct WrittenProgram<'a> {
 /// `None` unless the case is a whole kernel test whose code has no `${...}` to fill in.
 fn written_program(suite: &Suite, case: Case) -> Option<WrittenProgram<'_>> {
     let keys = &suite.test(case).keys;
-    let has_axes = keys.matrix.is_some() || keys.types.is_some() || keys.widths.is_some();
+    let has_axes = keys.matrix.is_some()
+        || keys.tune.is_some()
+        || keys.types.is_some()
+        || keys.widths.is_some();
     let source_and_files: Vec<&Text> =
         keys.source.iter().chain(keys.file.iter().flatten()).collect();
     let has_splices = source_and_files.iter().any(|text| text.contains("${"));

@@ -21,7 +21,7 @@ pub fn timing_line(case: &CaseReport, timing: &Timing, saved: Option<&Timing>) -
     }
     if let Some(saved) = saved {
         let ratio = timing.median / saved.median;
-        let change = if (ratio - 1.0).abs() <= timing.spread + saved.spread {
+        let change = if timing.is_within_spread_of(saved) {
             "within the spread"
         } else if ratio > 1.0 {
             "slower"

@@ -13,6 +13,7 @@ mod junit;
 mod kind;
 mod label;
 mod merge;
+mod ranking;
 mod rule;
 mod text;
 
@@ -22,6 +23,7 @@ pub use file::replace_file;
 pub use human::Human;
 pub use kind::Kind;
 pub use merge::merge;
+pub use ranking::Ranking;
 pub use rule::Rule;
 pub use text::printable;
 
@@ -92,6 +94,9 @@ pub struct CaseReport {
     pub rerun: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Comparison>,
+    /// In a report of `bench`, for a case of a test with `tune`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Ranking>,
 }
 
 impl From<&DeviceInfo> for DeviceReport {

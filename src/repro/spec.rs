@@ -52,7 +52,7 @@ fn keys_of_case(spec: &Spec, case: Case, code: &Code) -> Table {
         keys.insert("widths".into(), vec![test.width(case.point)].into());
     }
     for coordinate in test.coordinates(case.point) {
-        let axis = keys.get_mut("matrix").and_then(|matrix| matrix.get_mut(&coordinate.axis));
+        let axis = keys.get_mut(coordinate.key).and_then(|matrix| matrix.get_mut(&coordinate.axis));
         if let Some(Value::Array(values)) = axis {
             *values = vec![values.swap_remove(coordinate.position)];
         }
@@ -172,8 +172,17 @@ pub fn of_expression(
         arguments.insert(buffer_name(output, Direction::Out), argument.into());
     }
 
-    let shared_with_kernel_tests =
-        ["language", "types", "widths", "matrix", "requires", "defines", "options", "tolerance"];
+    let shared_with_kernel_tests = [
+        "language",
+        "types",
+        "widths",
+        "matrix",
+        "tune",
+        "requires",
+        "defines",
+        "options",
+        "tolerance",
+    ];
     keys.retain(|key, _| shared_with_kernel_tests.contains(&key));
     let source = self_contained(code) + &standalone_kernel(KERNEL_NAME, test, items);
     keys.insert("source".into(), source.into());

@@ -1,6 +1,6 @@
 //! Everything that a reproducer needs to do what a case did, without ocl-spec.
 
-use crate::spec::model::Launch;
+use crate::spec::model::{Launch, Step};
 use crate::value::Scalar;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,8 @@ pub struct Replay {
     pub instances: Vec<String>,
     pub arguments: Vec<ReplayArgument>,
     pub launches: Vec<ReplayLaunch>,
+    pub steps: Vec<Step>,
+    pub loops: LoopCounts,
     pub witness: Option<Witness>,
     /// Whether the failure may depend on what lies around the buffers.
     pub needs_guards: bool,
@@ -24,6 +26,16 @@ pub struct ReplayLaunch {
     /// The kernel's name in the program.
     pub symbol: String,
     pub launch: Launch,
+}
+
+/// What the groups with `until` did in one run. A reproducer cannot evaluate their formulas, so it
+/// makes the same passes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LoopCounts {
+    /// For each time that such a group began, how many passes it made.
+    pub passes: Vec<usize>,
+    /// The position in `passes` of the one after which the run went no further.
+    pub stopped_in: Option<usize>,
 }
 
 /// One work-item of an expression test.

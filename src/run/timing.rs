@@ -44,6 +44,11 @@ impl Timing {
         Ok(Timing::of(times, work))
     }
 
+    /// Whether the two medians differ by no more than the runs of each do.
+    pub fn is_within_spread_of(&self, other: &Timing) -> bool {
+        (self.median / other.median - 1.0).abs() <= self.spread + other.spread
+    }
+
     fn of(mut times: Vec<f64>, work: WorkDone) -> Timing {
         times.sort_by(f64::total_cmp);
         let quartile = |number: usize| times[times.len() * number / 4].max(SHORTEST_SECONDS);

@@ -58,6 +58,7 @@ fn filter(suite: &Suite, case: Case) -> String {
     let id = suite.id(case);
     let ends_in_a_width = test.keys.widths.is_some()
         && test.keys.matrix.is_none()
+        && test.keys.tune.is_none()
         && id.ends_with(['2', '3', '4', '8', '6']);
     if ends_in_a_width && !id.starts_with('-') { id } else { format!("*{id}") }
 }

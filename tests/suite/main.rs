@@ -30,4 +30,5 @@ mod rules;
 mod scaling;
 mod standard;
 mod state;
+mod steps;
 mod void;

@@ -41,6 +41,12 @@ impl CudaBuffer {
         self.address + self.window_start as u64
     }
 
+    /// Where the `length` bytes from `offset` on are, which must all be inside the buffer.
+    pub fn address_of(&self, offset: usize, length: usize) -> CUdeviceptr {
+        assert!(offset + length <= self.size, "the bytes are outside the buffer");
+        self.address + offset as u64
+    }
+
     pub fn write(&mut self, stream: CUstream, bytes: &[u8]) -> Result<()> {
         let length = bytes.len().min(self.size);
         // SAFETY: both sides have `length` bytes. Pinned memory is idle, since every round of work

@@ -5,8 +5,8 @@ use super::context::{PrimaryContext, checked_launch};
 use super::program::CudaProgram;
 use super::texture::TextureObject;
 use crate::device::{
-    ApiError, Buffer, CudaDimensions, ErrorKind, Geometry, KernelArgument, Program, Queue,
-    Readback, Result,
+    ApiError, Buffer, BufferPlace, CudaDimensions, ErrorKind, Geometry, KernelArgument, Program,
+    Queue, Readback, Result,
 };
 use crate::spec::model::Image;
 use cudarc::driver::sys::{self, CUevent, CUfunction_attribute, CUstream, CUstream_flags};
@@ -100,6 +100,24 @@ impl Queue for CudaQueue {
             Buffer::Plain(index) => self.buffers[index].write(self.stream, bytes),
             Buffer::Image(index) => self.textures[index].write(self.stream, bytes),
         }
+    }
+
+    fn write_at(&mut self, to: BufferPlace, bytes: &[u8]) -> Result<()> {
+        self.context.enter()?;
+        let address = self.buffers[to.index()].address_of(to.offset, bytes.len());
+        // SAFETY: both sides have the bytes, and the driver is done with memory that is not pinned
+        // when the call returns.
+        unsafe {
+            cu!(cuMemcpyHtoDAsync_v2(address, bytes.as_ptr().cast(), bytes.len(), self.stream))
+        }
+    }
+
+    fn copy(&mut self, from: BufferPlace, to: BufferPlace, length: usize) -> Result<()> {
+        self.context.enter()?;
+        let source = self.buffers[from.index()].address_of(from.offset, length);
+        let destination = self.buffers[to.index()].address_of(to.offset, length);
+        // SAFETY: both sides have the bytes.
+        unsafe { cu!(cuMemcpyDtoDAsync_v2(destination, source, length, self.stream)) }
     }
 
     fn fill(&mut self, buffer: Buffer, length: usize, byte: u8) -> Result<()> {

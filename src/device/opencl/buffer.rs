@@ -109,6 +109,36 @@ impl OpenClBuffer {
             .map(drop)
     }
 
+    pub fn write_at(&mut self, queue: &CommandQueue, offset: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the call blocks, and the driver checks the range.
+        unsafe { queue.enqueue_write_buffer(&mut self.whole, CL_BLOCKING, offset, bytes, &[]) }
+            .called("clEnqueueWriteBuffer")
+            .map(drop)
+    }
+
+    /// Copies a `part` of `source` to `offset` in this buffer.
+    pub fn copy_from(
+        &mut self,
+        queue: &CommandQueue,
+        source: &OpenClBuffer,
+        part: Range<usize>,
+        offset: usize,
+    ) -> Result<()> {
+        // SAFETY: the driver checks both ranges.
+        unsafe {
+            queue.enqueue_copy_buffer(
+                &source.whole,
+                &mut self.whole,
+                part.start,
+                offset,
+                part.len(),
+                &[],
+            )
+        }
+        .called("clEnqueueCopyBuffer")
+        .map(drop)
+    }
+
     pub fn fill(&mut self, queue: &CommandQueue, length: usize, byte: u8) -> Result<()> {
         // The longest pattern that OpenCL allows: a power of two up to 128 that divides the length.
         let pattern = [byte; 128];

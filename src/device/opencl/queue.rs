@@ -5,7 +5,9 @@ use super::context::OpenClContext;
 use super::error::NameCall;
 use super::image::{self, ImageObject};
 use super::program::OpenClProgram;
-use crate::device::{Buffer, Geometry, KernelArgument, Program, Queue, Readback, Result};
+use crate::device::{
+    Buffer, BufferPlace, Geometry, KernelArgument, Program, Queue, Readback, Result,
+};
 use crate::spec::model::Image;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::error_codes::CL_INVALID_PROGRAM;
@@ -152,6 +154,20 @@ impl Queue for OpenClQueue<'_> {
             }
             Buffer::Image(index) => self.images[index].write(&self.queue, bytes),
         }
+    }
+
+    fn write_at(&mut self, to: BufferPlace, bytes: &[u8]) -> Result<()> {
+        self.end_fetches()?;
+        self.buffers[to.index()].write_at(&self.queue, to.offset, bytes)
+    }
+
+    fn copy(&mut self, from: BufferPlace, to: BufferPlace, length: usize) -> Result<()> {
+        self.end_fetches()?;
+        let [source, destination] = self
+            .buffers
+            .get_disjoint_mut([from.index(), to.index()])
+            .expect("there are two buffers");
+        destination.copy_from(&self.queue, source, from.offset..from.offset + length, to.offset)
     }
 
     fn fill(&mut self, buffer: Buffer, length: usize, byte: u8) -> Result<()> {

@@ -4,11 +4,13 @@
 //! They escape nothing, so a user's text goes into them only as a [`CString`] or as [`CLines`].
 
 mod literal;
+mod steps;
 
 use crate::device::{Backend, DeviceInfo, Geometry, NVRTC_HEADERS, nvrtc_options};
 use crate::run::{Replay, ReplayArgument, ReplayLaunch, Witness};
 use askama::Template;
 use literal::{CArray, CLines, CString, PrintedAs, acceptance_test};
+use steps::{StepInC, flattened};
 
 #[derive(Template)]
 #[template(path = "repro/c/opencl.c.j2", escape = "none")]
@@ -36,6 +38,7 @@ struct CaseInC<'a> {
     replay: &'a Replay,
     arrays: Vec<CArray>,
     buffers: Vec<BufferInC>,
+    steps: Vec<StepInC<'a>>,
 }
 
 struct BufferInC {
@@ -80,7 +83,11 @@ impl<'a> CaseInC<'a> {
         if let Some(Witness::Contents { slot, bytes, .. }) = &replay.witness {
             arrays.push(CArray::new("wrong_result".into(), &replay.arguments[*slot], bytes));
         }
-        CaseInC { replay, arrays, buffers }
+        CaseInC { replay, arrays, buffers, steps: flattened(replay, &replay.steps) }
+    }
+
+    fn has_until(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, StepInC::Until(_)))
     }
 
     fn argument(&self, slot: &usize) -> &'a ReplayArgument {

@@ -33,13 +33,11 @@ pub(crate) fn of_launches(
     arguments: &[GuardedArgument],
 ) -> Replay {
     let mut launches = Vec::new();
-    for _ in 0..test.rounds {
-        for (symbol, launch) in symbols.iter().zip(&test.launches) {
-            launches.push(ReplayLaunch { symbol: symbol.clone(), launch: launch.clone() });
-        }
+    for (symbol, launch) in symbols.iter().zip(&test.launches) {
+        launches.push(ReplayLaunch { symbol: symbol.clone(), launch: launch.clone() });
     }
     let arguments = arguments.iter().map(replay_argument).collect();
-    Replay { arguments, launches, ..Replay::default() }
+    Replay { arguments, launches, steps: test.steps.clone(), ..Replay::default() }
 }
 
 /// The inputs of the first wrong work-item of the width at `position` in a chunk, by its `tallies`

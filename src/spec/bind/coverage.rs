@@ -1,6 +1,7 @@
 //! Refuses a kernel test that could not fail, or that has an argument which takes no part in it.
 
 use super::binder::Binder;
+use super::step_flow::changes;
 use crate::diagnostic::Problem;
 use crate::formula::{Id, Node};
 use crate::spec::c::all_words;
@@ -23,7 +24,10 @@ impl Binder<'_> {
         for (position, argument) in kernel.arguments.iter().enumerate() {
             let is_passed =
                 kernel.launches.iter().any(|launch| launch.arguments.contains(&position));
-            if !is_passed && !self.may_serve_formulas(argument) {
+            if !is_passed
+                && !changes(kernel, &kernel.steps, position)
+                && !self.may_serve_formulas(argument)
+            {
                 let message =
                     format!("the argument `{}` is unused: no launch has it", argument.name);
                 self.complain(&argument.span, message);

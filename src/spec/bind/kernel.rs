@@ -1,6 +1,7 @@
 //! Binds a kernel test: first its inputs, then its launches, then what its buffers must hold.
 
 use super::binder::Binder;
+use super::step::StepScopes;
 use super::tolerance::draw;
 use crate::formula::{Binding, Draw, Graph, Memory, Scope};
 use crate::spec::Text;
@@ -142,7 +143,8 @@ impl Binder<'_> {
             arithmetic: self.arithmetic,
             arguments: Vec::new(),
             launches: Vec::new(),
-            rounds: 1,
+            steps: Vec::new(),
+            exit_conditions: Vec::new(),
             checks_types: keys.check_types.as_ref().is_none_or(|flag| flag.0),
             expects_mismatch: is_set(&keys.expect_mismatch),
             expect_build_error,
@@ -192,7 +194,6 @@ impl Binder<'_> {
         self.graph.arrays.first_slot = slots.first_array();
         let before = self.bind_inputs(&mut arguments, slots, outer);
         let launches = self.launches(&before);
-        let rounds = self.rounds(&before);
         self.note_for_tolerances(&arguments, slots);
 
         let mut after = Scope::inside(outer);
@@ -209,8 +210,7 @@ impl Binder<'_> {
 
         kernel.arguments = arguments.into_iter().map(|one| one.bound).collect::<Option<_>>()?;
         kernel.launches = launches?;
-        kernel.rounds = rounds?;
-        Some(())
+        self.add_steps(kernel, StepScopes { before: &before, after: &after })
     }
 
     /// Binds each argument's type and input, and gives the scope for the sizes of the launches.

@@ -36,30 +36,34 @@ impl Binder<'_> {
         let Some(list) = &keys.launch else {
             return Some(vec![self.launch(&keys.launch_keys, None, scope)?]);
         };
-        if list.is_empty() {
+        let entries = keys.launch_entries()?;
+        if entries.is_empty() {
             return self.fail(&list.span, "no launches, so the test checks nothing");
         }
         // The test's `repeat` is for the whole list.
         let defaults = LaunchKeys { repeat: None, ..keys.launch_keys.clone() };
         let mut launches = Vec::new();
-        for entry in list {
+        for entry in entries {
             let merged = entry.launch_keys.clone().with_defaults(&defaults);
             launches.push(self.launch(&merged, entry.args.as_deref(), scope));
         }
         launches.into_iter().collect()
     }
 
-    /// How many times the test goes through its `launch` list.
-    pub(super) fn rounds(&mut self, scope: &Scope) -> Option<usize> {
-        let keys = &self.test.keys;
-        if keys.launch.is_some() { self.repeats(&keys.launch_keys, scope) } else { Some(1) }
+    pub(super) fn repeats(&mut self, keys: &LaunchKeys, scope: &Scope) -> Option<usize> {
+        keys.repeat.as_ref().map_or(Some(1), |count| self.number_of_times(count, "`repeat`", scope))
     }
 
-    fn repeats(&mut self, keys: &LaunchKeys, scope: &Scope) -> Option<usize> {
-        let Some(formula) = &keys.repeat else { return Some(1) };
-        let count = self.count(formula, 1, "`repeat`", scope)?;
+    /// Messages call it `what`.
+    pub(super) fn number_of_times(
+        &mut self,
+        formula: &Formula,
+        what: &str,
+        scope: &Scope,
+    ) -> Option<usize> {
+        let count = self.count(formula, 1, what, scope)?;
         if count > MAX_REPEATS {
-            return self.fail(&formula.text.span, format!("`repeat` is at most {MAX_REPEATS}"));
+            return self.fail(&formula.text.span, format!("{what} is at most {MAX_REPEATS}"));
         }
         Some(count)
     }
@@ -90,7 +94,7 @@ impl Binder<'_> {
         Some(Launch { kernel, arguments: arguments?, global, local, offset, shared, repeat, span })
     }
 
-    fn argument_positions(&mut self, names: Option<&[Text]>) -> Option<Vec<usize>> {
+    pub(super) fn argument_positions(&mut self, names: Option<&[Text]>) -> Option<Vec<usize>> {
         let declared: Vec<&Text> = self.test.keys.arguments().map(|(name, _)| name).collect();
         let Some(names) = names else { return Some((0..declared.len()).collect()) };
         let mut positions = Vec::new();
@@ -248,7 +252,7 @@ impl Binder<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::spec::model::Form;
+    use crate::spec::model::{Form, Passes, Step};
     use crate::spec::{Case, Spec, Target};
 
     #[test]
@@ -267,6 +271,6 @@ mod tests {
             .collect();
         assert_eq!(seen, [(&[1][..], &[12][..], 1), (&[0, 1], &[8, 3], 7)]);
         assert_eq!(kernel.launches[1].local, Some(vec![4, 1]));
-        assert_eq!(kernel.rounds, 5);
+        assert!(matches!(kernel.steps[..], [Step::Group { passes: Passes::Exactly(5), .. }]));
     }
 }

@@ -23,6 +23,8 @@ mod parameter;
 mod postcondition;
 mod requirements;
 mod second_name;
+mod step;
+mod step_flow;
 mod texture;
 mod tolerance;
 mod types;

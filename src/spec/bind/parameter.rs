@@ -50,7 +50,7 @@ impl<'a> Binder<'a> {
     fn kernel_calls(&mut self, scope: &Scope) -> Option<Vec<KernelCall<'a>>> {
         let keys = &self.test.keys;
         let mut written = Vec::new();
-        match &keys.launch {
+        match keys.launch_entries() {
             Some(list) => {
                 written.extend(list.iter().map(|entry| (&entry.launch_keys, entry.args.as_deref())))
             }

@@ -37,6 +37,8 @@ keys! {
         widths: OneOrMany<Formula>,
         /// Named axes; each combination of their values is a case.
         matrix: Table<OneOrMany<Data>>,
+        /// More axes, for ways to do the same work: cases that differ only in them get the same inputs, and `bench` ranks them.
+        tune: Table<OneOrMany<Data>>,
         /// A formula of the type, width and axes; combinations where it is false are no cases.
         when: Formula,
         /// What the device must have: a feature, an extension, a formula of its limits, or `device name: REGEX`.
@@ -69,7 +71,7 @@ keys! {
         expect: Formula,
         /// A formula that holds for the inputs where `expr` is defined.
         r#where: Formula,
-        /// Several launches over the same arguments, in order.
+        /// Several steps over the same arguments, in order: launches, fills, copies, and groups of steps.
         launch: OneOrMany<LaunchEntry>,
         /// Whether the arguments' types must be those of the kernel's parameters. Default: true.
         check_types: Flag,
@@ -186,16 +188,30 @@ keys! {
         block: OneOrMany<Formula>,
         /// The bytes of dynamic shared memory of a CUDA kernel.
         shared: Formula,
-        /// How many times to launch, or for a test with a `launch` list, to go through that list.
+        /// How many times to launch, or to go through a group or the test's `launch` list.
         repeat: Formula,
     }
 }
 
 keys! {
-    /// One launch. What it does not say, it takes from the test.
+    /// One step: a `fill`, a `copy`, a group of `steps`, or else a launch, which takes from the test what it does not say.
     LaunchEntry as "Launch" {
         /// The names of its arguments, in order. Default: all of the test's.
         args: OneOrMany<Text>,
+        /// The buffer to fill with `value`.
+        fill: Text,
+        /// What a fill sets each number of its buffer to.
+        value: Formula,
+        /// The buffer to copy.
+        copy: Text,
+        /// The buffer that a copy overwrites.
+        to: Text,
+        /// The steps of a group, which has `repeat`, or `until` and `limit`.
+        steps: OneOrMany<LaunchEntry>,
+        /// A formula of `got.NAME` that ends a group when it holds after a pass.
+        until: Formula,
+        /// The most passes of a group with `until`. If they are not enough, the case fails.
+        limit: Formula,
         ..launch_keys: LaunchKeys
     }
 }

@@ -23,6 +23,8 @@ pub struct Case {
 
 /// Where a case lies on one axis of its test.
 pub struct Coordinate {
+    /// The key that has the axis: `matrix` or `tune`.
+    pub key: &'static str,
     pub axis: String,
     /// The position of the case's value in the axis's list.
     pub position: usize,
@@ -34,7 +36,16 @@ struct AxisValue {
     names: Vec<(String, Binding)>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum AxisKind {
+    /// Of `matrix`.
+    Problem,
+    /// Of `tune`.
+    Tuning,
+}
+
 struct MatrixAxis {
+    kind: AxisKind,
     name: String,
     values: Vec<AxisValue>,
 }
@@ -119,13 +130,33 @@ fn read_width(formula: &Formula, problems: &mut Vec<Problem>) -> Option<Labelled
     Some(Labelled { value: width, label: width.to_string(), span })
 }
 
-fn read_axis(name: &Text, list: &OneOrMany<Data>, problems: &mut Vec<Problem>) -> MatrixAxis {
+fn read_axis(
+    kind: AxisKind,
+    name: &Text,
+    list: &OneOrMany<Data>,
+    problems: &mut Vec<Problem>,
+) -> MatrixAxis {
     let read_value = |data: &Data, problems: &mut Vec<Problem>| {
         let value = AxisValue::new(name, data, problems);
         Some(Labelled { label: value.label.clone(), span: data.span().clone(), value })
     };
     let values = distinct(&format!("the axis `{name}`"), list, problems, read_value);
-    MatrixAxis { name: name.to_string(), values }
+    MatrixAxis { kind, name: name.to_string(), values }
+}
+
+/// Those of `matrix`, and then those of `tune`.
+fn read_axes(keys: &TestKeys, problems: &mut Vec<Problem>) -> Vec<MatrixAxis> {
+    let mut axes: Vec<MatrixAxis> = Vec::new();
+    for (kind, table) in [(AxisKind::Problem, &keys.matrix), (AxisKind::Tuning, &keys.tune)] {
+        for (name, list) in table.iter().flatten() {
+            if axes.iter().any(|axis| axis.name == name.as_str()) {
+                let message = format!("`{name}` is an axis of both `matrix` and `tune`; keep one");
+                problems.push(Problem::new(&name.span, message));
+            }
+            axes.push(read_axis(kind, name, list, problems));
+        }
+    }
+    axes
 }
 
 /// The items that can be read, each once. One that is there twice is a problem, as is an empty list.
@@ -158,12 +189,7 @@ impl CaseGrid {
         let types = keys.types.as_ref().map(|list| distinct("`types`", list, problems, read_type));
         let widths =
             keys.widths.as_ref().map(|list| distinct("`widths`", list, problems, read_width));
-        let axes: Vec<MatrixAxis> = keys
-            .matrix
-            .iter()
-            .flatten()
-            .map(|(name, list)| read_axis(name, list, problems))
-            .collect();
+        let axes = read_axes(keys, problems);
 
         let mut lengths: Vec<usize> = axes.iter().map(|axis| axis.values.len()).collect();
         lengths.extend(types.as_ref().map(Vec::len));
@@ -180,6 +206,10 @@ impl CaseGrid {
             widths: widths.unwrap_or_default(),
             points,
         }
+    }
+
+    pub fn has_tunings(&self) -> bool {
+        self.axes.iter().any(|axis| axis.kind == AxisKind::Tuning)
     }
 
     pub fn has_vectors(&self) -> bool {
@@ -213,6 +243,10 @@ impl CaseGrid {
 
     pub fn coordinates(&self, point: usize) -> Vec<Coordinate> {
         let coordinate = |(axis, position): (&MatrixAxis, usize)| Coordinate {
+            key: match axis.kind {
+                AxisKind::Problem => "matrix",
+                AxisKind::Tuning => "tune",
+            },
             axis: axis.name.clone(),
             position,
         };
@@ -221,22 +255,28 @@ impl CaseGrid {
 
     /// The last part of a case id, such as `float4,n=63`.
     pub fn case_label(&self, point: usize) -> String {
-        self.label(point, self.width(point))
+        self.label(point, self.width(point), &[AxisKind::Problem, AxisKind::Tuning])
     }
 
-    /// The same without the width.
+    /// The same without the axes of `tune`.
+    pub fn problem_label(&self, point: usize) -> String {
+        self.label(point, self.width(point), &[AxisKind::Problem])
+    }
+
+    /// The same without the width too.
     pub fn family_label(&self, point: usize) -> String {
-        self.label(point, None)
+        self.label(point, None, &[AxisKind::Problem])
     }
 
-    fn label(&self, point: usize, width: Option<u8>) -> String {
+    fn label(&self, point: usize, width: Option<u8>, kinds: &[AxisKind]) -> String {
         let mut parts = Vec::new();
         if let Some(scalar) = self.scalar(point) {
             parts.push(Vector::new(scalar, width.unwrap_or(1)).to_string());
         } else if let Some(width) = width {
             parts.push(format!("N={width}"));
         }
-        for (axis, position) in self.positions(point) {
+        for (axis, position) in self.positions(point).filter(|(axis, _)| kinds.contains(&axis.kind))
+        {
             parts.push(format!("{}={}", axis.name, axis.values[position].label));
         }
         parts.join(",")

@@ -55,7 +55,13 @@ impl Spec {
         self.id_with(test, &test.grid.case_label(case.point))
     }
 
-    /// The id without its width. It seeds the inputs, so that all widths can share them.
+    /// The id without the axes of `tune`, if the test has any.
+    pub fn problem_id(&self, case: Case) -> Option<String> {
+        let test = &self.tests[case.test];
+        test.grid.has_tunings().then(|| self.id_with(test, &test.grid.problem_label(case.point)))
+    }
+
+    /// The id without its width and its tuning. It seeds the inputs, so that all of those share them.
     pub fn family_id(&self, case: Case) -> String {
         let test = &self.tests[case.test];
         self.id_with(test, &test.grid.family_label(case.point))
@@ -101,7 +107,7 @@ impl Test {
         self.grid.family(point)
     }
 
-    /// Where a case lies on each axis of `matrix`.
+    /// Where a case lies on each axis of `matrix` and of `tune`.
     pub fn coordinates(&self, point: usize) -> Vec<Coordinate> {
         self.grid.coordinates(point)
     }

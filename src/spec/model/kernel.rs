@@ -1,6 +1,6 @@
 //! A bound kernel test: its arguments, its launches, and what else it expects of them.
 
-use super::{Acceptance, Argument, Located};
+use super::{Acceptance, Argument, ExitCondition, Located, Step};
 use crate::diagnostic::Span;
 use crate::formula::Graph;
 use crate::value::Arithmetic;
@@ -69,8 +69,9 @@ pub struct Kernel {
     pub arguments: Vec<Argument>,
     /// Empty if only the build is under test.
     pub launches: Vec<Launch>,
-    /// How many times the whole list of launches runs.
-    pub rounds: usize,
+    /// What one run does.
+    pub steps: Vec<Step>,
+    pub exit_conditions: Vec<ExitCondition>,
     /// Whether the arguments' types must be those of the kernel's parameters.
     pub checks_types: bool,
     /// Whether each `expect` must be wrong somewhere.

@@ -6,6 +6,7 @@ mod code;
 mod expression;
 mod image;
 mod kernel;
+mod step;
 
 pub use acceptance::{Acceptance, Alternative, Flushing};
 pub use argument::{
@@ -15,6 +16,7 @@ pub use code::{Alias, Code, Listing, Requirement};
 pub use expression::{Column, Expression, Operand, Oracle};
 pub use image::{Access, Image, ImageType};
 pub use kernel::{ExpectedStatus, Kernel, Launch, MemorySlots};
+pub use step::{ExitCondition, IdleContents, Passes, Step, idle_contents};
 
 use crate::diagnostic::Span;
 

@@ -15,7 +15,8 @@ use crate::verify::tally::{Decoy, NEVER_WRITTEN, Plot, Tally};
 struct JudgedLeaf<'a> {
     labels: LeafLabels<'a>,
     results: ResultColumn<'a>,
-    before: Strided<'a>,
+    /// What it would hold if no kernel wrote anything, unless that is poison.
+    untouched: Option<Strided<'a>>,
     /// Which of the buffer's tallies counts it. The lanes of one field share one.
     tally: usize,
     span: &'a Span,
@@ -33,13 +34,17 @@ struct ExpectedValues<'a> {
 }
 
 impl<'a> ExpectedValues<'a> {
-    fn new(test: &Kernel, output: &Argument, acceptance: &'a Acceptance) -> ExpectedValues<'a> {
+    fn new(
+        test: &Kernel,
+        untouched: Option<Strided>,
+        acceptance: &'a Acceptance,
+    ) -> ExpectedValues<'a> {
         let slots = test.graph.slots_read(&[acceptance.alternatives[0].value]);
         // The slots past the arguments hold results and files, which are no inputs.
         let read: Vec<&Argument> =
             slots.iter().filter_map(|&slot| test.arguments.get(slot)).collect();
         let mut decoys = vec![Decoy::Zeros];
-        if !output.starts_unwritten() {
+        if untouched.is_some() {
             decoys.push(Decoy::Untouched);
         }
         let has_default_input = read.iter().any(|input| input.has_default_input());
@@ -120,14 +125,15 @@ impl<'a> Inspection<'a> {
             if tally == tallies.len() {
                 tallies.push(self.empty_tally(name, argument, acceptance, span));
             }
+            let untouched = self.untouched(slot, leaf);
             leaves.push(JudgedLeaf {
                 labels: LeafLabels { test, argument, leaf },
                 results: self.results(slot, leaf),
-                before: self.before(slot, leaf),
+                untouched,
                 tally,
                 span,
                 defined,
-                expected: acceptance.map(|wanted| ExpectedValues::new(test, argument, wanted)),
+                expected: acceptance.map(|wanted| ExpectedValues::new(test, untouched, wanted)),
             });
         }
         (leaves, tallies)
@@ -192,7 +198,9 @@ impl<'a> Inspection<'a> {
 
         for &decoy in &expected.decoys {
             let values = match decoy {
-                Decoy::Untouched => leaf.before.skip(rows.start),
+                Decoy::Untouched => {
+                    leaf.untouched.expect("that is why it is a decoy").skip(rows.start)
+                }
                 Decoy::Zeros => Strided { scalar: got.scalar, bytes: &[0; 8], stride: 0 },
                 Decoy::Nans => Strided { scalar: got.scalar, bytes: &[0xff; 8], stride: 0 },
             };

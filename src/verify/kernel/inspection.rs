@@ -3,7 +3,7 @@
 use crate::diagnostic::{Problem, Span};
 use crate::formula::{Inputs, RowFault};
 use crate::spec::Source;
-use crate::spec::model::Kernel;
+use crate::spec::model::{IdleContents, Kernel, idle_contents};
 use crate::value::{LANES, Strided};
 use crate::verify::guard::{Poisons, ResultColumn, SecondLaunch, leaf_column};
 use crate::verify::judge::{BlockJudge, Judge};
@@ -65,6 +65,18 @@ impl<'a> Inspection<'a> {
     /// The same after the run.
     pub fn after(&self, slot: usize, leaf: usize) -> Strided<'a> {
         leaf_column(&self.test.arguments[slot], leaf, self.bytes_after(slot))
+    }
+
+    /// What the steps would leave in one leaf if no kernel wrote anything, unless that is poison.
+    pub(super) fn untouched(&self, slot: usize, leaf: usize) -> Option<Strided<'a>> {
+        match idle_contents(&self.test.steps, slot) {
+            IdleContents::Initial(origin) if self.test.arguments[origin].starts_unwritten() => None,
+            IdleContents::Initial(origin) => Some(self.before(origin, leaf)),
+            IdleContents::Filled(element) => Some(Strided {
+                stride: 0,
+                ..leaf_column(&self.test.arguments[slot], leaf, element)
+            }),
+        }
     }
 
     /// The argument after the second run, if that can show elements of it that were never written.

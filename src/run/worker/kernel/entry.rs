@@ -48,7 +48,16 @@ impl PreparedKernel<'_> {
             host: started.elapsed().as_secs_f64() - launcher.seconds_waited,
         };
         if context.settings.mode == Mode::Bench && outcome.status == Status::Pass {
-            outcome.timing = Some(context.time(self.workload, || launcher.run())?);
+            let mut early_stop = None;
+            let timing = context.time(self.workload, || {
+                let seconds = launcher.run()?;
+                early_stop = early_stop.take().or(launcher.early_stop.take());
+                Ok(seconds)
+            })?;
+            match early_stop {
+                Some(stop) => outcome.merge(stop.outcome),
+                None => outcome.timing = Some(timing),
+            }
         }
         Ok(outcome)
     }

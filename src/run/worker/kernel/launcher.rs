@@ -1,19 +1,16 @@
 //! Runs the launches of a kernel test over its buffers, as often as it is asked to.
 
 use super::prepared::PreparedKernel;
+use super::steps::{EarlyStop, StepRunner};
 use crate::device::{self, Buffer, ErrorKind, KernelArgument, Program, Queue, Readback};
 use crate::formula::ArrayContents;
 use crate::input::initial_contents;
 use crate::run::outcome::{Outcome, Status};
+use crate::run::replay::LoopCounts;
 use crate::run::worker::context::EarlyEnd;
 use crate::spec::model::{Contents, Opaque, Space};
-use crate::verify::{Fills, GuardSize, GuardedArgument, StrayWrite};
-use std::time::{Duration, Instant};
-
-/// Launches are queued in batches, which grow while they take less than this. So the parent hears
-/// of progress after each slow launch, and short ones do not wait for each other.
-const SHORT_BATCH: Duration = Duration::from_millis(20);
-const LARGEST_BATCH: usize = 64;
+use crate::verify::{FillPattern, Fills, GuardSize, GuardedArgument, StrayWrite};
+use std::time::Instant;
 
 pub(super) struct Launcher<'a> {
     prepared: &'a PreparedKernel<'a>,
@@ -24,6 +21,12 @@ pub(super) struct Launcher<'a> {
     /// The device's copy of each argument that is a buffer.
     buffers: Vec<Option<Buffer>>,
     has_run: bool,
+    /// What the host's copies were last filled with.
+    fills: Fills,
+    /// What the groups with `until` did in the latest run on each of the fills.
+    loops: Vec<(Fills, LoopCounts)>,
+    /// Why the latest run ended before its last step, if it did.
+    pub early_stop: Option<Box<EarlyStop>>,
     /// By the device's clock.
     pub seconds_in_kernels: f64,
     /// Spent waiting for the driver, kernels included.
@@ -79,6 +82,9 @@ impl<'a> Launcher<'a> {
             arrays,
             buffers: Vec::new(),
             has_run: false,
+            fills: FillPattern::FIRST.into(),
+            loops: Vec::new(),
+            early_stop: None,
             seconds_in_kernels: 0.0,
             seconds_waited: 0.0,
         })
@@ -116,9 +122,16 @@ impl<'a> Launcher<'a> {
         for argument in &mut self.arguments {
             argument.fill(fills);
         }
+        self.fills = fills;
     }
 
-    /// Uploads every buffer, does every launch, and gives the seconds spent in kernels.
+    /// What the groups with `until` did on the present fills. Nothing, before a run on them.
+    pub fn loop_counts(&self) -> LoopCounts {
+        let found = self.loops.iter().find(|(fills, _)| *fills == self.fills);
+        found.map_or_else(LoopCounts::default, |(_, counts)| counts.clone())
+    }
+
+    /// Uploads every buffer, goes through the steps, and gives the seconds spent in kernels.
     pub fn run(&mut self) -> device::Result<f64> {
         let started = Instant::now();
         let program = self.prepared.program;
@@ -132,42 +145,32 @@ impl<'a> Launcher<'a> {
                 argument.buffer.upload(self.queue, buffer)?;
             }
         }
-        let seconds = self.launch_all(renewed.as_deref().unwrap_or(program))?;
+        let seconds = self.run_steps(renewed.as_deref().unwrap_or(program))?;
         self.seconds_in_kernels += seconds;
         self.seconds_waited += started.elapsed().as_secs_f64();
         Ok(seconds)
     }
 
-    fn launch_all(&mut self, program: &dyn Program) -> device::Result<f64> {
-        let PreparedKernel { test, symbols, context, .. } = self.prepared;
+    fn run_steps(&mut self, program: &dyn Program) -> device::Result<f64> {
+        let test = &self.prepared.test;
         let passed = |&slot: &usize| as_passed(&self.arguments[slot], self.buffers[slot]);
-        let mut arguments_by_launch: Vec<Vec<KernelArgument>> = Vec::new();
-        for launch in &test.launches {
-            arguments_by_launch.push(launch.arguments.iter().map(passed).collect());
-        }
-        let mut seconds = 0.0;
-        for _ in 0..test.rounds {
-            for (position, launch) in test.launches.iter().enumerate() {
-                let arguments = &arguments_by_launch[position];
-                let mut left = launch.repeat;
-                let mut batch = 1;
-                while left > 0 {
-                    let started = Instant::now();
-                    for _ in 0..batch.min(left) {
-                        self.queue.launch(program, &symbols[position], arguments, launch.into())?;
-                    }
-                    left = left.saturating_sub(batch);
-                    seconds += self.queue.finish()?;
-                    context.link.progress(0);
-                    batch = if started.elapsed() < SHORT_BATCH {
-                        (2 * batch).min(LARGEST_BATCH)
-                    } else {
-                        batch.div_ceil(2)
-                    };
-                }
-            }
-        }
-        Ok(seconds)
+        let by_launch =
+            test.launches.iter().map(|launch| launch.arguments.iter().map(passed).collect());
+        let mut runner = StepRunner {
+            prepared: self.prepared,
+            program,
+            queue: self.queue,
+            arguments: &self.arguments,
+            arrays: &self.arrays,
+            buffers: &self.buffers,
+            passed: by_launch.collect(),
+            seconds: 0.0,
+            loops: LoopCounts::default(),
+        };
+        self.early_stop = runner.run(&test.steps)?.break_value();
+        self.loops.retain(|(fills, _)| *fills != self.fills);
+        self.loops.push((self.fills, runner.loops));
+        Ok(runner.seconds)
     }
 
     /// Reads every buffer back, for the methods below. Gives the slot of the first image whose

@@ -6,5 +6,6 @@ mod launcher;
 mod prepared;
 mod runs;
 mod signature;
+mod steps;
 
 pub(super) use prepared::PreparedKernel;

@@ -96,7 +96,7 @@ impl LaunchedKernels {
 
 /// Whether a launch has `args` of its own, which say the order outright.
 fn has_own_order(keys: &keys::TestKeys, launch: usize) -> bool {
-    keys.launch.as_ref().is_some_and(|list| list[launch % list.len()].args.is_some())
+    keys.launch_entries().is_some_and(|entries| entries[launch].args.is_some())
 }
 
 /// Checks that the files of images have the depth of their formats.

@@ -5,6 +5,7 @@
 
 use super::launcher::Launcher;
 use super::prepared::PreparedKernel;
+use super::steps::EarlyStop;
 use crate::run::artifacts::dump::{self, DumpError};
 use crate::run::artifacts::{recorded, reproducer};
 use crate::run::outcome::{Outcome, Picture, Status};
@@ -29,6 +30,8 @@ pub(super) struct KernelRuns<'r, 'a> {
     side_effects: Outcome,
     /// The first stray write, and the pattern on which it showed.
     stray: Option<(StrayWrite, FillPattern)>,
+    /// Why some run first ended before its last step, and the pattern of that run.
+    early_stop: Option<(Box<EarlyStop>, FillPattern)>,
     /// What the first run printed.
     printed: String,
 }
@@ -58,6 +61,7 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
             expected_files,
             side_effects: Outcome::default(),
             stray: None,
+            early_stop: None,
             printed: String::new(),
         }
     }
@@ -69,6 +73,10 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
             && let Some(problem) = recorded::changed_inputs(&self.launcher.arguments)
         {
             outcome = self.prepared.context.error(&problem);
+        }
+        if let Some(mut stopped) = self.report_early_stop() {
+            stopped.merge(outcome);
+            outcome = stopped;
         }
         // The message of a stray write goes before any other.
         if let Some(mut with_stray) = self.report_stray_write() {
@@ -146,6 +154,9 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
             );
             self.side_effects.merge(prepared.failure(Symptom::StrayWrite, &argument.span, message));
         }
+        if self.early_stop.is_none() {
+            self.early_stop = self.launcher.early_stop.take().map(|stop| (stop, pattern));
+        }
         if self.stray.is_none() {
             self.stray = self.launcher.stray_write().map(|stray| (stray, pattern));
         }
@@ -167,6 +178,16 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
         }
     }
 
+    /// The outcome of the first run that did not get to its last step, if there was one.
+    fn report_early_stop(&mut self) -> Option<Outcome> {
+        let (stop, pattern) = self.early_stop.take()?;
+        let EarlyStop { outcome, witness } = *stop;
+        if self.prepared.context.settings.mode == Mode::Replay {
+            self.send_replay(pattern, Replay { witness, needs_guards: true, ..Replay::default() });
+        }
+        Some(outcome)
+    }
+
     /// The failure for the first stray write, if there was one. The reproducer then shows that write.
     fn report_stray_write(&mut self) -> Option<Outcome> {
         let (stray, pattern) = self.stray.take()?;
@@ -182,9 +203,11 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
     fn send_replay(&mut self, pattern: FillPattern, evidence: Replay) {
         let PreparedKernel { context, test, symbols, .. } = self.prepared;
         self.launcher.fill(pattern.into());
-        let Replay { arguments, launches, .. } =
+        let Replay { arguments, launches, steps, .. } =
             reproducer::of_launches(test, symbols, &self.launcher.arguments);
-        context.link.send(&Reply::Replay(Box::new(Replay { arguments, launches, ..evidence })));
+        let loops = self.launcher.loop_counts();
+        let replay = Replay { arguments, launches, steps, loops, ..evidence };
+        context.link.send(&Reply::Replay(Box::new(replay)));
     }
 
     fn keep_first_results(&mut self) {

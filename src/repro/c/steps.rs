@@ -1,0 +1,43 @@
+//! The steps of a replay as a flat list, which a template can go through without recursion.
+
+use crate::run::{Replay, ReplayLaunch};
+use crate::spec::model::{Passes, Step};
+
+pub enum StepInC<'a> {
+    Launch(&'a ReplayLaunch),
+    Fill {
+        buffer: usize,
+        element: &'a [u8],
+    },
+    Copy {
+        from: usize,
+        to: usize,
+    },
+    /// Opens a loop of so many passes.
+    Repeat(usize),
+    /// Opens a loop that has an `until` with this limit. It makes as many passes as the case did.
+    Until(usize),
+    EndRepeat,
+    EndUntil,
+}
+
+pub fn flattened<'a>(replay: &'a Replay, steps: &'a [Step]) -> Vec<StepInC<'a>> {
+    let mut flat = Vec::new();
+    for step in steps {
+        match step {
+            Step::Launch(position) => flat.push(StepInC::Launch(&replay.launches[*position])),
+            Step::Fill { buffer, element } => flat.push(StepInC::Fill { buffer: *buffer, element }),
+            Step::Copy { from, to } => flat.push(StepInC::Copy { from: *from, to: *to }),
+            Step::Group { steps, passes } => {
+                let (start, end) = match *passes {
+                    Passes::Exactly(count) => (StepInC::Repeat(count), StepInC::EndRepeat),
+                    Passes::Until { limit, .. } => (StepInC::Until(limit), StepInC::EndUntil),
+                };
+                flat.push(start);
+                flat.extend(flattened(replay, steps));
+                flat.push(end);
+            }
+        }
+    }
+    flat
+}

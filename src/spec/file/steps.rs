@@ -1,0 +1,47 @@
+//! Tells the kinds of entry in a `launch` list apart, by the keys that they have.
+
+use super::keys::{LaunchEntry, OneOrMany, TestKeys};
+use super::text::Text;
+
+#[derive(Clone, Copy)]
+pub enum EntryKind<'a> {
+    Launch,
+    /// Of the buffer with this name.
+    Fill(&'a Text),
+    /// From the buffer with this name.
+    Copy(&'a Text),
+    Group(&'a OneOrMany<LaunchEntry>),
+}
+
+impl LaunchEntry {
+    pub fn kind(&self) -> EntryKind<'_> {
+        if let Some(steps) = &self.steps {
+            EntryKind::Group(steps)
+        } else if let Some(buffer) = &self.fill {
+            EntryKind::Fill(buffer)
+        } else if let Some(buffer) = &self.copy {
+            EntryKind::Copy(buffer)
+        } else {
+            EntryKind::Launch
+        }
+    }
+}
+
+fn launches_in(list: &[LaunchEntry]) -> Vec<&LaunchEntry> {
+    let mut launches = Vec::new();
+    for entry in list {
+        match entry.kind() {
+            EntryKind::Launch => launches.push(entry),
+            EntryKind::Group(steps) => launches.extend(launches_in(steps)),
+            EntryKind::Fill(_) | EntryKind::Copy(_) => {}
+        }
+    }
+    launches
+}
+
+impl TestKeys {
+    /// The entries that launch a kernel, in the order of the file, if the test has a `launch` list.
+    pub fn launch_entries(&self) -> Option<Vec<&LaunchEntry>> {
+        self.launch.as_deref().map(launches_in)
+    }
+}
