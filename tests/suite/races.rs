@@ -217,6 +217,16 @@ fn a_finding_points_into_a_header_and_at_one_width() {
 }
 
 #[test]
+fn a_source_with_escaped_line_breaks_is_on_one_line_of_its_spec() {
+    let spec = r#"[test.k]
+        source = "kernel void k(global int *o) {\n o[0] = 1;\n o[1] = 1;\n}"
+        global = 1
+        args.o = { type = 'int[1]', expect = 1 }"#;
+    let at = &lab_on("oclgrind", spec).run("").case("t/k")["location"];
+    assert_eq!((&at["line"], &at["text"]), (&json!(2), &json!("o[1] = 1;")));
+}
+
+#[test]
 fn the_rerun_line_and_repro_keep_the_option() {
     let lab = lab_on("none", PLANTED);
     let case = lab.run("--sanitize --filter barrier").case("t/barrier/BUG=1");

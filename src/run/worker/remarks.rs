@@ -4,7 +4,7 @@
 use crate::device::{CodeLine, Hazard, MAX_REPORTS, OclgrindFinding, OclgrindLog};
 use crate::run::outcome::{Outcome, Status, Symptom};
 use crate::spec::Source;
-use crate::spec::model::{Bound, Form};
+use crate::spec::model::{Bound, Form, Listing};
 use crate::verify::Location;
 use std::path::{Component, Path, PathBuf};
 
@@ -86,6 +86,19 @@ impl UserCode<'_> {
         }
     }
 
+    /// Where the spec has the line `built` of an inline `listing`, to which the compiler gives
+    /// the number `line`.
+    fn in_spec(&self, listing: &Listing, line: usize, built: &str) -> Option<Location> {
+        let of_spec = |line: usize| self.spec.text.lines().nth(line - 1);
+        let escapes = |text: &str| text.matches("\\n").count();
+        // A string that breaks its lines with `\n` has them all on one line of the spec.
+        if escapes(of_spec(listing.line)?) > escapes(listing.text.lines().next()?) {
+            return Some(Location::of_line(&listing.file, listing.line, built.trim()));
+        }
+        // The spec has the line as it was before its splices.
+        Some(Location::of_line(&listing.file, line, of_spec(line)?))
+    }
+
     /// `None` for a line of generated code.
     fn locate(&self, place: &CodeLine) -> Option<Location> {
         let code = &self.bound.code;
@@ -97,10 +110,10 @@ impl UserCode<'_> {
             let Some(built) = offset.and_then(|offset| listing.text.lines().nth(offset)) else {
                 continue;
             };
-            // The spec has the line as it was before its splices.
-            let in_spec = self.spec.text.lines().nth(place.line - 1);
-            let written = in_spec.filter(|_| listing.file == self.spec.name).unwrap_or(built);
-            return Some(Location::of_line(&listing.file, place.line, written));
+            if listing.file == self.spec.name {
+                return self.in_spec(listing, place.line, built);
+            }
+            return Some(Location::of_line(&listing.file, place.line, built));
         }
         let expression = match &self.bound.form {
             Form::Expression(test) => &test.expr.text,
