@@ -109,7 +109,10 @@ fn candidates(
     let spec = &suite.specs[case.spec];
     let bound = bind_case(suite, case, Some(device), build_options)?.bound;
     let Form::Expression(test) = &bound.form else {
-        return Ok(vec![of_kernel(spec, case, &bound, &replay)]);
+        // Listed inputs are not known to be random, so a derived limit is wider for them. If they
+        // pass, the inputs keep their ranges and formulas, which give the same values again.
+        let replays = [replay, Replay::default()];
+        return Ok(replays.map(|replay| of_kernel(spec, case, &bound, &replay)).into());
     };
     let choices = input_choices(test, replay);
     let mut texts = Vec::new();

@@ -52,6 +52,8 @@ fail_guard_in_a_maximum = { let.body = "'o[i] = i > 0 ? x[i] : fmax(x[i], x[i - 
 fail_output_times_zero = { let.body = "'o[i] = x[i] + (i > 99) * o[i]'" }
 fail_output_in_a_minimum = { let.body = "'o[i] = fmin(o[i], x[i])'" }
 fail_output_in_a_maximum = { let.body = "'o[i] = fmax(o[i], x[i])'" }
+fail_guard_compared_with_zero = { let.body = "'o[i] = x[i] + (x[i + 1] == 0)'" }
+fail_output_compared_with_zero = { let.body = "'if (o[i] != 0) o[i] = x[i]'" }
 [test.fail_atomic_never_cleared]
 types = ["int", "uint"]
 matrix.way = ["min", "max"]
@@ -248,6 +250,21 @@ args = { x = { type = "float[50]", range = [1, 2] }, o = { type = "float[50]", e
         assert!(ran.code != 0 && said.contains(words), "{said}");
         assert_eq!(std::fs::read(lab.path("o.npy")).unwrap(), recorded);
     }
+}
+
+#[test]
+fn results_that_the_default_inputs_make_all_nan_are_not_recorded() {
+    let lab = Lab::with(
+        r#"
+[test.total]
+source = "kernel void k(global const float *x, global float *o) { *o = 0; for (int k = 0; k < 64; k++) *o += x[k]; }"
+global = 1
+args = { x = "float[64]", o = { type = "float[1]", expect_file = "o.npy" } }
+"#,
+    );
+    let ran = lab.call("record t.toml");
+    assert!(ran.code == 1 && ran.stdout.contains("could not have failed"), "{}", ran.stdout);
+    assert!(!lab.path("o.npy").exists());
 }
 
 #[test]

@@ -71,3 +71,20 @@ fn each_kind_of_failure_can_be_reproduced() {
     lab.write("fixed.c", lab.read("r/t-value-n=300.c").replace("1.000001f", "1.0000001f"));
     assert_eq!(compile_and_run(&lab, "fixed.c").0, Some(0), "the C program has the tolerance");
 }
+
+#[test]
+fn a_failure_that_needs_the_bound_for_random_terms_is_reproduced() {
+    let lab = Lab::with(
+        r#"
+[test.total]
+source = "kernel void k(global const float *x, global float *o) { *o = 0; for (int k = 0; k < 4096; k++) *o += x[k]; *o *= 1.00005f; }"
+global = 1
+tolerance = "derived"
+args.x = { type = "float[4096]", range = [1, 2] }
+args.o = { type = "float[1]", expect = "sum(k in 0..4096, x[k])" }
+"#,
+    );
+    let ran = lab.call("repro t.toml t/total");
+    assert!(ran.stdout.contains("compiles and shows the failure"), "{}{}", ran.stdout, ran.stderr);
+    assert_eq!(lab.call("run t-total.toml").code, 1);
+}

@@ -17,11 +17,19 @@ pub enum FillPattern {
     Nan,
     /// Fractions near zero, and for integers next to zero.
     Small,
+    /// The one value that shows a comparison with zero, as in a count of zeros.
+    Zero,
 }
 
 impl FillPattern {
-    pub const ALL: [FillPattern; 4] =
-        [FillPattern::Greatest, FillPattern::Least, FillPattern::Nan, FillPattern::Small];
+    /// Those that show the most come first.
+    pub const ALL: [FillPattern; 5] = [
+        FillPattern::Greatest,
+        FillPattern::Least,
+        FillPattern::Nan,
+        FillPattern::Small,
+        FillPattern::Zero,
+    ];
 
     /// The pattern of the run that is judged first.
     pub const FIRST: FillPattern = FillPattern::ALL[0];
@@ -35,6 +43,7 @@ impl FillPattern {
             FillPattern::Least => "the least values",
             FillPattern::Nan => "NaN, or arbitrary bits",
             FillPattern::Small => "values near zero",
+            FillPattern::Zero => "zeros",
         }
     }
 
@@ -43,7 +52,7 @@ impl FillPattern {
         self.bits(scalar, 0)
     }
 
-    /// The bits of a scalar. Each `variant` up to 32 gives another value of the same kind, so that
+    /// The bits of a scalar. But for zeros, each `variant` up to 32 gives another value of the same kind, so that
     /// copying one buffer's guard onto another's changes it. An output's poison is variant 0.
     pub fn bits(self, scalar: Scalar, variant: u64) -> u64 {
         let Some(format) = scalar.format() else {
@@ -52,6 +61,7 @@ impl FillPattern {
                 FillPattern::Least => scalar.unrank(variant),
                 FillPattern::Nan => hash(0, variant) & scalar.mask(),
                 FillPattern::Small => variant,
+                FillPattern::Zero => 0,
             };
         };
         match self {
@@ -64,6 +74,7 @@ impl FillPattern {
                 format.encode(if variant.is_multiple_of(2) { -fraction } else { fraction })
                     + variant
             }
+            FillPattern::Zero => 0,
         }
     }
 }

@@ -47,7 +47,13 @@ impl<'a> ExpectedValues<'a> {
         if untouched.is_some() {
             decoys.push(Decoy::Untouched);
         }
-        let has_default_input = read.iter().any(|input| input.has_default_input());
+        // Recorded values come of the kernel, which may read any of the inputs.
+        let is_recorded = output.expect_file.is_some() || output.record_to.is_some();
+        let has_default_input = if is_recorded {
+            test.arguments.iter().any(Argument::has_default_input)
+        } else {
+            read.iter().any(|input| input.has_default_input())
+        };
         if acceptance.scalar.is_float() && acceptance.defined.is_none() && has_default_input {
             decoys.push(Decoy::Nans);
         }

@@ -17,8 +17,9 @@ use crate::verify::{
     JudgingProgress, Rerun, StrayWrite, Symptom, diagnose, matching_lines,
 };
 
-/// A test whose buffers hold more bytes than this goes without the last pattern, which shows the least.
+/// A test whose buffers hold more bytes than this has only the first few patterns.
 const LARGE_TEST_BYTES: usize = 16 << 20;
+const PATTERNS_OF_A_LARGE_TEST: usize = 3;
 
 /// One case on its way through its runs.
 pub(super) struct KernelRuns<'r, 'a> {
@@ -92,8 +93,11 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
 
     fn patterns(&self) -> &'static [FillPattern] {
         let bytes: usize = self.launcher.arguments.iter().map(|own| own.contents().len()).sum();
-        let count = FillPattern::ALL.len() - usize::from(bytes > LARGE_TEST_BYTES);
-        &FillPattern::ALL[..count]
+        if bytes > LARGE_TEST_BYTES {
+            &FillPattern::ALL[..PATTERNS_OF_A_LARGE_TEST]
+        } else {
+            &FillPattern::ALL
+        }
     }
 
     /// Does the other runs, and gives the outcome for the values in the buffers.
