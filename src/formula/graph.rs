@@ -258,6 +258,17 @@ impl Graph {
         self.reachable(roots, sources).into_iter().filter_map(|id| self[id].slot()).collect()
     }
 
+    /// Whether `root` is one of `ids`, or is computed from one.
+    pub fn needs_any(&self, root: Id, ids: &[Id]) -> bool {
+        self.ids_needed_by(&[root]).iter().any(|id| ids.contains(id))
+    }
+
+    /// Puts one constant in the place of another, if the graph has that. False if it has both.
+    pub(super) fn replace(&mut self, old: &Node, new: Node) -> bool {
+        let Some(position) = self.nodes.get_index_of(old) else { return true };
+        self.nodes.replace_index(position, new).is_ok()
+    }
+
     /// Stores a node as it is, or finds its equal. [`Graph::add`] simplifies it first.
     pub(super) fn insert(&mut self, node: Node) -> Id {
         if let Some(position) = self.nodes.get_index_of(&node) {

@@ -13,6 +13,7 @@
 //! | `image` | the reference sampler and the conversions of texels, as nodes |
 //! | `check` | a syntax tree to nodes, or to problems |
 //! | `error_bound` | how far a device's evaluation of a node may be off, as another node |
+//! | `trace` | what a formula read in one row, for a failure to show |
 
 mod array;
 mod build;
@@ -27,10 +28,11 @@ mod syntax;
 mod tabulate;
 #[cfg(test)]
 pub(crate) mod testing;
+mod trace;
 
 pub use array::{DefinedArray, EntryKind};
-pub use check::{Checker, INTRINSICS, MAX_LANES, Term};
-pub use error_bound::{Approximate, Computation, Draw, derived_bound};
+pub use check::{Checker, INTRINSICS, MAX_LANES, RandomSource, Search, Term};
+pub use error_bound::{Approximate, Computation, Draw, derived_bound, draw_of_formula};
 pub use eval::{
     Attempt, Evaluator, Exact, Flush, Inputs, Machine, RowFault, ScalarRead, SubnormalInput, Tape,
 };
@@ -40,3 +42,4 @@ pub use op::Tree;
 pub use scope::{Binding, Definition, Memory, Scope};
 pub use syntax::{Expr, not_a_power, parse};
 pub use tabulate::ArrayContents;
+pub use trace::{FalseComparison, Trace, TracedRead};

@@ -1,13 +1,13 @@
 //! Fills the arguments of a kernel test, on all of the worker's threads.
 
 use super::column::ColumnValues;
+use super::distinct::{fill_distinct, plant_hard};
 use super::file::read_elements;
 use super::generator::{Amount, Generator, PAGE, Page};
-use super::random::{hash, seed_for};
 use crate::diagnostic::Problem;
 use crate::formula::{Evaluator, Id, Inputs, RowFault, Tape};
 use crate::spec::model::{Argument, Column, Contents, Domain, Fill, Kernel};
-use crate::value::{Element, LANES, Leaf, Rounding, Scalar};
+use crate::value::{Element, LANES, Leaf, Rounding, Scalar, hash, seed_for};
 use rayon::prelude::*;
 
 /// Elements for one task.
@@ -52,8 +52,15 @@ pub fn initial_contents(
                     Fill::Drawn(domain) => {
                         let key =
                             seed_for(key, format!("{}{}", argument.name, leaf.path).as_bytes());
+                        if domain.distinct {
+                            fill_distinct(argument, leaf, domain, key, bytes);
+                            continue;
+                        }
                         let values = LeafValues::new(domain, leaf.scalar, argument.elements(), key);
                         batches.for_each(|batch| values.fill(batch));
+                        if domain.range.is_some() && argument.is_buffer() {
+                            plant_hard(argument, leaf, &domain.hard, key, bytes);
+                        }
                     }
                     Fill::Formula(root) => {
                         let tape = Tape::new(&test.graph, &[*root], leaf.scalar.size() == 8);

@@ -3,10 +3,9 @@
 //! One random number serves several choices, each of which takes other bits of it.
 
 use super::hard::{self, CORE};
-use super::random::{below, hash};
 use crate::spec::model::{Column, Domain};
 use crate::value::simd::vectorized;
-use crate::value::{Format, Scalar, power_of_two, with_format};
+use crate::value::{Format, Scalar, below, hash, power_of_two, with_format};
 use indexmap::IndexSet;
 use std::borrow::Cow;
 

@@ -6,10 +6,9 @@
 
 use super::column::{ColumnValues, RunStage, VECTOR_ROWS};
 use super::generator::{Amount, Generator, PAGE, Page};
-use super::random::hash;
 use crate::formula::{Evaluator, Id, Inputs, Node, Tape};
 use crate::spec::model::{Column, Oracle};
-use crate::value::{LANES, Number, Rounding, Strided};
+use crate::value::{LANES, Number, Rounding, Strided, hash};
 use indexmap::IndexSet;
 use std::sync::OnceLock;
 

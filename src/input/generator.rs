@@ -3,7 +3,7 @@
 use super::column::{ColumnValues, RunStage, StretchKeys, Style, VECTOR_ROWS};
 use super::combinations::{Combinations, Coverage};
 use super::hard::CORE;
-use super::random::hash;
+use crate::value::hash;
 use std::ops::Range;
 
 /// Rows are made this many at a time: a whole number of blocks, and of vectors of every width.

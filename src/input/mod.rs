@@ -7,11 +7,11 @@
 mod buffer;
 mod column;
 mod combinations;
+mod distinct;
 mod expression;
 mod file;
 mod generator;
 mod hard;
-mod random;
 #[cfg(test)]
 mod tests;
 
@@ -19,4 +19,5 @@ pub use buffer::initial_contents;
 pub use expression::{ExpressionInputs, PageMaker};
 pub use file::{check_depth, read_elements};
 pub use generator::{Amount, PAGE};
-pub use random::{hash, seed_for};
+
+pub use crate::value::{hash, seed_for};

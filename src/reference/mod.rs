@@ -23,7 +23,7 @@ pub use enclosure::{Attempted, Enclosed, Enclosure, Precision, Real, Unsettled};
 pub use function::{Body, Call, Function, NumberKind, Shape};
 pub use op::{Conversion, IntegerOp, MathOp, Op, Relation};
 
-use builtins::{common, integer, math, primes, transcendental};
+use builtins::{common, draws, integer, math, primes, transcendental};
 use indexmap::IndexMap;
 use std::sync::LazyLock;
 
@@ -37,6 +37,7 @@ static FUNCTIONS: LazyLock<IndexMap<&'static str, Vec<Function>, foldhash::fast:
             integer::all,
             primes::all,
             roundoff::all,
+            draws::all,
         ];
         let mut by_name = IndexMap::<_, Vec<_>, _>::default();
         for function in families.into_iter().flat_map(|family| family()) {

@@ -91,6 +91,8 @@ math_ops! {
     Spacing = "#spacing",
     /// What a real loses when it is rounded to a multiple of a power of two.
     Residue = "#residue",
+    /// A hash of a key and a position, from which the next three make a draw.
+    RandomBits = "#random_bits", Whole = "#whole", Uniform = "#uniform", Normal = "#normal",
 }
 
 /// The name in the signature of each operation's primitives, that for integers first. No formula

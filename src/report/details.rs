@@ -36,9 +36,17 @@ fn worst(tallies: &[Tally]) -> Option<String> {
     Some(format!("worst {} at {place}", error_text(tally.worst_error(), tally.measure)))
 }
 
+fn nmse_text(tally: &Tally) -> Option<String> {
+    tally.nmse.map(|nmse| format!("nmse {:.2e} (limit {:e})", nmse.value, nmse.limit))
+}
+
 /// How near the results of a pass were, and how near they had to be.
 fn closeness(tallies: &[Tally]) -> String {
-    let mut text = worst(tallies).unwrap_or("all exact".into());
+    let whole = tallies
+        .iter()
+        .filter_map(|tally| Some(format!("{} has {}", tally.name, nmse_text(tally)?)));
+    let parts: Vec<String> = worst(tallies).into_iter().chain(whole).collect();
+    let mut text = if parts.is_empty() { "all exact".into() } else { parts.join("; ") };
     if let Some(widest) = tallies.iter().filter_map(|tally| tally.limit).reduce(f64::max) {
         text += &format!("; the limit is about {} of a value", share_text(widest));
     }
@@ -126,7 +134,9 @@ fn failed_output(tally: &Tally) -> String {
         if tally.checked > 0 {
             text += &format!(" of {}", tally.checked);
         }
-        text += " wrong\n";
+        text += " wrong";
+        text.extend(nmse_text(tally).map(|nmse| format!("; {nmse}; the worst are")));
+        text += "\n";
     }
     text + &mismatches(tally)
 }
@@ -164,9 +174,24 @@ fn input_text(sample: &Sample, name: &str) -> String {
     }
 }
 
+/// Such as `x[3][17] = 0.5, y[2] = 1`. Only for a NaN do the bits say more than the value.
+fn reads_text(sample: &Sample) -> String {
+    let text = |cell: &Cell| match &cell.bits {
+        Some(bits) if cell.value.contains("nan") => {
+            format!("{} = {} ({bits})", cell.name, cell.value)
+        }
+        _ => format!("{} = {}", cell.name, cell.value),
+    };
+    let more = sample.has_more_reads.then(|| "…".to_string());
+    sample.reads.iter().map(text).chain(more).collect::<Vec<_>>().join(", ")
+}
+
 /// The first wrong elements, one to a row.
 fn sample_table(tally: &Tally) -> String {
     let cells = tally.samples.iter().flat_map(|sample| &sample.inputs);
+    // The reads have the operands too, and with their indices.
+    let shows_reads = tally.samples.iter().any(|sample| !sample.reads.is_empty());
+    let cells = cells.filter(|cell| !(shows_reads && cell.is_operand()));
     let names: IndexSet<&str> = cells.map(|cell| cell.name.as_str()).collect();
     let shows_error = has_telling_error(tally);
 
@@ -176,13 +201,19 @@ fn sample_table(tally: &Tally) -> String {
     if shows_error {
         header.push("error");
     }
+    if shows_reads {
+        header.push("read");
+    }
     let mut rows = vec![header.into_iter().map(String::from).collect()];
     for sample in &tally.samples {
         let mut row = vec![sample.index.to_string()];
         row.extend(names.iter().map(|name| input_text(sample, name)));
         row.extend([sample.expected.clone(), sample.got.clone()]);
-        if shows_error && let Some(error) = sample.error {
-            row.push(error_text(error, tally.measure));
+        if shows_error {
+            row.push(sample.error.map_or(String::new(), |error| error_text(error, tally.measure)));
+        }
+        if shows_reads {
+            row.push(reads_text(sample));
         }
         rows.push(row);
     }

@@ -124,7 +124,7 @@ pub fn of_kernel(spec: &Spec, case: Case, bound: &Bound, replay: &Replay) -> Str
             && let Some(seen) = replay.arguments.iter().find(|seen| seen.name == name.as_str())
             && let Some(values) = literals(seen)
         {
-            remove_keys(&mut table, &["range", "hard", "file"]);
+            remove_keys(&mut table, &["range", "hard", "distinct", "file"]);
             table.insert("value".into(), values);
         }
         for key in ["file", "expect_file"] {

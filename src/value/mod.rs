@@ -4,6 +4,7 @@
 mod arithmetic;
 mod block;
 mod float;
+mod hash;
 mod image;
 mod language;
 mod layout;
@@ -20,6 +21,7 @@ mod tests;
 pub use arithmetic::{Arithmetic, FloatRules};
 pub use block::{Block, LANES};
 pub use float::{Format, Rounding, power_of_two};
+pub use hash::{below, hash, seed_for};
 pub use image::{Address, Channel, Encoding, ReadLimits, Sampler, TexelFormat, Texture};
 pub use language::{KernelSyntax, Language, LanguageFacts};
 pub use layout::{Element, Leaf, Struct};

@@ -169,6 +169,21 @@ impl Scalar {
         rank ^ self.sign_bit() ^ if is_negative { self.reversed_bits() } else { 0 }
     }
 
+    /// As [`Scalar::rank`], but the two zeros have one number, since they are equal.
+    pub const fn ordinal(self, bits: u64) -> u64 {
+        let rank = self.rank(bits);
+        if self.is_float() && rank < self.sign_bit() { rank + 1 } else { rank }
+    }
+
+    /// The inverse of [`Scalar::ordinal`], in which zero is positive.
+    pub const fn at_ordinal(self, ordinal: u64) -> u64 {
+        self.unrank(if self.is_float() && ordinal < self.sign_bit() {
+            ordinal - 1
+        } else {
+            ordinal
+        })
+    }
+
     /// The value in the fewest decimal digits that identify it.
     pub fn decimal(self, bits: u64) -> String {
         match self {

@@ -120,6 +120,7 @@ impl JudgedBlock<'_> {
             got: NEVER_WRITTEN.into(),
             error: None,
             detail: self.explanation(judge.exact()),
+            ..Sample::default()
         };
         if self.is_written(lane) {
             sample.got = scalar.decimal(got);

@@ -30,6 +30,15 @@ pub fn could_not_fail(tally: &Tally, reason: Void) -> String {
             expected to be a number; give the inputs a `range`"
                 .into()
         }
+        Void::Passes(Decoy::Zeros) if let Some(nmse) = tally.nmse => {
+            if nmse.limit >= 1.0 {
+                "zeros have an nmse of 1, so they would pass too; give a limit well below that"
+                    .into()
+            } else {
+                "all its finite values are expected to be zero, so zeros would pass and it has no nmse; \
+                 give other inputs, or a `range`".into()
+            }
+        }
         Void::Passes(Decoy::Zeros) => {
             if tally.limit.is_none_or(|share| share < TOO_SMALL_TO_PASS_ZEROS) {
                 "zeros would pass too, since subnormals may be flushed or `either` allows them; \

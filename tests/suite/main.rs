@@ -15,6 +15,7 @@ mod files;
 mod guards;
 mod harness;
 mod images;
+mod inputs;
 mod kernels;
 mod libraries;
 mod library;

@@ -112,7 +112,11 @@ impl<'a> Checker<'a> {
                 self.across_lanes(reduction, vector, span)
             }
             Callee::Cast(to, rules) => {
-                let parts = self.numbers(operands, locals)?;
+                let parts = if operands.len() > 1 {
+                    self.parts(operands, locals)?
+                } else {
+                    self.numbers(operands, locals)?
+                };
                 self.construct(to, rules, &parts, span)
             }
             Callee::Reinterpretation(to) => {

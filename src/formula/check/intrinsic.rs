@@ -1,6 +1,7 @@
 //! Checks the functions that take or give types, which the registry cannot hold.
 
 use super::cast::CastRules;
+use super::random::Distribution;
 use super::{Checker, Local, Value};
 use crate::diagnostic::{Problem, Span};
 use crate::formula::scope::Binding;
@@ -32,6 +33,8 @@ pub const INTRINSICS: &[(&str, &str)] = &[
         "gather_image(texture, coordinates, channel)",
         "One channel of the four texels around a point.",
     ),
+    ("random(low, high)", "In a `value`: a [random number](inputs.md), whole if both ends are."),
+    ("normal(mean, deviation)", "In a `value`: a random real from a normal distribution."),
     ("signed(t)", "The signed integer type of the same size."),
     ("unsigned(t)", "The unsigned integer type of the same size."),
     ("wider(t)", "The type of twice the size."),
@@ -60,6 +63,7 @@ pub(super) enum Intrinsic {
     SizeOf,
     WidthOf,
     StandardUlp,
+    Draw(Distribution),
     Property(TypeProperty),
 }
 
@@ -88,6 +92,8 @@ impl Intrinsic {
             "sizeof" => Intrinsic::SizeOf,
             "width_of" => Intrinsic::WidthOf,
             "standard_ulp" => Intrinsic::StandardUlp,
+            "random" => Intrinsic::Draw(Distribution::Uniform),
+            "normal" => Intrinsic::Draw(Distribution::Normal),
             "signed" => Intrinsic::Property(TypeProperty::Signed),
             "unsigned" => Intrinsic::Property(TypeProperty::Unsigned),
             "wider" => Intrinsic::Property(TypeProperty::Wider),
@@ -145,6 +151,7 @@ impl Checker<'_> {
                 };
                 Some(self.constant(Number::int(width as u64), None))
             }
+            (Intrinsic::Draw(distribution), [_, _]) => self.draw(distribution, expr, locals),
             (Intrinsic::StandardUlp, [function]) => self.standard_ulp(function),
             (Intrinsic::Property(property), [operand]) => {
                 let vector = self.type_of(operand, locals)?;

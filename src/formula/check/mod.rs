@@ -10,13 +10,17 @@ mod intrinsic;
 mod name;
 mod operator;
 mod place;
+mod random;
 mod reduction;
+mod search;
 mod term;
 #[cfg(test)]
 mod tests;
 
 pub use intrinsic::INTRINSICS;
 pub use place::MAX_LANES;
+pub use random::RandomSource;
+pub use search::Search;
 pub use term::Term;
 
 use super::graph::{Graph, MAX_GRAPH_DEPTH};
@@ -62,6 +66,10 @@ pub struct Checker<'a> {
     pub as_written: bool,
     /// Names that take precedence over the scope's, such as `expected`.
     pub given: Vec<(&'static str, Term)>,
+    /// Given only for a formula that may use `random` and `normal`.
+    pub random: Option<RandomSource>,
+    /// Given only for a formula that may use `argmin` and `argmax`, each of which is added to it.
+    pub searches: Option<Vec<Search>>,
     /// Inside a built-in function, where only dotted names of the scope are visible.
     in_builtin: bool,
     /// How many reductions are open.
@@ -89,6 +97,8 @@ impl<'a> Checker<'a> {
             crossed_lanes: false,
             as_written: false,
             given: Vec::new(),
+            random: None,
+            searches: None,
             in_builtin: false,
             reductions: 0,
             choices: Choices::default(),

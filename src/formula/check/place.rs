@@ -100,7 +100,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn list(&mut self, expr: &Expr, locals: &[Local]) -> Option<Value> {
-        let items = self.numbers(&expr.operands, locals)?;
+        let items = self.parts(&expr.operands, locals)?;
         self.join(&items, &expr.span).map(Value::Term)
     }
 

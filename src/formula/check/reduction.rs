@@ -1,5 +1,6 @@
 //! Checks reductions: over a range, as in `sum(k in 0..n, x[k])`, or over lanes, as in `sum(v)`.
 
+use super::search::Goal;
 use super::{Checker, Local, Term, Value};
 use crate::diagnostic::{Problem, Span};
 use crate::formula::graph::{Id, Node};
@@ -127,8 +128,11 @@ impl Checker<'_> {
         let body = self.number(&expr.operands[2], &inner);
         self.reductions -= 1;
 
+        if let Some(goal) = Goal::named(name) {
+            return self.search(goal, &[from?, to?, body?], &expr.head);
+        }
         let Some(reduction) = Reduction::named(name) else {
-            let known = Reduction::ALL.map(Reduction::name);
+            let known = Reduction::ALL.map(Reduction::name).into_iter().chain(Goal::NAMES);
             return self.report(Problem::unknown(&expr.head, "reduction", name, known));
         };
         let body = if reduction.is_logical() { self.truth_of(body?) } else { body? };

@@ -6,13 +6,28 @@ use crate::value::{Arithmetic, Scalar};
 /// How the contents of a buffer came about.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Draw {
-    /// Independent values, evenly from `-a` to `a`.
+    /// Independent values, evenly from `-a` to `a`, or normal around zero.
     Symmetric,
-    /// Independent values, evenly from some other range.
+    /// Independent values, evenly from some other range, or normal around some other mean.
     Random,
+    /// Values in a random order, of which many may be equal or close, as whole numbers are.
+    Peaked {
+        is_symmetric: bool,
+    },
     /// Anything that does not depend on the random buffers.
     Pattern,
     Unknown,
+}
+
+impl Draw {
+    pub fn is_random(self) -> bool {
+        matches!(self, Draw::Symmetric | Draw::Random | Draw::Peaked { .. })
+    }
+
+    /// Whether each value is as likely to have one sign as the other.
+    pub fn is_symmetric(self) -> bool {
+        matches!(self, Draw::Symmetric | Draw::Peaked { is_symmetric: true })
+    }
 }
 
 /// A cheaper form of a function that a kernel says it calls.

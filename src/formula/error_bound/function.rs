@@ -24,6 +24,10 @@ impl Analysis<'_> {
         function: &'static Function,
         operands: &[Id],
     ) -> Result<ErrorNode, NoBound> {
+        // A draw is no step of a kernel, which at most rounds the number that it is given.
+        if matches!(function.op(), Op::Math(MathOp::Uniform | MathOp::Normal)) {
+            return Ok(self.correctly_rounded(id, None));
+        }
         let is_real = self.graph.is_real(id);
         if is_real && matches!(function.op(), Op::Add | Op::Subtract) {
             return Ok(self.of_additions(id));

@@ -6,6 +6,7 @@
 
 mod array;
 mod computation;
+mod drawn;
 mod function;
 mod nest;
 mod rounding;
@@ -15,6 +16,7 @@ mod terms;
 mod tests;
 
 pub use computation::{Approximate, Computation, Draw};
+pub use drawn::draw_of_formula;
 
 use super::graph::{Graph, Id, Node};
 use super::op::Tree;

@@ -220,7 +220,7 @@ impl Analysis<'_> {
         self.sum_of(leanings)
     }
 
-    /// Even draws and their products have no sharper peak than that of a square at zero. Of terms
+    /// Even or normal draws and their products have no sharper peak than that of a square at zero. Of terms
     /// with the deviation `w`, at most a share of `sqrt(step / w)` then round unevenly, by half a
     /// step each. While that is small it saves measuring, which would cost a GEMM most of its time.
     fn bias_of_plain_terms(&mut self, moments: &Moments, step: Id) -> Id {

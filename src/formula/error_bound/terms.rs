@@ -68,7 +68,7 @@ pub(super) fn classify(graph: &Graph, draws: &[Draw], variable: u32, body: Id) -
     }
 }
 
-/// Whether a term is an evenly drawn real, or a product of two.
+/// Whether a term is an evenly or normally drawn real, or a product of two.
 pub(super) fn is_plain(graph: &Graph, draws: &[Draw], term: Id) -> bool {
     let is_drawn = |id: &Id| match graph[*id] {
         Node::Load { slot, .. } => matches!(draws.get(slot), Some(Draw::Symmetric | Draw::Random)),
@@ -117,8 +117,9 @@ impl Classifier<'_> {
     /// Whether `other` may follow the signs of `centered`, as one factor of a square does.
     fn are_tied(&self, centered: Id, other: Id) -> bool {
         let own = self.graph.slots_read(&[centered]);
-        let is_shared =
-            |slot: &usize| own.contains(slot) && self.draws.get(*slot) == Some(&Draw::Symmetric);
+        let is_shared = |slot: &usize| {
+            own.contains(slot) && self.draws.get(*slot).is_some_and(|draw| draw.is_symmetric())
+        };
         self.varies(other) && self.graph.slots_read(&[other]).iter().any(is_shared)
     }
 
@@ -127,8 +128,8 @@ impl Classifier<'_> {
         let by_index = self.found[&index].kind;
         let kind = match draw {
             Draw::Unknown => Terms::Unknown,
-            Draw::Symmetric | Draw::Random if self.walks(index, MAX_INDEX_DEPTH) => {
-                return Variation { kind: Terms::Alike, centered: draw == Draw::Symmetric };
+            _ if draw.is_random() && self.walks(index, MAX_INDEX_DEPTH) => {
+                return Variation { kind: Terms::Alike, centered: draw.is_symmetric() };
             }
             // Elements that are picked at random are as random as the index is.
             _ => by_index,

@@ -1,6 +1,7 @@
 //! The declarations of the functions that formulas can call, a file for each family.
 
 pub(super) mod common;
+pub(super) mod draws;
 mod forms;
 pub(super) mod integer;
 pub(super) mod math;

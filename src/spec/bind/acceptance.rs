@@ -1,9 +1,10 @@
 //! Binds an `expect` and its tolerance to what each lane of a result must be.
 
 use super::binder::Binder;
+use super::ties::TolerantSearch;
 use super::tolerance::WrittenLimits;
 use crate::diagnostic::Span;
-use crate::formula::{Id, Scope, Term, Tree};
+use crate::formula::{Id, Node, Scope, Search, Term, Tree};
 use crate::spec::file::keys::{Formula, Short, ToleranceKeys, is_set};
 use crate::spec::model::{Acceptance, Alternative, Flushing};
 use crate::value::Scalar;
@@ -17,6 +18,8 @@ pub(super) struct OutputLanes<'a> {
     pub tolerance: Option<&'a ToleranceKeys>,
     /// The output's `where`.
     pub defined: Option<Term>,
+    /// What the kernel wrote, if the output is a buffer of a kernel test.
+    pub written: Option<Vec<Node>>,
 }
 
 /// What an `expect` says.
@@ -26,12 +29,19 @@ pub(super) struct Expectation {
     span: Span,
     /// Whether it is a call of a function that only moves bits.
     moves_bits: bool,
+    /// Its uses of `argmin` and `argmax`.
+    searches: Vec<Search>,
 }
 
 impl Expectation {
     /// Values from a list or a file.
     pub fn given(term: Term, span: &Span) -> Expectation {
-        Expectation { terms: vec![term], span: span.clone(), moves_bits: false }
+        Expectation {
+            terms: vec![term],
+            span: span.clone(),
+            moves_bits: false,
+            searches: Vec::new(),
+        }
     }
 }
 
@@ -82,11 +92,20 @@ impl<'a> Binder<'a> {
     ) -> Option<Expectation> {
         let tolerance = output.tolerance.or(self.test_tolerance());
         let expr = self.formula(&formula.text)?;
+        let mut searches = Vec::new();
         let terms = self.checked(scope, |checker| {
             checker.as_written = tolerance.is_some_and(ToleranceKeys::is_derived);
-            checker.alternatives(&expr)
+            checker.searches = output.written.is_some().then(Vec::new);
+            let terms = checker.alternatives(&expr);
+            searches.extend(checker.searches.take().into_iter().flatten());
+            terms
         })?;
-        Some(Expectation { terms, span: formula.text.span.clone(), moves_bits: expr.moves_bits() })
+        Some(Expectation {
+            terms,
+            span: formula.text.span.clone(),
+            moves_bits: expr.moves_bits(),
+            searches,
+        })
     }
 
     pub(super) fn acceptances(
@@ -98,6 +117,10 @@ impl<'a> Binder<'a> {
         let lanes = output.scalars.len();
         let mut acceptances: Vec<Acceptance> =
             (0..lanes).map(|lane| self.blank_acceptance(&expectation, output, lane)).collect();
+        if !expectation.searches.is_empty() {
+            self.allow_indices(&mut acceptances, &expectation, output, scope)?;
+            return Some(acceptances);
+        }
         for term in &expectation.terms {
             let expected = self.fits(term.clone(), lanes, &expectation.span)?;
             let mut limits = WrittenLimits::default();
@@ -120,7 +143,50 @@ impl<'a> Binder<'a> {
                 acceptance.allow(alternative);
             }
         }
+        for acceptance in &mut acceptances {
+            if let Some(tolerance) = self.tolerance_for(output, acceptance.scalar)
+                && let Some(limit) = &tolerance.nmse
+            {
+                if output.written.is_none() {
+                    return self
+                        .fail(&limit.text.span, "`nmse` is for the buffers of kernel tests");
+                }
+                acceptance.nmse = Some(self.nmse_limit(limit, tolerance, acceptance, scope)?);
+            }
+        }
         Some(acceptances)
+    }
+
+    /// The alternatives of an expectation that has searches. The tolerance is about their terms.
+    fn allow_indices(
+        &mut self,
+        acceptances: &mut [Acceptance],
+        expectation: &Expectation,
+        output: &OutputLanes,
+        scope: &Scope,
+    ) -> Option<()> {
+        let span = &expectation.span;
+        if output.tolerance.is_some_and(|own| own.nmse.is_some()) {
+            return self.fail(
+                span,
+                "`nmse` says nothing of ties; give `abs`, `rel`, `ulp` or \"derived\"",
+            );
+        }
+        let mut searches: Vec<TolerantSearch> = Vec::new();
+        for &search in &expectation.searches {
+            let tolerance = self.tolerance_for(output, search.scalar);
+            searches.push(self.tolerant_search(search, tolerance, span, scope)?);
+        }
+        let written = output.written.as_ref().expect("only a buffer's formula has searches");
+        for term in &expectation.terms {
+            let expected = self.fits(term.clone(), acceptances.len(), span)?;
+            for (lane, acceptance) in acceptances.iter_mut().enumerate() {
+                let value = self.stored_as(expected.lane(lane), acceptance.scalar, span)?;
+                let written = self.graph.add(written[lane].clone());
+                self.allow_ties(acceptance, value, written, &searches)?;
+            }
+        }
+        Some(())
     }
 
     /// One lane of `expected`, which is a term of `expectation`, with all the limits that apply to it.
@@ -186,6 +252,8 @@ impl<'a> Binder<'a> {
                 },
             },
             derived,
+            nmse: None,
+            allows_ties: false,
             span: expectation.span.clone(),
             explanation: of_sampler.map_or(Vec::new(), |allowed| allowed.explanation.clone()),
         }

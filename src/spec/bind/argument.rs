@@ -8,7 +8,7 @@ use crate::spec::file::arguments::OUTPUT_KEYS;
 use crate::spec::file::keys::{ArgumentKeys, is_set};
 use crate::spec::model::{Argument, Space};
 
-const INPUT_KEYS: [&str; 4] = ["value", "range", "hard", "file"];
+const INPUT_KEYS: [&str; 5] = ["value", "range", "hard", "distinct", "file"];
 const IMAGE_KEYS: [&str; 4] = ["format", "pitch", "sampler", "levels"];
 
 /// A type up to its first length, such as `read_only image2d_t`.

@@ -167,7 +167,14 @@ impl Binder<'_> {
         let ArrayType { kind, vector, ref shape } = *array_type;
         let mut scope = with_indices(outer, shape);
         scope.bind(name, Binding::Memory(memory.clone()));
-        let term = self.term(value, vector.lanes(), &with_lanes(&scope, vector.lanes()))?;
+        let lanes = vector.lanes();
+        let term = self.random_term(
+            value,
+            name,
+            shape.iter().product(),
+            lanes,
+            &with_lanes(&scope, lanes),
+        )?;
         if kind != EntryKind::Integer {
             self.check_literal(value, vector.scalar)?;
         }

@@ -3,7 +3,7 @@
 use super::array::BoundArrays;
 use super::names::{LimitScopes, limit_scope, type_scope};
 use crate::diagnostic::{Problem, Span};
-use crate::formula::{Checker, Draw, Expr, Graph, Id, Scope, Term, parse};
+use crate::formula::{Checker, Draw, Expr, Graph, Id, RandomSource, Scope, Term, parse};
 use crate::spec::c::{Signatures, Untold};
 use crate::spec::file::keys::{Formula, WrittenKeys};
 use crate::spec::{Case, DeviceLimit, Spec, Target, Test, Text};
@@ -160,10 +160,20 @@ impl Binder<'_> {
         self.parse(&spliced)
     }
 
-    /// The value of a formula for each of `lanes` lanes.
-    pub fn term(&mut self, formula: &Formula, lanes: usize, scope: &Scope) -> Option<Term> {
+    /// The `value` of `rows` elements of `lanes` lanes, which may draw from the random numbers of `name`.
+    pub fn random_term(
+        &mut self,
+        formula: &Formula,
+        name: &str,
+        rows: usize,
+        lanes: usize,
+        scope: &Scope,
+    ) -> Option<Term> {
         let expr = self.formula(&formula.text)?;
-        let term = self.checked(scope, |checker| checker.term(&expr))?;
+        let term = self.checked(scope, |checker| {
+            checker.random = Some(RandomSource::new(name, rows, lanes));
+            checker.term(&expr)
+        })?;
         self.fits(term, lanes, &formula.text.span)
     }
 

@@ -1,10 +1,10 @@
-//! Binds where an argument's input comes from: `value`, `range`, `hard` and `file`.
+//! Binds where an argument's input comes from: `value`, `range`, `hard`, `distinct` and `file`.
 
 use super::binder::Binder;
 use super::names::{with_indices, with_lanes};
 use crate::diagnostic::Problem;
 use crate::formula::Scope;
-use crate::spec::file::keys::{ArgumentKeys, Data, Formula};
+use crate::spec::file::keys::{ArgumentKeys, Data, Formula, is_set};
 use crate::spec::model::{Argument, Contents, Domain, Fill};
 use crate::value::{Element, Leaf, Number, Rounding, Scalar, Wide};
 
@@ -50,7 +50,11 @@ impl Binder<'_> {
         outer: &Scope,
     ) -> Option<Contents> {
         if let Some(file) = &keys.file {
-            self.refuse(&keys.written, &["value", "range", "hard"], "has no effect beside `file`");
+            self.refuse(
+                &keys.written,
+                &["value", "range", "hard", "distinct"],
+                "has no effect beside `file`",
+            );
             return self.path(file, outer).map(Contents::File);
         }
         let given = self.given_fills(keys, argument, &with_indices(outer, &argument.shape));
@@ -60,7 +64,11 @@ impl Binder<'_> {
             None if starts_unwritten => Fill::Unwritten,
             None => Fill::Drawn(self.domain(keys, None, leaf.scalar, outer)),
         });
-        Some(Contents::Leaves(fills.collect()))
+        let mut fills: Vec<Fill> = fills.collect();
+        if is_set(&keys.distinct) {
+            self.make_distinct(keys, argument, &mut fills)?;
+        }
+        Some(Contents::Leaves(fills))
     }
 
     /// The input of each leaf, where `value` or `range` gives one.
@@ -91,7 +99,10 @@ impl Binder<'_> {
                 {
                     self.recurrent_fills(argument, vector, formula, scope)
                 }
-                Data::One(formula) => self.computed_fills(formula, &scalars, scope),
+                Data::One(formula) => {
+                    let name = format!("{}{}", argument.name, leaves[positions[0]].path);
+                    self.computed_fills(formula, &name, argument.elements(), &scalars, scope)
+                }
                 list => self.listed_fills(list, &scalars, argument.elements(), scope),
             };
             for (position, fill) in positions.into_iter().zip(given.into_iter().flatten()) {
@@ -170,6 +181,7 @@ impl Binder<'_> {
             hard: hard.filter_map(|value| self.bits(value, scalar, scope)).collect(),
             range: range.and_then(|range| self.range(range, scalar, scope)),
             listed: Vec::new(),
+            distinct: false,
             finite_only: self.arithmetic.rules(scalar).finite_only,
         }
     }
@@ -218,10 +230,18 @@ impl Binder<'_> {
     fn computed_fills(
         &mut self,
         formula: &Formula,
+        name: &str,
+        elements: usize,
         scalars: &[Scalar],
         outer: &Scope,
     ) -> Option<Vec<Fill>> {
-        let term = self.term(formula, scalars.len(), &with_lanes(outer, scalars.len()))?;
+        let term = self.random_term(
+            formula,
+            name,
+            elements,
+            scalars.len(),
+            &with_lanes(outer, scalars.len()),
+        )?;
         let mut fills = Vec::new();
         for (lane, &scalar) in scalars.iter().enumerate() {
             self.check_literal(formula, scalar)?;

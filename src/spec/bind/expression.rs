@@ -14,7 +14,8 @@ use crate::spec::model::{
 use crate::value::{Element, Vector};
 
 const MAX_ARGUMENTS: usize = 32;
-const FOR_KERNELS: [&str; 10] = [
+const FOR_KERNELS: [&str; 11] = [
+    "distinct",
     "format",
     "pitch",
     "sampler",
@@ -343,6 +344,7 @@ impl<'a> Binder<'a> {
         let lanes = OutputLanes {
             scalars: vec![vector.scalar; columns],
             is_vector: vector.width > 1,
+            written: None,
             tolerance: output.keys.and_then(ArgumentKeys::own_tolerance),
             defined: condition.and_then(|formula| self.holds_by_lane(formula, columns, &scope)),
         };

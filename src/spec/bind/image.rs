@@ -143,7 +143,7 @@ impl Binder<'_> {
             Some(colours) => {
                 self.refuse(
                     &keys.written,
-                    &["range", "hard", "file"],
+                    &["range", "hard", "distinct", "file"],
                     "has no effect beside `value`",
                 );
                 self.texels(colours, &argument, texture, scope)?
@@ -231,7 +231,9 @@ impl Binder<'_> {
                 Binding::Row { rows, divisor: rows / levels, modulus: levels },
             );
         }
-        let term = self.term(formula, colour.lanes(), &with_lanes(&scope, colour.lanes()))?;
+        let scope = with_lanes(&scope, colour.lanes());
+        let term =
+            self.random_term(formula, &argument.name, argument.elements(), colour.lanes(), &scope)?;
 
         let mut leaves = vec![self.graph.int(0); argument.leaves.len()];
         for (lane, channel) in stored_channels(format, colour.lanes()) {

@@ -5,7 +5,7 @@ use super::binder::Binder;
 use super::contents::FieldData;
 use super::names::{with_indices, with_lanes};
 use crate::diagnostic::Problem;
-use crate::formula::{Node, Scope, Term};
+use crate::formula::{Binding, Memory, Node, Scope, Term};
 use crate::spec::Text;
 use crate::spec::file::keys::{ArgumentKeys, Data, is_set};
 use crate::spec::file::load::has_extension;
@@ -26,12 +26,14 @@ fn lanes_of<'k>(
     leaves: &[Leaf],
     positions: &[usize],
     defined: Option<&Term>,
+    written: &[Node],
 ) -> OutputLanes<'k> {
     let chosen = |term: &Term| positions.iter().map(|&position| term.lane(position)).collect();
     OutputLanes {
         scalars: positions.iter().map(|&position| leaves[position].scalar).collect(),
         is_vector: positions.iter().all(|&position| leaves[position].is_lane),
         tolerance: keys.own_tolerance(),
+        written: Some(positions.iter().map(|&position| written[position].clone()).collect()),
         defined: defined.map(|term| Term::of(chosen(term), None)),
     }
 }
@@ -52,14 +54,16 @@ impl Binder<'_> {
             keys.r#where.as_ref().and_then(|formula| self.holds_by_lane(formula, leaves, &of_leaf));
         let defined = defined.as_ref();
 
+        let written = self.written_leaves(buffer, outer);
         let expected = if let Some(file) = &keys.expect_file {
             self.refuse(&keys.written, &["expect"], "has no effect beside `expect_file`");
             let term = self.expected_file(file, buffer, file_slot, outer)?;
-            let lanes = lanes_of(keys, &buffer.leaves, &Vec::from_iter(0..leaves), defined);
+            let lanes =
+                lanes_of(keys, &buffer.leaves, &Vec::from_iter(0..leaves), defined, &written);
             let all = self.acceptances(Expectation::given(term, &file.span), &lanes, &of_leaf)?;
             ExpectedLeaves { acceptances: all.into_iter().map(Some).collect(), is_complete: true }
         } else {
-            self.expected_leaves(keys, buffer, defined, &of_element)
+            self.expected_leaves(keys, buffer, defined, &written, &of_element)
         };
         buffer.predicates = self.predicates(keys, defined, &of_leaf);
         self.check_order(keys, leaves);
@@ -69,6 +73,9 @@ impl Binder<'_> {
                 buffer.fills().is_some_and(|fills| fills[position] == Fill::Unwritten);
             buffer.outcomes.push(match acceptance {
                 Some(acceptance) if keys.order.is_some() => self.permutation(acceptance)?,
+                Some(acceptance) if acceptance.nmse.is_some() => {
+                    Postcondition::Normwise(acceptance)
+                }
                 Some(acceptance) => Postcondition::Equal(acceptance),
                 None if is_set(&keys.scratch) => Postcondition::Anything,
                 None if keys.check.is_some() => {
@@ -86,12 +93,32 @@ impl Binder<'_> {
         expected.is_complete.then_some(())
     }
 
+    /// The nodes that would read each leaf of element `i` after the launches.
+    fn written_leaves(&mut self, buffer: &Argument, scope: &Scope) -> Vec<Node> {
+        let Some(&Binding::Memory(Memory { slot, .. })) =
+            scope.get(&format!("got.{}", buffer.name))
+        else {
+            unreachable!("every buffer has results")
+        };
+        let index = self.graph.add(Node::Row { rows: buffer.elements() as u64 });
+        let stride = buffer.element.size();
+        let load = |&Leaf { scalar, offset, .. }: &Leaf| Node::Load {
+            slot,
+            scalar,
+            index,
+            stride,
+            offset,
+        };
+        buffer.leaves.iter().map(load).collect()
+    }
+
     /// What `expect` says, if there is that key.
     fn expected_leaves(
         &mut self,
         keys: &ArgumentKeys,
         buffer: &Argument,
         defined: Option<&Term>,
+        written: &[Node],
         outer: &Scope,
     ) -> ExpectedLeaves {
         if keys.expect.is_none() {
@@ -103,7 +130,7 @@ impl Binder<'_> {
         let mut expected =
             ExpectedLeaves { acceptances: vec![None; buffer.leaves.len()], is_complete: true };
         for FieldData { positions, data } in self.by_field(keys.expect.as_ref(), &buffer.leaves) {
-            let lanes = lanes_of(keys, &buffer.leaves, &positions, defined);
+            let lanes = lanes_of(keys, &buffer.leaves, &positions, defined, written);
             let scope = with_lanes(outer, positions.len());
             let found = match data {
                 Data::One(formula) => self.expect(formula, &lanes, &scope),
@@ -206,7 +233,10 @@ impl Binder<'_> {
     }
 
     fn permutation(&mut self, acceptance: Acceptance) -> Option<Postcondition> {
-        if acceptance.has_tolerance() || acceptance.alternatives.len() > 1 {
+        if acceptance.has_tolerance()
+            || acceptance.nmse.is_some()
+            || acceptance.alternatives.len() > 1
+        {
             let message = "values in any order are compared exactly, with no tolerance or `either`";
             return self.fail(&acceptance.span, message);
         }

@@ -4,6 +4,7 @@ use super::binder::Binder;
 use crate::diagnostic::{Problem, Span};
 use crate::formula::{
     Approximate, Checker, Computation, Draw, Expr, Graph, Id, Scope, Term, derived_bound,
+    draw_of_formula,
 };
 use crate::reference::{Op, overloads, relaxed_limit};
 use crate::spec::Text;
@@ -47,7 +48,11 @@ impl ToleranceKeys {
     }
 
     pub(super) fn has_limit(&self) -> bool {
-        self.ulp.is_some() || self.abs.is_some() || self.rel.is_some() || self.is_derived()
+        self.ulp.is_some()
+            || self.abs.is_some()
+            || self.rel.is_some()
+            || self.nmse.is_some()
+            || self.is_derived()
     }
 
     pub(super) fn may_flush(&self) -> bool {
@@ -88,12 +93,16 @@ fn approximate(name: &str) -> Option<(Op, Approximate)> {
 /// How one leaf is filled, as far as the error of a sum over it goes.
 fn draw_of_leaf(fill: &Fill, scalar: Scalar, graph: &Graph) -> Draw {
     match (fill, fill.range()) {
+        // Distinct values are shuffled, but they are not independent.
+        (Fill::Drawn(domain), _) if domain.distinct && domain.hard.is_empty() => {
+            Draw::Peaked { is_symmetric: false }
+        }
         (Fill::Drawn(domain), Some(ends)) if domain.hard.is_empty() => {
             let [least, greatest] = ends.map(|end| Number::from_bits(scalar, end).to_wide());
             if least.equals(-greatest) { Draw::Symmetric } else { Draw::Random }
         }
-        (Fill::Formula(root), _) if !graph.slots_read(&[*root]).is_empty() => Draw::Unknown,
-        (Fill::Formula(_) | Fill::Drawn(_), _) => Draw::Pattern,
+        (Fill::Formula(root), _) => draw_of_formula(graph, *root, scalar),
+        (Fill::Drawn(_), _) => Draw::Pattern,
         (Fill::Unwritten, _) => Draw::Unknown,
     }
 }
@@ -101,10 +110,15 @@ fn draw_of_leaf(fill: &Fill, scalar: Scalar, graph: &Graph) -> Draw {
 /// The same for a whole argument.
 pub(super) fn draw(argument: &Argument, graph: &Graph) -> Draw {
     let leaves = argument.fills().into_iter().flatten().zip(&argument.leaves);
+    // Lanes that share a draw follow each other, which sums over several of them must not rely on.
+    if graph.shares_draws(&argument.formulas()) {
+        return Draw::Unknown;
+    }
     let draws = leaves.map(|(fill, leaf)| draw_of_leaf(fill, leaf.scalar, graph));
     let both = |one: Draw, other: Draw| match (one, other) {
         _ if one == other => one,
         (Draw::Symmetric | Draw::Random, Draw::Symmetric | Draw::Random) => Draw::Random,
+        _ if one.is_random() && other.is_random() => Draw::Peaked { is_symmetric: false },
         _ => Draw::Unknown,
     };
     draws.reduce(both).unwrap_or(Draw::Pattern)

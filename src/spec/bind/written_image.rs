@@ -48,6 +48,7 @@ impl Binder<'_> {
         let output = OutputLanes {
             scalars: vec![colour.scalar; colour.lanes()],
             is_vector: false,
+            written: None,
             tolerance: keys.own_tolerance(),
             defined: defined.map(Term::scalar),
         };

@@ -30,8 +30,15 @@ impl ArgumentKeys {
 
     /// An input is one thing, however many keys say it, and so are the expected values.
     fn with_shared(self, mut shared: ArgumentKeys) -> ArgumentKeys {
-        if self.has_input() {
-            shared = ArgumentKeys { value: None, range: None, hard: None, file: None, ..shared };
+        if self.names_values() {
+            shared = ArgumentKeys {
+                value: None,
+                range: None,
+                hard: None,
+                distinct: None,
+                file: None,
+                ..shared
+            };
         }
         if self.has_expected_values() {
             shared = ArgumentKeys { expect: None, expect_file: None, ..shared };

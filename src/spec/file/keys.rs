@@ -100,7 +100,9 @@ keys! {
         value: Data,
         /// Random input from the first number to the second, both included.
         range: Data,
-        /// Values to try besides the type's own hard values.
+        /// No two values of a kernel's input are equal. With just enough in the range, they are a permutation.
+        distinct: Flag,
+        /// Values to try besides the type's own hard values, or beside a `range`.
         hard: OneOrMany<Formula>,
         /// Input from a `.npy` or raw file, relative to the spec.
         file: Text,
@@ -152,6 +154,8 @@ keys! {
         abs: Data,
         /// Error relative to the expected value: a number, a formula, or a table by type.
         rel: Data,
+        /// Normalized mean square error of a whole buffer: sum((got - expected)^2) / sum(expected^2).
+        nmse: Formula,
         /// Allow what OpenCL allows each operation of the formula.
         derived: Flag,
         /// For a derived tolerance: the type of the kernel's operations. Default: the result's.
@@ -300,6 +304,11 @@ impl TestKeys {
 impl ArgumentKeys {
     /// Whether some key says what it holds before the launch.
     pub fn has_input(&self) -> bool {
+        self.names_values() || is_set(&self.distinct)
+    }
+
+    /// Whether some key says which values it holds before the launch.
+    pub fn names_values(&self) -> bool {
         self.value.is_some() || self.range.is_some() || self.hard.is_some() || self.file.is_some()
     }
 

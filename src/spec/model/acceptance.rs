@@ -59,6 +59,10 @@ pub struct Acceptance {
     pub flushing: Flushing,
     /// Whether the limit was derived, and so must prove to be of use.
     pub derived: bool,
+    /// The limit on the normalized mean square error of the whole field, in place of all others.
+    pub nmse: Option<f64>,
+    /// Whether some alternative is the result itself, wherever that ties with the best index.
+    pub allows_ties: bool,
     /// The `expect` in the spec.
     pub span: Span,
     /// How the expected value comes about.

@@ -45,6 +45,8 @@ pub struct Domain {
     /// If not empty, these values in turn and no others.
     pub listed: Vec<u64>,
     pub finite_only: bool,
+    /// Whether no two values of a field are equal. It then has a range with enough of them.
+    pub distinct: bool,
 }
 
 /// How one leaf of each element gets its input.
@@ -88,12 +90,16 @@ pub enum Postcondition {
     Equal(Acceptance),
     /// The values of the acceptance, bit for bit, in any order.
     Permutation(Acceptance),
+    /// The values of the acceptance, to within its `nmse` over the whole field.
+    Normwise(Acceptance),
 }
 
 impl Postcondition {
     pub fn acceptance(&self) -> Option<&Acceptance> {
         match self {
-            Self::Equal(acceptance) | Self::Permutation(acceptance) => Some(acceptance),
+            Self::Equal(acceptance)
+            | Self::Permutation(acceptance)
+            | Self::Normwise(acceptance) => Some(acceptance),
             Self::Unchanged | Self::Written { .. } | Self::Anything => None,
         }
     }
@@ -174,6 +180,11 @@ impl Argument {
 
     pub fn elements(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// The leaves of the field that has `leaf`, itself included.
+    pub fn lanes_beside<'a>(&'a self, leaf: &'a Leaf) -> impl Iterator<Item = &'a Leaf> {
+        self.leaves.iter().filter(|other| other.fields == leaf.fields)
     }
 
     pub fn bytes(&self) -> usize {

@@ -12,6 +12,8 @@ mod compare;
 mod exact;
 mod fast;
 mod probe;
+mod residual;
 
 pub use block::{BlockJudge, Judge, Verdict};
 pub use exact::{AcceptedValues, ExactJudge, Judgement, STEP_LIMIT};
+pub use residual::{Effort, ExpectedReal, Squares};

@@ -3,8 +3,7 @@
 use super::inspection::{Inspection, problem_at};
 use super::labels::{cells_read, coordinates};
 use crate::diagnostic::Problem;
-use crate::formula::{Exact, Graph, Id, Inputs, Node};
-use crate::reference::Op;
+use crate::formula::{Exact, FalseComparison, Id, Trace};
 use crate::spec::model::{Argument, Predicate};
 use crate::value::Number;
 use crate::verify::judge::{BlockJudge, Judge};
@@ -17,29 +16,6 @@ fn shown(number: Number) -> String {
         format!("{:?}", double as f32)
     } else {
         number.to_string()
-    }
-}
-
-/// The comparison that makes a condition false, with the values of its two sides.
-fn false_comparison(
-    graph: &Graph,
-    condition: Id,
-    exact: &mut Exact,
-    inputs: Inputs,
-) -> Option<String> {
-    let is_false = |id: Id| graph.as_constant(id).is_some_and(|constant| !constant.is_true());
-    match &graph[condition] {
-        Node::Apply(function, sides) if matches!(function.op(), Op::Compare(_)) => {
-            let left = shown(exact.value(sides[0], inputs).ok()?);
-            let right = shown(exact.value(sides[1], inputs).ok()?);
-            Some(format!("{left} {} {right}", function.name))
-        }
-        // `a && b` and `a || b` are choices, and the part that was evaluated last is false.
-        &Node::Select([first, then, otherwise]) => {
-            let taken = if exact.value(first, inputs).ok()?.is_true() { then } else { otherwise };
-            false_comparison(graph, if is_false(taken) { first } else { taken }, exact, inputs)
-        }
-        _ => None,
     }
 }
 
@@ -88,6 +64,16 @@ impl Inspection<'_> {
         for part in self.fold_blocks(&judge, rows, empty, visit)? {
             total.merge(part);
         }
+        for sample in &mut total.samples {
+            let mut trace = Trace::new(&self.test.graph, self.inputs(), sample.index as usize);
+            if let Some(FalseComparison { sides, operator }) =
+                trace.false_comparison(predicate.holds)
+            {
+                let [left, right] = sides.map(shown);
+                sample.expected = format!("{left} {operator} {right}");
+            }
+            self.add_reads(sample, predicate.holds);
+        }
         Ok(total)
     }
 
@@ -101,7 +87,10 @@ impl Inspection<'_> {
     ) -> Sample {
         let graph = &self.test.graph;
         exact.seek(row, &[]);
-        let comparison = false_comparison(graph, predicate.holds, exact, self.inputs());
+        // The row is known to be false, so this only notes its operands, where that costs little.
+        if graph.outer_reductions(&[predicate.holds]).is_empty() {
+            let _ = exact.value(predicate.holds, self.inputs());
+        }
         let mut inputs = Vec::new();
         if graph.varies_by_row(predicate.holds) {
             inputs.extend(coordinates(argument, row));
@@ -110,7 +99,7 @@ impl Inspection<'_> {
         Sample {
             index: row as u64,
             inputs,
-            expected: comparison.unwrap_or_else(|| "true".into()),
+            expected: "true".into(),
             got: "false".into(),
             ..Sample::default()
         }

@@ -26,6 +26,14 @@ impl Inspection<'_> {
                 continue;
             }
             let mut tallies = self.elementwise(slot)?;
+            tallies.extend(self.by_nmse(slot)?);
+            for sample in tallies.iter_mut().flat_map(|tally| &mut tally.samples) {
+                if let Postcondition::Equal(wanted) | Postcondition::Normwise(wanted) =
+                    &argument.outcomes[sample.position]
+                {
+                    self.add_reads(sample, wanted.alternatives[0].value);
+                }
+            }
             tallies.extend(self.in_any_order(slot)?);
             for position in 0..argument.predicates.len() {
                 tallies.push(self.check(argument, position)?);

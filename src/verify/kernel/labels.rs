@@ -70,7 +70,7 @@ impl LeafLabels<'_> {
             cells.push(if leaf.fields.is_empty() {
                 Cell::lane(self.leaf)
             } else {
-                Cell::text("part", &leaf.path)
+                Cell::part(&leaf.path)
             });
         }
         cells

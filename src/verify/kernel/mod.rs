@@ -7,7 +7,9 @@ mod elements;
 mod findings;
 mod inspection;
 mod labels;
+mod nmse;
 mod printed;
+mod reads;
 
 pub use diagnosis::{FirstRun, Rerun, diagnose};
 pub use findings::BufferFindings;

@@ -41,9 +41,19 @@ pub enum Subject {
     #[default]
     Values,
     AnyOrder,
+    /// The error of the whole buffer.
+    Whole,
     Check,
     /// That an input has not changed.
     Input,
+}
+
+/// The normalized mean square error of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Nmse {
+    /// Of the elements that are finite.
+    pub value: f64,
+    pub limit: f64,
 }
 
 fn is_zero(count: &u64) -> bool {
@@ -75,6 +85,10 @@ pub struct Tally {
     /// Whether the comparison has a tolerance.
     pub tolerant: bool,
     pub measure: Measure,
+    /// If the tolerance is `nmse`. The mismatches are then the elements that have more than an even
+    /// share of the allowed error, and the samples are the worst of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nmse: Option<Nmse>,
     /// The element with the largest error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worst: Option<Sample>,
@@ -185,6 +199,7 @@ impl Tally {
         self.unwritten = self.unwritten.saturating_add(other.unwritten);
         self.unbounded = self.unbounded.saturating_add(other.unbounded);
         self.sensitivity.merge(other.sensitivity);
+        self.nmse = self.nmse.or(other.nmse);
         self.add_samples(other.samples);
         if let Some(worst) = other.worst {
             self.offer_worst(worst);

@@ -7,7 +7,7 @@ mod plot;
 mod sample;
 mod sensitivity;
 
-pub use counts::{Measure, Subject, Tally};
+pub use counts::{Measure, Nmse, Subject, Tally};
 pub use plot::{AxisPosition, Plot};
 pub use sample::{Cell, Location, NEVER_WRITTEN, Sample, SamplePlace};
 pub use sensitivity::{Decoy, Norms, Sensitivity, Void};

@@ -11,6 +11,7 @@ pub const NEVER_WRITTEN: &str = "never written";
 /// The names of the cells that say where an element is. A report has only the name to know them by.
 const LANE: &str = "lane";
 const COORDINATES: &str = "at";
+const PART: &str = "part";
 /// The most characters of a line that a report quotes.
 const MAX_LINE: usize = 200;
 
@@ -69,6 +70,16 @@ impl Cell {
         Cell::text(COORDINATES, indices.map(|index| format!("[{index}]")).collect::<String>())
     }
 
+    /// Whether it is a value that was read, and does not say where an element is.
+    pub fn is_operand(&self) -> bool {
+        ![LANE, COORDINATES, PART].contains(&self.name.as_str())
+    }
+
+    /// Which scalar of a struct's field an element is.
+    pub fn part(path: &str) -> Cell {
+        Cell::text(PART, path)
+    }
+
     pub fn text(name: &str, value: impl ToString) -> Cell {
         Cell { name: name.into(), value: value.to_string(), bits: None }
     }
@@ -91,6 +102,12 @@ pub struct Sample {
     /// More on how the expected value came about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Of a wrong element of a kernel test, the first elements that its formula read, such as `x[3][17]`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reads: Vec<Cell>,
+    /// Whether the formula read more than those.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_more_reads: bool,
 }
 
 /// Which scalar of an output a sample is. Samples are kept in this order.
@@ -114,8 +131,7 @@ impl Sample {
 
     /// The `inputs` without the lane and the coordinates.
     pub fn operands(&self) -> Vec<Cell> {
-        let is_operand = |cell: &&Cell| cell.name != LANE && cell.name != COORDINATES;
-        self.inputs.iter().filter(is_operand).cloned().collect()
+        self.inputs.iter().filter(|cell| cell.is_operand()).cloned().collect()
     }
 
     pub fn place(&self) -> SamplePlace {

@@ -146,6 +146,7 @@ impl<'a> PreparedKernel<'a> {
         check_support(&mut bound, context.device)
             .map_err(|reason| Outcome::new(Status::Skip, reason.to_string()))?;
         let Form::Kernel(mut test) = bound.form else { unreachable!("a case keeps its form") };
+        test.graph.seed(context.key(case));
         check_image_files(&test).map_err(error)?;
         let keys = &context.spec.tests[case.test].keys;
         kernels.fit_launches(context, keys, &bound.code, &mut test).map_err(error)?;

@@ -16,7 +16,7 @@ pub fn seed_for(seed: u64, name: &[u8]) -> u64 {
 
 /// A number below `bound`, from the high half of `random`.
 #[inline(always)]
-pub(super) fn below(random: u64, bound: u32) -> u64 {
+pub fn below(random: u64, bound: u32) -> u64 {
     ((random >> 32) * u64::from(bound)) >> 32
 }
 

@@ -1,0 +1,126 @@
+//! Binds an `expect` that has `argmin` or `argmax`, so that every index of a tie passes.
+//!
+//! The first alternative is the formula with the first best index. The second is the result that the
+//! kernel wrote, wherever that is as good. The third is zero wherever that is as good, so that the
+//! judge sees it if zeros would pass throughout.
+
+use super::binder::Binder;
+use crate::diagnostic::{Problem, Span};
+use crate::formula::{ExplanationPart, Id, Node, Scope, Search, Term};
+use crate::reference::{Conversion, Op};
+use crate::spec::file::keys::ToleranceKeys;
+use crate::spec::model::{Acceptance, Alternative};
+
+/// A search, and whether its term is good enough to be chosen.
+pub(super) struct TolerantSearch {
+    pub search: Search,
+    pub is_good: Id,
+}
+
+impl Binder<'_> {
+    /// A `tolerance` is about the terms that the search compares, and `expected` is the best of them.
+    pub(super) fn tolerant_search(
+        &mut self,
+        search: Search,
+        tolerance: Option<&ToleranceKeys>,
+        span: &Span,
+        scope: &Scope,
+    ) -> Option<TolerantSearch> {
+        let ties = search.ties(&mut self.graph);
+        let Some(tolerance) = tolerance else {
+            return Some(TolerantSearch { search, is_good: ties });
+        };
+        let scalar = search.scalar;
+        let best = search.best(&mut self.graph);
+        let limits = self.written_limits(tolerance, scalar, &Term::scalar(best), 1, scope);
+        let limits = limits.around(best, 0, &mut self.graph);
+        let mut near = Vec::new();
+        if let Some(margin) = self.reach(&limits, scalar) {
+            near.push(search.is_within(&mut self.graph, margin));
+        }
+        if scalar.is_float() && tolerance.is_derived() {
+            let error = self.derived_limit(search.term, scalar, tolerance, span)?;
+            let can_win = search.can_win(&mut self.graph, error);
+            near.push(
+                limits.exact.map_or(can_win, |exact| self.graph.build(exact.select(0, can_win))),
+            );
+        }
+        let is_good =
+            near.into_iter().fold(ties, |so_far, next| self.graph.build(so_far.select(1, next)));
+        Some(TolerantSearch { search, is_good })
+    }
+
+    /// Lets `acceptance` pass `value` with any good index. `written` is what the kernel wrote.
+    pub(super) fn allow_ties(
+        &mut self,
+        acceptance: &mut Acceptance,
+        value: Id,
+        written: Id,
+        searches: &[TolerantSearch],
+    ) -> Option<()> {
+        acceptance.derived = false;
+        acceptance.allows_ties = true;
+        acceptance.allow(Alternative::exactly(value));
+        for result in [written, self.graph.int(0)] {
+            let Some(is_good) = self.can_give(value, result, searches) else {
+                let message = "`argmin` and `argmax` can only be cast, offset, or chosen by `?:`";
+                let problem = Problem::new(&acceptance.span, message);
+                return self.report(problem.help(Search::ELSEWHERE));
+            };
+            acceptance.allow(Alternative::exactly(self.graph.select(is_good, result, value)));
+        }
+        if let Some(TolerantSearch { search, .. }) =
+            searches.iter().find(|known| known.search.index == value)
+        {
+            let part = |words: &str, id| ExplanationPart { words: words.into(), value: Some(id) };
+            acceptance.explanation = vec![
+                part("the best value is ", search.best(&mut self.graph)),
+                part("; at the kernel's index: ", search.term_at(&mut self.graph, written)),
+            ];
+        }
+        Some(())
+    }
+
+    /// Whether some good index makes the node `id` equal to `result`. `None` if that cannot be told.
+    fn can_give(&mut self, id: Id, result: Id, searches: &[TolerantSearch]) -> Option<Id> {
+        let indices: Vec<Id> = searches.iter().map(|known| known.search.index).collect();
+        let is_fixed = |id: Id| !self.graph.needs_any(id, &indices);
+        if is_fixed(id) {
+            return Some(self.graph.int(0));
+        }
+        if let Some(known) = searches.iter().find(|known| known.search.index == id) {
+            let is_alone = self.graph[id].operands().into_iter().all(|part| {
+                let others: Vec<Id> =
+                    indices.iter().copied().filter(|&other| other != id).collect();
+                !self.graph.needs_any(part, &others)
+            });
+            return is_alone.then(|| known.search.has(&mut self.graph, result, known.is_good));
+        }
+        match self.graph[id].clone() {
+            Node::Select([condition, then, otherwise]) if is_fixed(condition) => {
+                let then = self.can_give(then, result, searches)?;
+                let otherwise = self.can_give(otherwise, result, searches)?;
+                Some(self.graph.select(condition, then, otherwise))
+            }
+            Node::Apply(function, operands) => {
+                let (inner, undone) = match (function.op(), &operands[..]) {
+                    (
+                        Op::Convert(Conversion::ToReal | Conversion::Wrap | Conversion::Round),
+                        &[inner, ..],
+                    ) => (inner, result.into()),
+                    _ if self.graph.is_real(id) => return None,
+                    (Op::Add, &[inner, offset] | &[offset, inner]) if is_fixed(offset) => {
+                        (inner, result - offset)
+                    }
+                    (Op::Subtract, &[inner, offset]) if is_fixed(offset) => {
+                        (inner, result + offset)
+                    }
+                    _ => return None,
+                };
+                let undone = self.graph.build(undone);
+                self.can_give(inner, undone, searches)
+            }
+            _ => None,
+        }
+    }
+}
