@@ -47,9 +47,8 @@ impl<'a> ExpectedValues<'a> {
         if untouched.is_some() {
             decoys.push(Decoy::Untouched);
         }
-        // Recorded values come of the kernel, which may read any of the inputs.
-        let is_recorded = output.expect_file.is_some() || output.record_to.is_some();
-        let has_default_input = if is_recorded {
+        // Those come of some kernel or program, which may have read any of the inputs.
+        let has_default_input = if read.len() < slots.len() {
             test.arguments.iter().any(Argument::has_default_input)
         } else {
             read.iter().any(|input| input.has_default_input())
