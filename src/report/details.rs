@@ -7,6 +7,8 @@ use crate::verify::{Cell, Location, Sample, Tally};
 use indexmap::IndexSet;
 
 const LOG_LINES: usize = 30;
+/// What a formula read goes on in the next line after this many characters.
+const READS_WIDTH: usize = 72;
 /// A float check with no tolerance that is off by no more than this was probably only rounded differently.
 const FEW_ULP: f64 = 64.0;
 const ROUNDING_HINT: &str = "hint: with no tolerance only the correctly rounded value passes; \
@@ -175,7 +177,7 @@ fn input_text(sample: &Sample, name: &str) -> String {
 }
 
 /// Such as `x[3][17] = 0.5, y[2] = 1`. Only for a NaN do the bits say more than the value.
-fn reads_text(sample: &Sample) -> String {
+fn read_lines(sample: &Sample) -> Vec<String> {
     let text = |cell: &Cell| match &cell.bits {
         Some(bits) if cell.value.contains("nan") => {
             format!("{} = {} ({bits})", cell.name, cell.value)
@@ -183,7 +185,14 @@ fn reads_text(sample: &Sample) -> String {
         _ => format!("{} = {}", cell.name, cell.value),
     };
     let more = sample.has_more_reads.then(|| "…".to_string());
-    sample.reads.iter().map(text).chain(more).collect::<Vec<_>>().join(", ")
+    let mut lines: Vec<String> = Vec::new();
+    for read in sample.reads.iter().map(text).chain(more) {
+        match lines.last_mut() {
+            Some(line) if line.len() + read.len() < READS_WIDTH => *line += &format!(", {read}"),
+            _ => lines.push(read),
+        }
+    }
+    lines
 }
 
 /// The first wrong elements, one to a row.
@@ -212,10 +221,11 @@ fn sample_table(tally: &Tally) -> String {
         if shows_error {
             row.push(sample.error.map_or(String::new(), |error| error_text(error, tally.measure)));
         }
-        if shows_reads {
-            row.push(reads_text(sample));
-        }
+        let blank = vec![String::new(); row.len()];
+        let mut reads = read_lines(sample).into_iter();
+        row.extend(reads.next());
         rows.push(row);
+        rows.extend(reads.map(|line| [&blank[..], &[line]].concat()));
     }
     let numeric_columns = if tally.samples.first().is_some_and(Sample::has_lane) { 2 } else { 1 };
     aligned(&rows, numeric_columns)

@@ -121,6 +121,9 @@ error_empty_range = { let.wanted = "argmax(k in 0..i % 20, x[i][k])" }
 pass_derived = { let.better = "'x[k] + 1e5f > x[best] + 1e5f'", let.input = "random(0.0, 1)", let.wanted = "argmax(k in 0..20, x[i][k] + 1e5 - 1e5)", tolerance = "derived" }
 fail_underived = { let.better = "'x[k] + 1e5f > x[best] + 1e5f'", let.input = "random(0.0, 1)", let.wanted = "argmax(k in 0..20, x[i][k] + 1e5 - 1e5)" }
 fail_derived = { let.better = "'x[k] + 1e5f > x[best] + 1e5f'", let.input = "random(0.0, 1)", tolerance = "derived" }
+pass_through_array = { let.better = "'x[k] + 1e5f > x[best] + 1e5f'", let.input = "random(0.0, 1)", array.score = { type = "real[6000]", value = "x[i] + 1e5" }, let.wanted = "argmax(k in 0..20, score[i * 20 + k])", tolerance = "derived" }
+pass_cast = { let.wanted = "uchar(argmax(k in 0..20, x[i][k]))" }
+fail_not_cast = { let.result = "'best + 300'", let.wanted = "uchar(300 + argmax(k in 0..20, x[i][k]))" }
 "#)
     .run("");
     ran.assert_statuses_as_named();
@@ -183,6 +186,7 @@ args.x = { type = "int[4][20]", value = "i" }
 args.o = { type = "int[4]", expect = "wanted", check = "all(k in 0..3, got.o[k] <= got.o[k + 1])" }
 [test]
 branch = { let.wanted = "i > 0 ? x[i - 1][17] + twice[i] : x[0][9]" }
+many = { let.wanted = "sum(k in 0..9, x[i][k + 10]) + twice[0]" }
 long_sum = { let.wanted = "sum(k in 0..20, x[i][k]) + x[0][5] + twice[0]" }
 "#,
     );
@@ -190,6 +194,7 @@ long_sum = { let.wanted = "sum(k in 0..20, x[i][k]) + x[0][5] + twice[0]" }
     for shown in [
         "x[2][17] = 57, twice[3] = 6\n",
         "x[0][5] = 5, twice[0] = 0, x[1][0] = 20, x[1][1] = 21, …\n",
+        "x[3][13] = 73\n   ",
         "9 <= 8",
         "got.o[2] = 9, got.o[3] = 8\n",
     ] {

@@ -9,6 +9,7 @@ use crate::formula::graph::{Graph, Id, Node};
 use crate::formula::op::Tree;
 use crate::reference::{IntegerOp, Op};
 use crate::value::{Integer, Number, Rounding, Scalar};
+use std::collections::HashSet;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Goal {
@@ -134,6 +135,26 @@ impl Search {
     }
 }
 
+/// The type of reals that have none of their own, such as those of a host array: the widest that
+/// they are computed from, or else the `float` that kernels usually compute in.
+fn floating_type_behind(graph: &Graph, roots: &[Id]) -> Scalar {
+    let mut widest = None;
+    let mut pending = roots.to_vec();
+    let mut arrays_seen = HashSet::new();
+    while !pending.is_empty() {
+        for id in graph.ids_needed_by(&std::mem::take(&mut pending)) {
+            match graph[id] {
+                Node::Load { scalar, .. } if scalar.is_float() => widest = widest.max(Some(scalar)),
+                Node::Entry { slot, .. } if arrays_seen.insert(slot) => {
+                    pending.extend(&graph.arrays[slot].roots)
+                }
+                _ => {}
+            }
+        }
+    }
+    widest.unwrap_or(Scalar::Float)
+}
+
 impl Checker<'_> {
     /// `parts` are the two ends of the range and the term, which has the variable of the next level.
     pub(super) fn search(&mut self, goal: Goal, parts: &[Term; 3], span: &Span) -> Option<Value> {
@@ -143,8 +164,11 @@ impl Checker<'_> {
             return self.report(Problem::new(span, message).help(Search::ELSEWHERE));
         }
         let is_real = self.is_real(&parts[2]);
-        let widest = if is_real { Scalar::Double } else { Scalar::Long };
-        let scalar = parts[2].storage.filter(|own| own.is_float() == is_real).unwrap_or(widest);
+        let scalar = match parts[2].storage.filter(|own| own.is_float() == is_real) {
+            Some(own) => own,
+            None if is_real => floating_type_behind(self.graph, &parts[2].lanes),
+            None => Scalar::Long,
+        };
         let variable = self.reductions;
         let mut found = Vec::new();
         let indices = self.zip(parts, span, |graph, ids| {

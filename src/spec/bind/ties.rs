@@ -75,7 +75,10 @@ impl Binder<'_> {
             let part = |words: &str, id| ExplanationPart { words: words.into(), value: Some(id) };
             acceptance.explanation = vec![
                 part("the best value is ", search.best(&mut self.graph)),
-                part("; at the kernel's index: ", search.term_at(&mut self.graph, written)),
+                part(
+                    "; at the kernel's index, if that is in range: ",
+                    search.term_at(&mut self.graph, written),
+                ),
             ];
         }
         Some(())
@@ -118,7 +121,13 @@ impl Binder<'_> {
                     _ => return None,
                 };
                 let undone = self.graph.build(undone);
-                self.can_give(inner, undone, searches)
+                let can_give = self.can_give(inner, undone, searches)?;
+                if function.op() != Op::Convert(Conversion::Wrap) || self.graph.is_real(result) {
+                    return Some(can_give);
+                }
+                // A cast to a narrow type cannot give an index that the type does not hold.
+                let wrapped = self.graph.add(Node::Apply(function, vec![result, operands[1]]));
+                Some(self.graph.build(wrapped.equals(result).select(can_give, 0)))
             }
             _ => None,
         }
