@@ -223,7 +223,7 @@ impl Function {
 impl<'a> Call<'a> {
     /// The first and last operand.
     #[inline(always)]
-    pub(super) fn pair(&self) -> (&'a Block, &'a Block) {
+    pub fn pair(&self) -> (&'a Block, &'a Block) {
         (self.args[0], self.args[self.args.len() - 1])
     }
 }

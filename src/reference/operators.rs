@@ -88,12 +88,30 @@ macro_rules! comparison {
     };
 }
 
+/// With this 1.5 × 2^52 added, an integer below 2^51 lies from 2^52 to 2^53, where one step of the bits is 1.
+const MAGIC: f64 = 6755399441055744.0;
+
 /// An `f64` that holds an integer below 2^51, as that integer. AVX2 has no instruction for that.
 #[inline(always)]
 fn small_integer(x: f64) -> i64 {
-    // With 1.5 × 2^52 added, every such value lies from 2^52 to 2^53, where one step of the bits is 1.
-    const MAGIC: f64 = 6755399441055744.0;
     ((x + MAGIC).to_bits() as i64).wrapping_sub(MAGIC.to_bits() as i64)
+}
+
+/// An integer below 2^51 as an `f64`, likewise.
+#[inline(always)]
+fn small_real(n: i64) -> f64 {
+    f64::from_bits(MAGIC.to_bits().wrapping_add_signed(n)) - MAGIC
+}
+
+/// Indices are small, and their products need no estimate of whether they overflow.
+fn multiply_block(call: &Call, out: &mut Block) -> bool {
+    let of_small = integers!(|a, b| {
+        let is_large = (a.wrapping_add(1 << 31) | b.wrapping_add(1 << 31)) as u64 >> 32 != 0;
+        (i64::from(a as i32) * i64::from(b as i32), is_large)
+    });
+    // 9e18 is 2% below 2^63, far more than the three roundings of this estimate can hide.
+    let of_any = integers!(|a, b| (a.wrapping_mul(b), (a as f64 * b as f64).abs() > 9e18));
+    of_small(call, out) || of_any(call, out)
 }
 
 /// The truncated quotient, and whether it is wrong. Unlike integer division, this vectorizes.
@@ -103,7 +121,7 @@ fn small_integer(x: f64) -> i64 {
 #[inline(always)]
 fn quotient(a: i64, b: i64) -> (i64, bool) {
     let large = (a.unsigned_abs() | b.unsigned_abs()) >> 51 != 0;
-    (small_integer((a as f64 / b as f64).trunc()), large | (b == 0))
+    (small_integer((small_real(a) / small_real(b)).trunc()), large | (b == 0))
 }
 
 fn shift_left(a: Integer, count: Integer) -> Result<Integer, NoValue> {
@@ -199,9 +217,7 @@ fn arithmetic() -> Vec<Function> {
                 let difference = a.wrapping_sub(b);
                 (difference, (a ^ b) & (a ^ difference) < 0)
             })),
-        // 9e18 is 2% below 2^63, far more than the three roundings of this estimate can hide.
-        Function::integer("int *(int a, int b)", "", multiply)
-            .fast(integers!(|a, b| (a.wrapping_mul(b), (a as f64 * b as f64).abs() > 9e18))),
+        Function::integer("int *(int a, int b)", "", multiply).fast(multiply_block),
         Function::integer("int /(int a, int b)", "", |a, b| a.checked_div(b).ok_or(BY_ZERO))
             .fast(integers!(|a, b| quotient(a, b))),
         Function::integer("int %(int a, int b)", "", |a, b| a.checked_rem(b).ok_or(BY_ZERO)).fast(
@@ -242,6 +258,13 @@ fn conversions() -> Vec<Function> {
     vec![
         Function::real("real #real(int n)", "", |n, _| n).fast(|call, out| {
             let n = call.args[0];
+            if !any_lane!(lane => n.int[lane].unsigned_abs() >> 51 != 0) {
+                out.fill_exact(
+                    #[inline(always)]
+                    |lane| small_real(n.int[lane]),
+                );
+                return true;
+            }
             out.fill_balls(
                 #[inline(always)]
                 |lane| Ball::from_i64(n.int[lane]),

@@ -2,6 +2,7 @@
 
 use super::{Ball, Integer, Number, Scalar, Strided};
 use crate::value::{any_lane, each_lane, with_format};
+use std::ops::Range;
 
 /// The rows that the fast path evaluates at once.
 pub const LANES: usize = 256;
@@ -141,20 +142,27 @@ impl Block {
         }
     }
 
-    /// Copies one lane of `from` into one lane of this block.
-    pub fn copy_lane(&mut self, lane: usize, from: &Block, from_lane: usize, real: bool) {
+    /// Copies some `lanes` of `from` into this block, from the lane `first` on.
+    pub fn copy_lanes(&mut self, first: usize, from: &Block, lanes: Range<usize>, real: bool) {
+        let own = first..first + lanes.len();
         if real {
             self.exact &= from.exact;
-            self.set_ball(lane, from.ball(from_lane));
+            self.mid[own.clone()].copy_from_slice(&from.mid[lanes.clone()]);
+            self.low[own.clone()].copy_from_slice(&from.low[lanes.clone()]);
+            self.radius[own.clone()].copy_from_slice(&from.radius[lanes.clone()]);
+        } else if self.big.is_empty() && from.big.is_empty() {
+            self.int[own.clone()].copy_from_slice(&from.int[lanes.clone()]);
         } else {
-            self.set(lane, Number::Int(from.integer(from_lane)));
+            for (lane, from_lane) in own.clone().zip(lanes.clone()) {
+                self.set(lane, Number::Int(from.integer(from_lane)));
+            }
         }
-        self.doubt[lane] = from.doubt[from_lane];
-        self.any_doubt |= self.doubt[lane];
+        self.doubt[own].copy_from_slice(&from.doubt[lanes]);
+        self.any_doubt |= from.any_doubt;
     }
 
     /// Gives every lane the contents of lane 0.
-    pub fn spread_first(&mut self, real: bool) {
+    fn spread_first(&mut self, real: bool) {
         if real {
             let first = self.ball(0);
             each_lane!(lane => self.set_ball(lane, first));

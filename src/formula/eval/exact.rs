@@ -65,6 +65,12 @@ impl<'a> Exact<'a> {
         self.row.seek(number, flushes);
     }
 
+    /// How many terms of reductions the first attempt has computed.
+    #[cfg(test)]
+    pub(super) fn terms(&self) -> u64 {
+        self.short.partial_totals.terms
+    }
+
     /// Gives [`Attempt::Assisted`] the values of some reductions in the row to come.
     pub fn assist(&mut self, reductions: impl Iterator<Item = (Id, Enclosed<Wide>)>) {
         self.assisted.start_from(reductions);

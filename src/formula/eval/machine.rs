@@ -1,13 +1,32 @@
 //! The fast path: runs a tape on a block of rows.
 
+use super::groups::Groups;
 use super::inputs::Inputs;
+use super::lane::OperandKey;
 use super::products::Totals;
 use super::reduce::Reducer;
+use super::rough;
 use super::step::execute;
 use super::tape::Tape;
-use crate::formula::graph::Id;
+use crate::formula::graph::{Id, Node};
 use crate::reference::Call;
-use crate::value::{Block, LANES};
+use crate::value::{Block, LANES, each_lane};
+use foldhash::HashMap;
+
+/// What the machines of one thread share: that of a tape, and those of all reductions within it.
+#[derive(Default)]
+pub(super) struct ThreadMemory {
+    /// Results of inner reductions, by their nodes and operands.
+    pub blocks: HashMap<(Id, OperandKey), Box<Block>>,
+    /// How many terms of reductions have been computed. Tests measure work by it.
+    pub terms: u64,
+}
+
+/// One run of the outermost machine.
+pub(super) struct Pass<'p> {
+    pub inputs: Inputs<'p>,
+    pub memory: &'p mut ThreadMemory,
+}
 
 /// Owns the registers of one thread, and lends out results.
 pub struct Machine<'a> {
@@ -15,8 +34,11 @@ pub struct Machine<'a> {
     registers: Vec<Block>,
     /// The state of each step that is a reduction, in order.
     reducers: Vec<Reducer<'a>>,
+    groups: Option<Box<Groups<'a>>>,
     /// What the fused sums of products share within one run.
     totals: Option<Box<Totals>>,
+    /// Only the outermost machine uses its own.
+    pub(super) memory: ThreadMemory,
 }
 
 impl<'a> Machine<'a> {
@@ -30,8 +52,16 @@ impl<'a> Machine<'a> {
                 block.exact = false;
             }
         }
-        let bodies = tape.steps.iter().filter_map(|step| step.body.as_ref());
-        Machine { tape, registers, reducers: bodies.map(Reducer::new).collect(), totals: None }
+        let reducers = (tape.steps.iter())
+            .filter_map(|step| Some(Reducer::new(step, step.body.as_ref()?, tape.precise)));
+        Machine {
+            tape,
+            registers,
+            reducers: reducers.collect(),
+            groups: tape.groups.as_deref().map(|groups| Box::new(Groups::new(groups))),
+            totals: None,
+            memory: ThreadMemory::default(),
+        }
     }
 
     /// The value of one of the tape's roots after [`Machine::run`].
@@ -44,7 +74,7 @@ impl<'a> Machine<'a> {
         &mut self.registers[0]
     }
 
-    /// In the machine of a reduction's body, the registers from its first parameter on.
+    /// The registers from the tape's first parameter on.
     pub(super) fn parameters(&mut self) -> &mut [Block] {
         &mut self.registers[1..]
     }
@@ -60,8 +90,31 @@ impl<'a> Machine<'a> {
         &self.registers[self.tape.first_output]
     }
 
-    /// Evaluates `count` rows, at most a block, from `first_row`. Buffers must not change between runs.
+    /// Evaluates `count` rows, at most a block, from `first_row`. Buffers must not change between
+    /// the runs of any machines of one tape.
     pub fn run(&mut self, inputs: Inputs, first_row: usize, count: usize) {
+        let mut memory = std::mem::take(&mut self.memory);
+        let mut pass = Pass { inputs, memory: &mut memory };
+        if let Some(groups) = &mut self.groups
+            && count > 0
+        {
+            let rows = first_row as u64..(first_row + count) as u64;
+            groups.fill(&mut pass, rows, &mut self.registers[1..]);
+        }
+        self.run_steps(&mut pass, first_row, count);
+        self.memory = memory;
+    }
+
+    /// In the machine of a reduction's body, evaluates `count` terms, `step` apart from `first` on.
+    pub(super) fn run_terms(&mut self, pass: &mut Pass, first: i64, step: i64, count: usize) {
+        let variable = self.variable();
+        each_lane!(lane => variable.int[lane] = first + step * lane as i64);
+        pass.memory.terms += count as u64;
+        self.run_steps(pass, 0, count);
+    }
+
+    /// The tape's parameters have been set.
+    pub(super) fn run_steps(&mut self, pass: &mut Pass, first_row: usize, count: usize) {
         let mut reducers = self.reducers.iter_mut();
         if let Some(totals) = &mut self.totals {
             totals.forget();
@@ -82,17 +135,16 @@ impl<'a> Machine<'a> {
                 let args =
                     (!step.operands.is_empty()).then(|| [0, 1, 2].map(|n| operand(n.min(last))));
                 let args = args.as_ref().map_or(&[][..], |args| &args[..=last]);
-                execute(step, &Call { args, count, precise }, inputs, first_row, out);
+                let call = Call { args, count, precise };
+                match step.node {
+                    Node::Apply(function, _) if step.rough => rough::apply(function, &call, out),
+                    _ => execute(step, &call, pass.inputs, first_row, out),
+                }
             } else {
                 let reducer = reducers.next().expect("each reduction has its reducer");
                 let args: Vec<&Block> = (0..step.operands.len()).map(operand).collect();
-                reducer.run(
-                    step,
-                    &Call { args: &args, count, precise },
-                    inputs,
-                    &mut self.totals,
-                    out,
-                );
+                let totals = self.totals.get_or_insert_default();
+                reducer.run(pass, &Call { args: &args, count, precise }, totals, out);
             }
         }
     }

@@ -5,25 +5,39 @@
 //! marked as doubtful. The exact path, [`Exact`], walks the graph for one row with as many digits as
 //! the question needs, and costs 20 to 100 times as much. An [`Evaluator`] owns one of each.
 
+mod across;
+mod along;
+mod buckets;
+mod combine;
+mod coordinates;
 mod entry;
 mod evaluator;
 mod exact;
+mod groups;
 mod inputs;
+mod lane;
 mod machine;
+mod partial;
 mod products;
+mod ranges;
 mod reduce;
+mod rough;
 mod row;
 mod step;
 mod tape;
 #[cfg(test)]
 mod tests;
 mod walk;
+mod weighted;
+#[cfg(test)]
+mod work_tests;
 
 pub(super) use evaluator::enclosed_ball;
 pub use evaluator::{Evaluator, RowFault};
 pub use exact::{Attempt, Exact};
 pub(super) use exact::{is_as_good_as_a_double, rounding_radius};
 pub use inputs::Inputs;
+pub(super) use lane::LaneValue;
 pub use machine::Machine;
 pub use row::{Flush, ScalarRead, SubnormalInput};
 pub use tape::Tape;

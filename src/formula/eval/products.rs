@@ -3,11 +3,12 @@
 //! The product of two floats is exact in an `f64`, so the sum's error is bounded by the sum of the
 //! magnitudes. A derived tolerance needs that sum and the sum of the squares, and gets both from the same pass.
 
-use super::inputs::Inputs;
-use super::machine::Machine;
+use super::lane::Parameters;
+use super::machine::{Machine, Pass};
+use super::ranges::LaneRanges;
 use super::tape::Tape;
 use crate::formula::graph::{Graph, Id, Node};
-use crate::reference::{Call, Op};
+use crate::reference::Op;
 use crate::value::simd::vectorized;
 use crate::value::{Ball, Block, LANES, Scalar, each_lane};
 
@@ -18,10 +19,24 @@ const AFFINE_BUDGET: u32 = 64;
 
 /// A load of a float whose index is affine in the reduction's variable.
 #[derive(Clone, Copy)]
-struct Factor {
+pub(super) struct Factor {
     slot: usize,
     offset: usize,
-    index: Id,
+    pub index: Id,
+}
+
+impl Factor {
+    pub fn of(graph: &Graph, id: Id, variable: u32) -> Option<Factor> {
+        match graph[id] {
+            Node::Load { slot, scalar: Scalar::Float, index, stride: FLOAT, offset }
+                if graph.varies_with(index, variable)
+                    && is_affine(graph, index, variable, &mut { AFFINE_BUDGET }) =>
+            {
+                Some(Factor { slot, offset, index })
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A reduction that the fused loop can compute.
@@ -42,10 +57,26 @@ struct TotalsKey {
 
 /// What a reduction adds up of each product.
 #[derive(Clone, Copy, PartialEq)]
-enum Summed {
+pub(super) enum Summed {
     Itself,
     Magnitude,
     Square,
+}
+
+impl Summed {
+    /// What may be a product in a reduction's `body`, and what the body makes of it.
+    pub fn of(graph: &Graph, body: Id) -> (Id, Summed) {
+        if let Some(&[product]) = graph.operands_if(body, Op::Abs) {
+            (product, Summed::Magnitude)
+        } else if let Some(&[product, again]) = graph.operands_if(body, Op::Multiply)
+            && product == again
+            && graph.operands_if(product, Op::Multiply).is_some()
+        {
+            (product, Summed::Square)
+        } else {
+            (body, Summed::Itself)
+        }
+    }
 }
 
 /// The sums last computed for the current block of rows.
@@ -98,15 +129,54 @@ fn is_affine(graph: &Graph, id: Id, variable: u32, budget: &mut u32) -> bool {
 }
 
 /// Where one factor's floats are, for each lane: the first index and the step to the next.
-struct FactorReads<'a> {
-    floats: &'a [[u8; FLOAT]],
-    first: [i64; LANES],
-    step: [i64; LANES],
+pub(super) struct FactorReads<'a> {
+    pub floats: &'a [[u8; FLOAT]],
+    pub first: [i64; LANES],
+    pub step: [i64; LANES],
 }
 
-impl FactorReads<'_> {
+impl<'a> FactorReads<'a> {
+    /// `machine` computes the indices. `None` if a range is empty or an index is in doubt.
+    pub fn of<const N: usize>(
+        factors: [Factor; N],
+        machine: &mut Machine,
+        pass: &mut Pass<'a>,
+        parameters: Parameters,
+        ranges: &LaneRanges,
+    ) -> Option<[FactorReads<'a>; N]> {
+        let count = ranges.count;
+        if (0..count).any(|lane| ranges.of(lane).is_empty()) {
+            return None;
+        }
+        machine.set_parameters(parameters.blocks);
+        let mut indices_at = |round: i64| {
+            let variable = machine.variable();
+            each_lane!(lane => variable.int[lane] = (ranges.from[lane] + round).min(ranges.to[lane] - 1));
+            machine.run_steps(pass, 0, count);
+            let blocks = factors.map(|factor| machine.result(factor.index));
+            let sure = blocks
+                .iter()
+                .all(|block| !block.any_doubt || !block.doubt[..count].contains(&true));
+            sure.then(|| blocks.map(|block| block.int))
+        };
+        // An affine index that is in range at both ends is in range throughout.
+        indices_at(ranges.longest())?;
+        let first = indices_at(0)?;
+        let second = indices_at(1)?;
+        Some(std::array::from_fn(|side| {
+            let Factor { slot, offset, .. } = factors[side];
+            let mut step = [0; LANES];
+            each_lane!(lane => step[lane] = second[side][lane].wrapping_sub(first[side][lane]));
+            FactorReads {
+                floats: pass.inputs.memory[slot][offset..].as_chunks().0,
+                first: first[side],
+                step,
+            }
+        }))
+    }
+
     #[inline(always)]
-    fn at(&self, lane: usize, round: usize) -> usize {
+    pub fn at(&self, lane: usize, round: usize) -> usize {
         (self.first[lane] + self.step[lane] * round as i64) as usize
     }
 
@@ -120,7 +190,7 @@ impl FactorReads<'_> {
 }
 
 #[inline(always)]
-fn widen(raw: [u8; FLOAT]) -> f64 {
+pub(super) fn widen(raw: [u8; FLOAT]) -> f64 {
     f32::from_ne_bytes(raw).into()
 }
 
@@ -130,29 +200,12 @@ impl Products {
         if combine.op() != Op::Add {
             return None;
         }
-        let (product, summed) = if let Some(&[product]) = graph.operands_if(body, Op::Abs) {
-            (product, Summed::Magnitude)
-        } else if let Some(&[product, again]) = graph.operands_if(body, Op::Multiply)
-            && product == again
-            && graph.operands_if(product, Op::Multiply).is_some()
-        {
-            (product, Summed::Square)
-        } else {
-            (body, Summed::Itself)
-        };
-        let factor = |id: Id| match graph[id] {
-            Node::Load { slot, scalar: Scalar::Float, index, stride: FLOAT, offset }
-                if graph.varies_with(index, variable)
-                    && is_affine(graph, index, variable, &mut { AFFINE_BUDGET }) =>
-            {
-                Some(Factor { slot, offset, index })
-            }
-            _ => None,
-        };
+        let (product, summed) = Summed::of(graph, body);
+        let factor = |id: Id| Factor::of(graph, id, variable);
         let operands = graph.operands_if(product, Op::Multiply)?;
         let factors = [factor(operands[0])?, factor(operands[1])?];
         let indices =
-            Tape::in_reduction(graph, &factors.map(|factor| factor.index), parameters, false);
+            Tape::with_parameters(graph, &factors.map(|factor| factor.index), parameters, false);
         Some(Products { factors, indices, key: TotalsKey { range, product }, summed })
     }
 
@@ -161,21 +214,24 @@ impl Products {
     pub fn evaluate(
         &self,
         machine: &mut Machine,
-        call: &Call,
-        inputs: Inputs,
+        pass: &mut Pass,
+        parameters: Parameters,
+        ranges: &LaneRanges,
         totals: &mut Totals,
         out: &mut Block,
     ) -> bool {
-        let count = call.count;
-        let (from, to) = (call.args[0].int[0], call.args[1].int[0]);
-        let same_range =
-            (0..count).all(|lane| (call.args[0].int[lane], call.args[1].int[lane]) == (from, to));
-        if !same_range || to.saturating_sub(from) < 2 {
+        let count = ranges.count;
+        let range = ranges.of(0);
+        let rounds = (range.end - range.start) as usize;
+        if rounds < 2 || (0..count).any(|lane| ranges.of(lane) != range) {
             return false;
         }
-        let rounds = (to - from) as usize;
         if totals.key != Some(self.key) {
-            let Some(reads) = self.reads(machine, call, inputs) else { return false };
+            let Some(reads) = FactorReads::of(self.factors, machine, pass, parameters, ranges)
+            else {
+                return false;
+            };
+            pass.memory.terms += (count * rounds) as u64;
             *totals = Totals { key: Some(self.key), ..Totals::default() };
             add_up(&reads, count, rounds, totals);
         }
@@ -197,36 +253,6 @@ impl Products {
             },
         );
         true
-    }
-
-    fn reads<'a>(
-        &self,
-        machine: &mut Machine,
-        call: &Call,
-        inputs: Inputs<'a>,
-    ) -> Option<[FactorReads<'a>; 2]> {
-        machine.set_parameters(&call.args[2..]);
-        let mut indices_at = |position: i64| {
-            machine.variable().int = [position; LANES];
-            machine.run(inputs, 0, call.count);
-            let blocks = self.factors.map(|factor| machine.result(factor.index));
-            let sure = blocks.iter().all(|block| !block.doubt[..call.count].contains(&true));
-            sure.then(|| blocks.map(|block| block.int))
-        };
-        // An affine index that is in range at both ends is in range throughout.
-        indices_at(call.args[1].int[0] - 1)?;
-        let first = indices_at(call.args[0].int[0])?;
-        let second = indices_at(call.args[0].int[0] + 1)?;
-        Some([0, 1].map(|side| {
-            let Factor { slot, offset, .. } = self.factors[side];
-            let mut step = [0; LANES];
-            each_lane!(lane => step[lane] = second[side][lane].wrapping_sub(first[side][lane]));
-            FactorReads {
-                floats: inputs.memory[slot][offset..].as_chunks().0,
-                first: first[side],
-                step,
-            }
-        }))
     }
 }
 
@@ -315,7 +341,18 @@ fn one_lane(a: &FactorReads, b: &FactorReads, lane: usize, rounds: usize, totals
         magnitudes[round % PARTS] += product.abs();
         squares[round % PARTS] += product * product;
     }
-    totals.signed[lane] = signed.iter().sum();
-    totals.magnitudes[lane] = magnitudes.iter().sum();
-    totals.squares[lane] = squares.iter().sum();
+    totals.signed[lane] = sum_by_halves(signed);
+    totals.magnitudes[lane] = sum_by_halves(magnitudes);
+    totals.squares[lane] = sum_by_halves(squares);
+}
+
+/// The additions of each round do not wait for each other.
+#[inline(always)]
+fn sum_by_halves<const N: usize>(mut parts: [f64; N]) -> f64 {
+    for half in (0..N.ilog2()).rev().map(|power| 1 << power) {
+        for part in 0..half {
+            parts[part] += parts[part + half];
+        }
+    }
+    parts[0]
 }

@@ -31,6 +31,22 @@ pub struct ScalarRead {
     pub bits: u64,
 }
 
+/// What some part of an evaluation has noted in its row. See the fields of [`RowState`].
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct RowNotes {
+    left_range: bool,
+    subnormal_inputs: Vec<SubnormalInput>,
+    nonfinite_inputs: Vec<Scalar>,
+}
+
+fn add_new<T: Copy + PartialEq>(known: &mut Vec<T>, items: &[T]) {
+    for item in items {
+        if !known.contains(item) {
+            known.push(*item);
+        }
+    }
+}
+
 pub struct RowState {
     pub(super) number: usize,
     latest_epoch: Epoch,
@@ -41,7 +57,7 @@ pub struct RowState {
     /// The most terms that the reductions of one row may have in all.
     pub(super) step_limit: u64,
     /// By column or memory slot.
-    flushes: Vec<(usize, Flush)>,
+    pub(super) flushes: Vec<(usize, Flush)>,
     /// Whether some value has been too large or too small for 128-bit reals since `seek`.
     pub(super) left_range: bool,
     /// Those that have been read since `seek`.
@@ -82,6 +98,29 @@ impl RowState {
         self.reads.clear();
         self.left_range = false;
         self.number = number;
+    }
+
+    pub(super) fn notes(&self) -> RowNotes {
+        RowNotes {
+            left_range: self.left_range,
+            subnormal_inputs: self.subnormal_inputs.clone(),
+            nonfinite_inputs: self.nonfinite_inputs.clone(),
+        }
+    }
+
+    /// Gives the notes so far, and starts again with none.
+    pub(super) fn take_notes(&mut self) -> RowNotes {
+        RowNotes {
+            left_range: std::mem::take(&mut self.left_range),
+            subnormal_inputs: std::mem::take(&mut self.subnormal_inputs),
+            nonfinite_inputs: std::mem::take(&mut self.nonfinite_inputs),
+        }
+    }
+
+    pub(super) fn add_notes(&mut self, notes: &RowNotes) {
+        self.left_range |= notes.left_range;
+        add_new(&mut self.subnormal_inputs, &notes.subnormal_inputs);
+        add_new(&mut self.nonfinite_inputs, &notes.nonfinite_inputs);
     }
 
     pub(super) fn next_epoch(&mut self) -> Epoch {

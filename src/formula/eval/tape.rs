@@ -1,12 +1,18 @@
 //! Compiles part of a graph to a list of steps over a few reused registers.
 
+use super::along::SpanTotals;
+use super::buckets::Buckets;
+use super::coordinates::repeat_across_rows;
+use super::groups::GroupTape;
 use super::products::Products;
+use super::weighted::Weighted;
 use crate::formula::graph::{Graph, Id, Node};
 use crate::value::{Format, Number, Rounding};
 use std::collections::HashMap;
 
 /// Computes one node for a block of rows.
 pub(super) struct Step {
+    pub id: Id,
     pub node: Node,
     /// Registers. A reduction has its range, then the parameters of its body.
     pub operands: Vec<usize>,
@@ -14,6 +20,8 @@ pub(super) struct Step {
     pub out: usize,
     /// Whether the result is a real.
     pub real: bool,
+    /// Whether a real result may be computed in single doubles.
+    pub rough: bool,
     /// Only a reduction has one.
     pub body: Option<ReductionBody>,
 }
@@ -32,7 +40,18 @@ pub(super) struct ReductionBody {
     pub tape: Tape,
     /// Whether each parameter is a real.
     pub real_parameters: Vec<bool>,
+    /// The forms that have a loop of their own.
     pub products: Option<Products>,
+    pub weighted: Option<Weighted>,
+    pub buckets: Option<Buckets>,
+    /// Whether the same terms, from the same start, come up again in other rows or in other terms of
+    /// a reduction around this one.
+    pub repeats: bool,
+    /// Whether it repeats, and is within another reduction.
+    pub is_shared_inner: bool,
+    /// Whether the body has such a reduction.
+    pub has_shared_inner: bool,
+    pub spans: SpanTotals,
 }
 
 /// The steps that compute some nodes, its roots. In the tape of a reduction's body, register 0 is
@@ -48,10 +67,12 @@ pub struct Tape {
     /// The register of the first root.
     pub(super) first_output: usize,
     pub(super) precise: bool,
+    /// Computes the parameters of an outermost tape.
+    pub(super) groups: Option<Box<GroupTape>>,
 }
 
 /// The nodes of a reduction's body that are the same in every round, constants aside.
-fn parameters_of(graph: &Graph, body: Id, variable: u32) -> Vec<Id> {
+pub(super) fn parameters_of(graph: &Graph, body: Id, variable: u32) -> Vec<Id> {
     let varies = |id: Id| graph.varies_with(id, variable);
     let nodes = graph
         .reachable(&[body], |id| if varies(id) { step_operands(graph, id) } else { Vec::new() });
@@ -59,7 +80,7 @@ fn parameters_of(graph: &Graph, body: Id, variable: u32) -> Vec<Id> {
 }
 
 /// The nodes that must be in registers before the step for `id` runs.
-fn step_operands(graph: &Graph, id: Id) -> Vec<Id> {
+pub(super) fn step_operands(graph: &Graph, id: Id) -> Vec<Id> {
     match graph[id] {
         Node::Reduce { variable, range, body, .. } => {
             [&range[..], &parameters_of(graph, body, variable)].concat()
@@ -72,11 +93,42 @@ impl Tape {
     /// With `precise`, the results are to be judged as doubles, so functions take their slower and
     /// more accurate fast forms.
     pub fn new(graph: &Graph, roots: &[Id], precise: bool) -> Tape {
-        Tape { precise, ..Tape::default() }.compile(graph, roots, &[])
+        let Some(groups) = GroupTape::new(graph, roots, precise) else {
+            return Tape { precise, ..Tape::default() }.compile(graph, roots, &[]);
+        };
+        let parameters: Vec<Id> = groups.results.iter().map(|&(id, _)| id).collect();
+        Tape {
+            groups: Some(Box::new(groups)),
+            ..Tape::with_parameters(graph, roots, &parameters, precise)
+        }
     }
 
-    /// The tape of nodes inside a reduction, which is given its variable and `parameters`.
-    pub(super) fn in_reduction(
+    /// Lets every step be rough that the `sharp` nodes do not need. That is for limits, of which a few
+    /// digits are enough. Those of doubles are themselves differences of nearly equal doubles.
+    pub fn roughen_all_but(&mut self, graph: &Graph, sharp: &[Id]) {
+        if !self.precise {
+            self.roughen(&graph.ids_needed_by(sharp));
+        }
+    }
+
+    /// `sharp` is sorted.
+    fn roughen(&mut self, sharp: &[Id]) {
+        if let Some(groups) = &mut self.groups {
+            groups.tape.roughen(sharp);
+        }
+        for step in &mut self.steps {
+            step.rough = step.real && sharp.binary_search(&step.id).is_err();
+            if let Some(body) = &mut step.body {
+                body.tape.roughen(sharp);
+                if let Some(weighted) = &mut body.weighted {
+                    weighted.weights.roughen(sharp);
+                }
+            }
+        }
+    }
+
+    /// A tape that is given the values of `parameters` and, inside a reduction, its variable.
+    pub(super) fn with_parameters(
         graph: &Graph,
         roots: &[Id],
         parameters: &[Id],
@@ -120,11 +172,13 @@ impl Tape {
             } else {
                 let out = free.pop().unwrap_or_else(|| self.new_register());
                 self.steps.push(Step {
+                    id,
                     node: node.clone(),
                     operands: operands.iter().map(|operand| homes[operand]).collect(),
                     out,
                     real: graph.is_real(id),
-                    body: ReductionBody::of(graph, node, operands, self.precise),
+                    rough: false,
+                    body: ReductionBody::of(graph, id, operands, self.precise),
                 });
                 out
             };
@@ -159,14 +213,30 @@ impl Tape {
 }
 
 impl ReductionBody {
-    fn of(graph: &Graph, node: &Node, operands: &[Id], precise: bool) -> Option<ReductionBody> {
-        let &Node::Reduce { body, .. } = node else { return None };
+    fn of(graph: &Graph, id: Id, operands: &[Id], precise: bool) -> Option<ReductionBody> {
+        let node = &graph[id];
+        let &Node::Reduce { body, range: [from, _], .. } = node else { return None };
         let parameters = &operands[2..];
+        let tape = Tape::with_parameters(graph, &[body], parameters, precise);
+        let dependence = graph.dependence(id);
+        let innermost = dependence.innermost_variable();
+        let skips_a_variable =
+            (0..innermost.unwrap_or(0)).any(|outer| !dependence.on_variable(outer));
+        let repeats = skips_a_variable || repeat_across_rows(graph, &[from, body]);
+        let has_shared_inner =
+            tape.steps.iter().flat_map(|step| &step.body).any(|inner| inner.is_shared_inner);
         Some(ReductionBody {
-            tape: Tape::in_reduction(graph, &[body], parameters, precise),
+            tape,
             real_parameters: parameters.iter().map(|&id| graph.is_real(id)).collect(),
-            // The fused loop adds in plain doubles, which is too coarse to judge a double.
+            // The fused loops add in plain doubles, which is too coarse to judge a double.
             products: if precise { None } else { Products::recognize(graph, node, parameters) },
+            weighted: if precise { None } else { Weighted::recognize(graph, node, parameters) },
+            buckets: Buckets::recognize(graph, node, parameters, precise),
+            repeats,
+            is_shared_inner: innermost.is_some()
+                && (skips_a_variable || repeat_across_rows(graph, &[id])),
+            has_shared_inner,
+            spans: SpanTotals::default(),
         })
     }
 }

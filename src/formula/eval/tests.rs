@@ -47,7 +47,7 @@ fn formulas_mean_mathematics() {
 }
 
 /// Gives the number of rows that the fast path vouches for.
-fn assert_paths_agree(text: &str, rows: &[Evaluated]) -> usize {
+pub(super) fn assert_paths_agree(text: &str, rows: &[Evaluated]) -> usize {
     let agrees = |row: &Evaluated| match &row.exact {
         Ok(exact) => {
             // The exact path itself is good to about 100 bits.

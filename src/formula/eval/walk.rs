@@ -2,6 +2,7 @@
 
 use super::entry::{Recomputed, require_computed};
 use super::inputs::Inputs;
+use super::partial::PartialTotals;
 use super::row::{Epoch, RowState};
 use crate::formula::graph::{Graph, Id, Node};
 use crate::reference::{Attempted, Enclosed, Enclosure, Function, Op, Precision, Real, Unsettled};
@@ -9,7 +10,7 @@ use crate::value::{Integer, Long, Number, Wide};
 use foldhash::HashMap;
 
 /// More than reductions can nest.
-const MAX_LEVELS: usize = 30;
+pub(super) const MAX_LEVELS: usize = 30;
 
 /// A value, and the epoch of the last change that it has taken in.
 #[derive(Clone, Copy)]
@@ -22,6 +23,7 @@ pub(super) struct Walk<'a, R> {
     pub graph: &'a Graph,
     pub precision: Precision,
     pub recomputed: Recomputed<'a, R>,
+    pub partial_totals: PartialTotals<R>,
     /// By the position of the node.
     values: Vec<Option<Dated<Enclosed<R>>>>,
     /// By the depth of the reduction.
@@ -39,6 +41,7 @@ impl<'a, R: Real> Walk<'a, R> {
             graph,
             precision,
             recomputed: Recomputed::default(),
+            partial_totals: PartialTotals::default(),
             values: Vec::new(),
             variables: [Dated { epoch: 0, value: Integer::ZERO }; MAX_LEVELS],
             given: HashMap::default(),
@@ -118,23 +121,31 @@ impl<'a, R: Real> Walk<'a, R> {
                 Enclosed::constant(entry, self.precision)
             }
             Node::Reduce { .. } if let Some(given) = self.given.get(&id) => given.clone(),
-            &Node::Reduce { combine, identity, variable, range: [from, to], body } => {
+            &Node::Reduce { variable, range: [from, to], .. } => {
                 let from = self.integer(from, inputs, row)?;
                 let to = self.integer(to, inputs, row)?;
-                let count = self.take_steps(to.saturating_sub(from).max(Integer::ZERO), row)?;
+                self.take_steps(to.saturating_sub(from).max(Integer::ZERO), row)?;
                 let shadowed = self.variables[variable as usize];
-                let mut total = Enclosed::exact(identity);
-                for step in 0..count {
-                    self.variables[variable as usize] =
-                        Dated { epoch: row.next_epoch(), value: from + i128::from(step) };
-                    let term = self.value(body, inputs, row)?;
-                    row.left_range |= term.as_real().is_some_and(Enclosure::is_beyond);
-                    total = R::apply(combine, &[total, term], self.precision)?;
-                }
+                let total = self.reduce(id, from..to, inputs, row);
                 self.variables[variable as usize] = shadowed;
-                total
+                total?
             }
         })
+    }
+
+    pub fn variable(&self, level: u32) -> Integer {
+        self.variables[level as usize].value
+    }
+
+    pub fn set_variable(&mut self, level: u32, value: Integer, row: &mut RowState) {
+        self.variables[level as usize] = Dated { epoch: row.next_epoch(), value };
+    }
+
+    /// Has the node computed again when it is next needed.
+    pub fn forget(&mut self, id: Id) {
+        if let Some(kept) = self.values.get_mut(id.position()) {
+            *kept = None;
+        }
     }
 
     fn apply(

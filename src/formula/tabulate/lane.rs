@@ -1,24 +1,18 @@
 //! One lane of the fast path, on its own: its arithmetic, and how it becomes an entry of an array.
 
 use crate::formula::array::{EntryKind, write_ball};
-use crate::formula::eval::{Attempt, Exact, Inputs, enclosed_ball, is_as_good_as_a_double};
+use crate::formula::eval::{
+    Attempt, Exact, Inputs, LaneValue, enclosed_ball, is_as_good_as_a_double,
+};
 use crate::formula::graph::Id;
 use crate::reference::{
     Conversion, Enclosed, Enclosure, Function, MathOp, Op, Precision, Real, Relation,
 };
-use crate::value::{Ball, Block, Format, Integer, Number, Rounding, Scalar, Wide};
+use crate::value::{Ball, Format, Number, Rounding, Scalar, Wide};
 
 /// The exact path's value for an entry of reals is kept if so many bits are known. No verdict rests
 /// on the figure, since the entry has its radius.
 const ENTRY_BITS: i64 = 60;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum LaneValue {
-    Int(Integer),
-    Real(Ball),
-    /// Only the exact path can tell.
-    Doubt,
-}
 
 fn ball_around(real: &Enclosure<Wide>) -> Ball {
     let ball = Ball::from(real.mid);
@@ -28,15 +22,6 @@ fn ball_around(real: &Enclosure<Wide>) -> Ball {
 }
 
 impl LaneValue {
-    #[inline]
-    pub fn of(block: &Block, lane: usize, real: bool) -> LaneValue {
-        match (block.doubt[lane], real) {
-            (true, _) => LaneValue::Doubt,
-            (false, true) => LaneValue::Real(block.ball(lane)),
-            (false, false) => LaneValue::Int(block.integer(lane)),
-        }
-    }
-
     #[inline]
     pub fn of_bits(scalar: Scalar, bits: u64) -> LaneValue {
         match scalar.format() {
@@ -93,15 +78,6 @@ impl LaneValue {
             }
         }
         true
-    }
-}
-
-impl From<Number> for LaneValue {
-    fn from(number: Number) -> LaneValue {
-        match number {
-            Number::Int(n) => LaneValue::Int(n),
-            Number::Real(x) => LaneValue::Real(x.into()),
-        }
     }
 }
 

@@ -8,11 +8,10 @@ mod recurrence;
 mod sort;
 
 use super::array::{DefinedArray, EntryKind};
-use super::eval::{Evaluator, Inputs, RowFault, Tape};
+use super::eval::{Evaluator, Inputs, LaneValue, RowFault, Tape};
 use super::graph::{Graph, Id};
 use crate::diagnostic::Problem;
 use crate::value::LANES;
-use lane::LaneValue;
 use rayon::prelude::*;
 
 /// The most terms that the reductions of one element may have on the exact path.

@@ -3,10 +3,10 @@
 //! The parts of its formula that do not read the array are computed for a block of elements at a
 //! time, with SIMD. Only the rest, the *serial* nodes, are computed for one element after another.
 
-use super::lane::{LaneValue, store_exactly};
+use super::lane::store_exactly;
 use super::{STEP_LIMIT, element_size, is_precise};
 use crate::formula::array::{EntryKind, read_ball, read_integer};
-use crate::formula::eval::{Evaluator, Inputs, RowFault, Tape};
+use crate::formula::eval::{Evaluator, Inputs, LaneValue, RowFault, Tape};
 use crate::formula::graph::{Graph, Id, Node};
 use crate::value::{Block, LANES};
 use std::collections::BTreeSet;

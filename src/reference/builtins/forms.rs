@@ -18,6 +18,7 @@ pub(super) struct Forms {
     library_ulp: f64,
     bits36: Option<Bits36Form>,
     double_double: Option<DoubleDoubleForm>,
+    below_exp: Option<f64>,
 }
 
 pub(super) fn declare(signature: &'static str, doc: &'static str, shape: Shape) -> Forms {
@@ -32,6 +33,7 @@ pub(super) fn declare(signature: &'static str, doc: &'static str, shape: Shape) 
         library_ulp: f64::INFINITY,
         bits36: None,
         double_double: None,
+        below_exp: None,
     }
 }
 
@@ -60,6 +62,11 @@ impl Forms {
         Forms { bits36: Some(form), ..self }
     }
 
+    /// For a function that is `exp(x) - offset`.
+    pub fn below_exp(self, offset: f64) -> Forms {
+        Forms { below_exp: Some(offset), ..self }
+    }
+
     pub fn double_double(self, form: DoubleDoubleForm) -> Forms {
         Forms { double_double: Some(form), ..self }
     }
@@ -73,6 +80,7 @@ impl From<Forms> for Function {
             library_ulp: forms.library_ulp,
             bits36: forms.bits36,
             double_double: forms.double_double,
+            below_exp: forms.below_exp,
             shape: forms.shape,
         };
         let mut function = Function::real(forms.signature, forms.doc, series)

@@ -170,6 +170,7 @@ fn exponential() -> Vec<Forms> {
         declare("real exp(real x)", "e to the x.", Monotonic)
             .series(|x, _| series::exp(x))
             .long(|math, x, _| math.exp(x))
+            .below_exp(0.0)
             .library(ROUNDED_ULP, |x, _| pxfm::f_exp(x))
             .bits36(in_lanes!(|x, _| bits36::exp(x)))
             .double_double(in_balls!(double_double::exp)),
@@ -188,6 +189,7 @@ fn exponential() -> Vec<Forms> {
         declare("real expm1(real x)", "exp(x) - 1.", Monotonic)
             .series(|x, _| series::expm1(x))
             .long(|math, x, _| math.expm1(x))
+            .below_exp(1.0)
             .library(ROUNDED_ULP, |x, _| pxfm::f_expm1(x))
             .bits36(in_lanes!(|x, _| bits36::expm1(x)))
             .double_double(in_balls!(double_double::expm1)),

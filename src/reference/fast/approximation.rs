@@ -2,7 +2,7 @@
 
 use super::{Lanes, bits36};
 use crate::reference::function::{Call, Shape};
-use crate::value::{Ball, Block, Format, LANES, SLACK, any_lane, each_lane};
+use crate::value::{Ball, Block, Format, LANES, SLACK, any_lane, each_lane, power_of_two};
 
 /// From the first and the last operand, the values. With one operand, both are that one.
 pub(crate) type Bits36Form = fn(&Lanes, &Lanes, &mut Lanes);
@@ -10,6 +10,9 @@ pub(crate) type DoubleDoubleForm = fn(&Lanes, &mut Block);
 
 /// The relative radius from which a double-double says no more than the library's `f64` does.
 const USEFUL_RADIUS: f64 = f64::EPSILON / 2.0;
+
+/// For a `d` up to this size, `exp(d) - 1` is within `d²` of `d`, and within [`SLACK`] of its size.
+const SMALL_STEP: f64 = power_of_two(-20);
 
 pub(crate) struct Approximation {
     /// Within `library_ulp` of the true value, special cases included.
@@ -19,6 +22,8 @@ pub(crate) struct Approximation {
     pub bits36: Option<Bits36Form>,
     /// For double results, where it is better than the library.
     pub double_double: Option<DoubleDoubleForm>,
+    /// If the function is `exp(x) - offset`, that offset.
+    pub below_exp: Option<f64>,
     pub shape: Shape,
 }
 
@@ -38,11 +43,49 @@ fn ends(operand: &Block) -> [Lanes; 2] {
     [least, greatest]
 }
 
+/// Takes `out`, which is `exp(mid) - offset`, to the whole of the operand's ball: a step of `d` adds
+/// `exp(mid) (exp(d) - 1)`. The ends of the ball as doubles would cost two more evaluations, and
+/// several last places. It declines, and gives false, if some ball is wide or its value not finite.
+fn follow_exp(call: &Call, offset: f64, out: &mut Block) -> bool {
+    let xs = call.args[0];
+    let count = call.count;
+    if any_lane!(lane => {
+     let x = xs.ball(lane);
+     let is_usual = (x.spread() < SMALL_STEP) & (out.mid[lane].abs() < f64::MAX / 2.0);
+     !(is_usual | x.is_exact()) & (lane < count)
+    }) {
+        return false;
+    }
+    if call.precise {
+        each_lane!(lane => {
+         let x = xs.ball(lane);
+         let at_mid = out.ball(lane);
+         let growth = Ball::around(x.low, x.radius + x.spread() * x.spread() + f64::from_bits(1));
+         let moved = at_mid.plus(at_mid.plus(Ball::exact(offset)).times(growth));
+         out.set_ball(lane, if x.is_exact() { at_mid } else { moved });
+        });
+    } else {
+        // These values have no low part, and their radius is far above what underflow can lose here.
+        each_lane!(lane => {
+         let x = xs.ball(lane);
+         let slope = (out.mid[lane] + offset).abs() + out.radius[lane];
+         let moved = slope * x.spread() * SLACK;
+         out.radius[lane] += if x.is_exact() { 0.0 } else { moved };
+        });
+    }
+    true
+}
+
 impl Approximation {
     pub fn evaluate(&self, call: &Call, out: &mut Block) {
         let (xs, ys) = call.pair();
         self.at_points(call, &xs.mid, &ys.mid, out);
         if xs.exact && ys.exact {
+            return;
+        }
+        if let Some(offset) = self.below_exp
+            && follow_exp(call, offset, out)
+        {
             return;
         }
         // How far the errors of the operands can move the result.

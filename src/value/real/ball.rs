@@ -187,6 +187,26 @@ impl Ball {
         if self.mid.is_finite() & other.mid.is_finite() { ordinary } else { special }
     }
 
+    /// As [`Ball::plus`] for finite values that do not overflow, but `low` may grow past the last place
+    /// of `mid`. A chain of these waits for only one addition in each link.
+    #[inline(always)]
+    pub fn plus_unnormalized(self, other: Ball) -> Ball {
+        let (mid, head_error) = two_sum(self.mid, other.mid);
+        let (added, added_error) = two_sum(head_error, other.low);
+        let (low, low_error) = two_sum(self.low, added);
+        Ball {
+            mid,
+            low,
+            radius: self.radius + (other.radius + added_error.abs() + low_error.abs()),
+        }
+    }
+
+    /// Makes the result of [`Ball::plus_unnormalized`] fit for every other operation.
+    #[inline(always)]
+    pub fn normalized(self) -> Ball {
+        Ball::sum_of(self.mid, self.low, self.radius)
+    }
+
     #[inline(always)]
     pub fn times(self, other: Ball) -> Ball {
         let head = self.mid * other.mid;

@@ -95,11 +95,19 @@ impl<'a> Judge<'a> {
             .needed_by(&roots)
             .any(|node| matches!(node, Node::Apply(function, _) if function.is_transcendental()));
         let has_wide_output = outputs.iter().any(|output| output.scalar.size() == 8);
+        let mut tape = Tape::new(graph, &roots, has_wide_output);
+        let mut sharp = conditions.to_vec();
+        for output in outputs {
+            let limits: Vec<Id> = output.alternatives.iter().filter_map(|own| own.abs).collect();
+            let is_derived_limit = |id: &Id| output.derived && limits.contains(id);
+            sharp.extend(output.roots().filter(|id| !is_derived_limit(id)));
+        }
+        tape.roughen_all_but(graph, &sharp);
         Judge {
             graph,
             arithmetic,
             condition: None,
-            tape: Tape::new(graph, &roots, has_wide_output),
+            tape,
             is_lenient,
             reductions,
             has_transcendental,
