@@ -23,6 +23,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 CORES = len(os.sched_getaffinity(0))
 BRUTE_FORCE = "sin exp log pow sqrt fabs fma sin:double pow:double"
+WORKLOADS = "softmax layer_norm scan attention gemm stencil spmv histogram"
 INTEGER_FUNCTIONS = (
     "clz ctz hadd rhadd mul_hi rotate clamp mad_sat mad_hi min max upsample "
     "abs abs_diff add_sat sub_sat mul24 mad24"
@@ -46,6 +47,7 @@ class Bench:
     def timed(self, command: Sequence[str | Path]) -> Timed:
         with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+", errors="replace") as out:
             environment = os.environ | {"POCL_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
+            environment["PYOPENCL_NO_CACHE"] = "1"
             # Every platform that these runs use has one device, so its index is the platform's too.
             environment["CL_PLATFORM_INDEX"] = str(self.device["index"])
             started = time.perf_counter()
@@ -210,14 +212,32 @@ def cuda(bench: Bench, arguments: argparse.Namespace) -> None:
         bench.compare(entry, peer, partial(other.ours, "hip_math.toml", *options))
 
 
-def kernels(bench: Bench, _: argparse.Namespace) -> None:
-    header()
+def workload_pair(bench: Bench, name: str, times: int) -> tuple[Timed, Timed]:
+    """The peer's run and ours, each the one of median time. Both must pass."""
     folder = ROOT / "benches"
-    for name in ("saxpy", "gemm"):
-        peer = [sys.executable, str(folder / "numpy_peer.py"), name, str(bench.device["index"])]
-        bench.compare(
-            name, partial(bench.timed, peer), partial(bench.ours, folder / "kernels.toml", "--filter", name)
-        )
+    command = [sys.executable, str(folder / "numpy_peer.py"), name, str(bench.device["index"]), str(times)]
+    peers, ours = [], []
+    for _ in range(bench.rounds):
+        peers.append(bench.timed(command))
+        ours.append(bench.ours(folder / "kernels.toml", "--filter", f"*/{name}/*times={times}"))
+        statuses = [case["status"] for case in json.loads(ours[-1].stdout)["cases"]]
+        if "PASSED" not in peers[-1].stdout or statuses != ["pass"]:
+            sys.exit(f"{name} did not pass: the peer says {peers[-1].stdout!r}, and ocl-spec {statuses}")
+    peer, own = (sorted(runs, key=lambda run: run.seconds)[bench.rounds // 2] for runs in (peers, ours))
+    return peer, own
+
+
+def kernels(bench: Bench, arguments: argparse.Namespace) -> None:
+    for times in (1, 10) if arguments.tenfold else (1,):
+        print(f"\n| work, x{times} | NumPy, s | ocl-spec, s | ratio | NumPy, MiB | ocl-spec, MiB |")
+        print("|---|--:|--:|--:|--:|--:|")
+        ratios = []
+        for name in arguments.workloads.split():
+            peer, ours = workload_pair(bench, name, times)
+            ratios.append(peer.seconds / ours.seconds)
+            seconds = f"{peer.seconds:.2f} | {ours.seconds:.2f} | {ratios[-1]:.2f}"
+            print(f"| {name} | {seconds} | {peer.peak_mib:.0f} | {ours.peak_mib:.0f} |", flush=True)
+        print(f"| geometric mean | | | {statistics.geometric_mean(ratios):.2f} | | |")
 
 
 def memory(bench: Bench, _: argparse.Namespace) -> None:
@@ -256,6 +276,8 @@ def main() -> None:
     parser.add_argument("--device", type=int, default=0, help="an index from `ocl-spec devices`")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--functions", default=BRUTE_FORCE, help="for brute_force and cuda")
+    parser.add_argument("--workloads", default=WORKLOADS, help="for kernels")
+    parser.add_argument("--tenfold", action="store_true", help="kernels also at ten times the size")
     parser.add_argument("--suites", default="relationals geometrics integers conversions", help="for suites")
     parser.add_argument(
         "--reduction", type=int, default=0, help="the CTS's wimpy factor; 0 for all 2^32 inputs"

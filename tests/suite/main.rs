@@ -21,6 +21,7 @@ mod libraries;
 mod library;
 mod lint;
 mod piglit;
+mod plain_formulas;
 mod planted;
 mod programs;
 mod races;

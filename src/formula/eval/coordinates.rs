@@ -72,3 +72,10 @@ pub(super) fn repeat_across_rows(graph: &Graph, roots: &[Id]) -> bool {
     let combinations = read.iter().fold(1u64, |product, own| product.saturating_mul(own.extent));
     read.iter().all(|coordinate| combinations < coordinate.rows)
 }
+
+/// Whether a node reads no coordinate that changes from each row to the next.
+pub(super) fn is_same_in_neighbours(graph: &Graph, id: Id) -> bool {
+    let is_slow =
+        |&id: &Id| Coordinate::of(graph, id).is_some_and(|coordinate| coordinate.period > 1);
+    coordinates_read(graph, &[id]).is_some_and(|ids| ids.iter().all(is_slow))
+}

@@ -13,6 +13,7 @@ mod coordinates;
 mod entry;
 mod evaluator;
 mod exact;
+mod gathered;
 mod groups;
 mod inputs;
 mod lane;

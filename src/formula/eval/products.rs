@@ -50,9 +50,9 @@ pub(super) struct Products {
 
 /// Reductions with the same key get their sums from one pass.
 #[derive(Clone, Copy, PartialEq)]
-struct TotalsKey {
-    range: [Id; 2],
-    product: Id,
+pub(super) struct TotalsKey {
+    pub range: [Id; 2],
+    pub product: Id,
 }
 
 /// What a reduction adds up of each product.
@@ -81,10 +81,10 @@ impl Summed {
 
 /// The sums last computed for the current block of rows.
 pub(super) struct Totals {
-    key: Option<TotalsKey>,
-    signed: [f64; LANES],
-    magnitudes: [f64; LANES],
-    squares: [f64; LANES],
+    pub key: Option<TotalsKey>,
+    pub signed: [f64; LANES],
+    pub magnitudes: [f64; LANES],
+    pub squares: [f64; LANES],
 }
 
 impl Default for Totals {
@@ -94,6 +94,27 @@ impl Default for Totals {
 }
 
 impl Totals {
+    /// Gives `out` one of the sums, of which none has more than `rounds` terms.
+    pub fn write(&self, summed: Summed, rounds: usize, out: &mut Block) {
+        let (sums, sizes) = match summed {
+            Summed::Itself => (&self.signed, &self.magnitudes),
+            Summed::Magnitude => (&self.magnitudes, &self.magnitudes),
+            Summed::Square => (&self.squares, &self.squares),
+        };
+        // In any order, adding n terms loses at most about (n - 1) × u × Σ|t|, where u is half an
+        // epsilon. A square is rounded once before, which makes that n × u × Σ|t|. The radius is
+        // twice this, which covers the terms in u² and the rounding of Σ|t| itself for n up to 2^32.
+        let terms = rounds as f64;
+        out.fill_balls(
+            #[inline(always)]
+            |lane| {
+                let radius = sizes[lane] * terms * f64::EPSILON;
+                // Finite floats cannot overflow here, so an infinity or NaN is the true sum.
+                Ball::around(sums[lane], if radius.is_finite() { radius } else { 0.0 })
+            },
+        );
+    }
+
     pub fn forget(&mut self) {
         self.key = None;
     }
@@ -235,23 +256,7 @@ impl Products {
             *totals = Totals { key: Some(self.key), ..Totals::default() };
             add_up(&reads, count, rounds, totals);
         }
-        let (sums, sizes) = match self.summed {
-            Summed::Itself => (&totals.signed, &totals.magnitudes),
-            Summed::Magnitude => (&totals.magnitudes, &totals.magnitudes),
-            Summed::Square => (&totals.squares, &totals.squares),
-        };
-        // In any order, adding n terms loses at most about (n - 1) × u × Σ|t|, where u is half an
-        // epsilon. A square is rounded once before, which makes that n × u × Σ|t|. The radius is
-        // twice this, which covers the terms in u² and the rounding of Σ|t| itself for n up to 2^32.
-        let terms = rounds as f64;
-        out.fill_balls(
-            #[inline(always)]
-            |lane| {
-                let radius = sizes[lane] * terms * f64::EPSILON;
-                // Finite floats cannot overflow here, so an infinity or NaN is the true sum.
-                Ball::around(sums[lane], if radius.is_finite() { radius } else { 0.0 })
-            },
-        );
+        totals.write(self.summed, rounds, out);
         true
     }
 }

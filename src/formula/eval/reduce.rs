@@ -45,6 +45,7 @@ pub(super) struct Reducer<'a> {
     across: Option<AcrossRows<'a>>,
     /// For the indices of a fused sum of products.
     indices: Option<Machine<'a>>,
+    gathered: Option<Machine<'a>>,
     weighted: Option<WeightedMachines<'a>>,
     /// By the start of the range and the parameters.
     kept: HashMap<OperandKey, KeptTotal>,
@@ -104,6 +105,7 @@ impl<'a> Reducer<'a> {
             along: None,
             across: None,
             indices: None,
+            gathered: None,
             weighted: None,
             kept: HashMap::default(),
         }
@@ -232,7 +234,7 @@ impl<'a> Reducer<'a> {
         pass: &mut Pass,
         ReducerOperands { parameters, ranges }: ReducerOperands,
         stretches: &[Stretch],
-        totals: Option<&mut Totals>,
+        mut totals: Option<&mut Totals>,
         out: &mut Block,
     ) {
         let body = self.body;
@@ -241,7 +243,7 @@ impl<'a> Reducer<'a> {
         {
             return;
         }
-        if let (Some(products), Some(totals)) = (&body.products, totals)
+        if let (Some(products), Some(totals)) = (&body.products, &mut totals)
             && (stretches.is_empty() || 8 * stretches.len() > ranges.count)
         {
             let indices = self.indices.get_or_insert_with(|| Machine::new(&products.indices));
@@ -264,9 +266,15 @@ impl<'a> Reducer<'a> {
             for stretch in stretches {
                 along.run(pass, parameters, ranges, stretch, out);
             }
-        } else {
-            let across = self.across.get_or_insert_with(|| AcrossRows::new(body, self.combiner));
-            out.clone_from(across.run(pass, parameters, ranges));
+            return;
         }
+        if let (Some(gathered), Some(totals)) = (&body.gathered, totals) {
+            let machine = self.gathered.get_or_insert_with(|| Machine::new(&gathered.tape));
+            if gathered.evaluate(machine, pass, parameters, ranges, totals, out) {
+                return;
+            }
+        }
+        let across = self.across.get_or_insert_with(|| AcrossRows::new(body, self.combiner));
+        out.clone_from(across.run(pass, parameters, ranges));
     }
 }

@@ -2,7 +2,8 @@
 
 use super::along::SpanTotals;
 use super::buckets::Buckets;
-use super::coordinates::repeat_across_rows;
+use super::coordinates::{is_same_in_neighbours, repeat_across_rows};
+use super::gathered::Gathered;
 use super::groups::GroupTape;
 use super::products::Products;
 use super::weighted::Weighted;
@@ -42,6 +43,7 @@ pub(super) struct ReductionBody {
     pub real_parameters: Vec<bool>,
     /// The forms that have a loop of their own.
     pub products: Option<Products>,
+    pub gathered: Option<Gathered>,
     pub weighted: Option<Weighted>,
     pub buckets: Option<Buckets>,
     /// Whether the same terms, from the same start, come up again in other rows or in other terms of
@@ -49,7 +51,7 @@ pub(super) struct ReductionBody {
     pub repeats: bool,
     /// Whether it repeats, and is within another reduction.
     pub is_shared_inner: bool,
-    /// Whether the body has such a reduction.
+    /// Whether the body has such a reduction, and neighbouring rows share it.
     pub has_shared_inner: bool,
     pub spans: SpanTotals,
 }
@@ -223,13 +225,16 @@ impl ReductionBody {
         let skips_a_variable =
             (0..innermost.unwrap_or(0)).any(|outer| !dependence.on_variable(outer));
         let repeats = skips_a_variable || repeat_across_rows(graph, &[from, body]);
-        let has_shared_inner =
-            tape.steps.iter().flat_map(|step| &step.body).any(|inner| inner.is_shared_inner);
+        let has_shared_inner = tape.steps.iter().any(|step| {
+            step.body.as_ref().is_some_and(|inner| inner.is_shared_inner)
+                && is_same_in_neighbours(graph, step.id)
+        });
         Some(ReductionBody {
             tape,
             real_parameters: parameters.iter().map(|&id| graph.is_real(id)).collect(),
             // The fused loops add in plain doubles, which is too coarse to judge a double.
             products: if precise { None } else { Products::recognize(graph, node, parameters) },
+            gathered: if precise { None } else { Gathered::recognize(graph, node, parameters) },
             weighted: if precise { None } else { Weighted::recognize(graph, node, parameters) },
             buckets: Buckets::recognize(graph, node, parameters, precise),
             repeats,

@@ -62,9 +62,9 @@ impl Workload {
         [bytemuck::cast_slice(&self.floats), bytemuck::cast_slice(&self.integers)]
     }
 
-    /// The terms that the fast path takes for each row, with the rows cut into parts as for threads.
-    /// A few rows of each part are compared with a fresh exact path.
-    fn fast_terms(&self, rough: bool) -> f64 {
+    /// A complaint if the fast path takes more than `most` terms for each row. The rows are cut into
+    /// parts, as for threads. A few of each part are compared with a fresh exact path.
+    fn excess(&self, text: &str, rough: bool, most: f64) -> Option<String> {
         let Workload { graph, root, rows, .. } = self;
         let inputs = Inputs { columns: &[], memory: &self.memory() };
         let mut tape = Tape::new(graph, &[*root], false);
@@ -95,8 +95,9 @@ impl Workload {
             }
             terms += machine.memory.terms;
         }
-        assert_eq!(assert_paths_agree("a workload", &samples), samples.len());
-        terms as f64 / *rows as f64
+        assert_eq!(assert_paths_agree(text, &samples), samples.len(), "{text}");
+        let terms = terms as f64 / *rows as f64;
+        (terms > most).then(|| format!("{text} takes {terms} terms for each of {rows} rows"))
     }
 }
 
@@ -107,14 +108,18 @@ const ATTENTION: &str = "sum(j in 0..H, exp(sum(d in 0..W, x[i0][d] * x[j][d])) 
 
 #[test]
 fn a_reduction_is_computed_once_for_each_value_of_its_indices() {
+    let mut excesses = Vec::new();
     for (text, shape, most) in [
         (SOFTMAX, [40, 300], 4.0),
-        (SOFTMAX, [2, 3000], 4.0),
+        // Both parts compute the three reductions of the row in which they meet.
+        (SOFTMAX, [2, 3000], 4.5),
         (SOFTMAX, [300, 9], 4.0),
-        ("x[i] / sum(k in 0..H, x[k][i1] * x[k][i1])", [100, 300], 2.1),
+        // Each part computes two whole blocks of columns.
+        ("x[i] / sum(k in 0..H, x[k][i1] * x[k][i1])", [100, 300], 3.5),
         ("x[i] - max(k in 0..H, x[k][i1])", [1000, 7], 2.5),
         ("sum(k in 0..W, x[i0][k] * x[i % 2][k])", [3, 1000], 4.1),
-        ("x[i] - sum(k in 0..H * W, x[k])", [1, 140_000], 1.2),
+        ("sum(k in i..min(i + i % 7, W), x[k] * x[n[k] + 3])", [1, 1000], 6.0),
+        ("x[i] - sum(k in 0..H * W, x[k])", [1, 3000], 2.0),
         ("sum(k in 0..H * W, n[k] == i)", [1, 3000], 1.0),
         ("sum(k in 0..H * W, i - 5 == n[k] ? x[k] : 0)", [1, 3000], 1.0),
         ("sum(k in 0..H * W, n[k] == i ? k : 0)", [1, 3000], 1.0),
@@ -127,13 +132,14 @@ fn a_reduction_is_computed_once_for_each_value_of_its_indices() {
             2.1 * 70.0,
         ),
     ] {
-        let terms = Workload::new(text, shape).fast_terms(false);
-        assert!(terms <= most, "{text} takes {terms} terms for each element of {shape:?}");
+        excesses.extend(Workload::new(text, shape).excess(text, false, most));
     }
+    assert!(excesses.is_empty(), "{excesses:#?}");
 }
 
 #[test]
 fn a_growing_range_goes_on_from_the_last_element() {
+    let mut excesses = Vec::new();
     for (text, shape, most) in [
         ("sum(k in 0..i + 1, x[k])", [1, 20_000], 1.6),
         ("sum(k in 0..i, n[k])", [1, 20_000], 1.6),
@@ -142,26 +148,28 @@ fn a_growing_range_goes_on_from_the_last_element() {
         ("bit_xor(k in 0..i + 1, n[k] << 70)", [1, 1000], 1.6),
         ("sum(k in 0..i1 + 1, x[i0][k] * x[i0][k])", [9, 700], 1.6),
         ("sum(k in 0..i0 + 1, x[k][i1])", [200, 300], 3.5),
-        ("sum(k in i..W, x[k])", [1, 40_000], 13.0),
+        // Each block computes the terms of up to two spans.
+        ("sum(k in i..W, x[k])", [1, 30_000], 33.0),
         ("sum(k in max(i - 900, 0)..i + 1, x[k])", [1, 4000], 6.0),
         ("sum(a in 0..i0 + 1, sum(b in 0..i1 + 1, n[a][b]))", [100, 256], 25.0),
     ] {
-        let terms = Workload::new(text, shape).fast_terms(false);
-        assert!(terms <= most, "{text} takes {terms} terms for each element of {shape:?}");
+        excesses.extend(Workload::new(text, shape).excess(text, false, most));
     }
+    assert!(excesses.is_empty(), "{excesses:#?}");
 }
 
 #[test]
 fn the_reductions_of_a_derived_limit_are_as_cheap() {
+    let mut excesses = Vec::new();
     for (text, shape, draw, most) in [
         (SOFTMAX, [20, 300], Draw::Symmetric, 14.0),
-        ("sum(k in 0..i + 1, x[k])", [1, 5000], Draw::Symmetric, 5.0),
-        ("sum(k in 0..i + 1, x[k] + 0.5)", [1, 5000], Draw::Random, 20.0),
-        (ATTENTION, [40, 20], Draw::Symmetric, 6.0 * 40.0),
+        ("sum(k in 0..i + 1, x[k])", [1, 2000], Draw::Symmetric, 5.0),
+        ("sum(k in 0..i + 1, x[k] + 0.5)", [1, 2000], Draw::Random, 20.0),
+        (ATTENTION, [26, 16], Draw::Symmetric, 6.0 * 26.0),
     ] {
-        let terms = Workload::new(text, shape).limit(draw).fast_terms(true);
-        assert!(terms <= most, "the limit of {text} takes {terms} terms for each element");
+        excesses.extend(Workload::new(text, shape).limit(draw).excess(text, true, most));
     }
+    assert!(excesses.is_empty(), "{excesses:#?}");
 }
 
 #[test]

@@ -5,13 +5,15 @@ use super::block::BlockJudge;
 use super::fast::LaneMask;
 use crate::formula::{Inputs, RowFault};
 use crate::spec::model::Acceptance;
+use crate::value::simd::vectorized;
 use crate::value::{Block, LANES, Number, Rounding, Strided, each_lane};
 use crate::verify::tally::{Decoy, Norms, Sensitivity};
 
-/// The size of one expected value, and roughly how far from it a result may be.
-struct Extent {
-    size: f64,
-    limit: f64,
+/// The size of each expected value of a block, and roughly how far from it a result may be. The size
+/// is 0 unless the fast path knows both, and the value is in range.
+struct Extents {
+    sizes: [f64; LANES],
+    limits: [f64; LANES],
 }
 
 impl BlockJudge<'_> {
@@ -115,20 +117,51 @@ impl BlockJudge<'_> {
         }
     }
 
-    /// `None` unless the fast path knows both the value and its limit, and the value is in range.
-    fn extent(&self, acceptance: &Acceptance, lane: usize) -> Option<Extent> {
+    /// The distance that surely passes is far too small where a derived limit is only roughly known,
+    /// so there it is the limit's midpoint.
+    fn likely_limits(&self, acceptance: &Acceptance) -> [f64; LANES] {
+        let mut limits = self.fast.allowed[0].distance;
+        let alternative = &acceptance.alternatives[0];
+        let Some(id) = alternative.abs.filter(|_| acceptance.derived) else { return limits };
+        let derived = self.evaluator.result(id);
+        let sure = limits;
+        each_lane!(lane => {
+         let is_usable = derived.ball(lane).is_sound() & (derived.mid[lane] > sure[lane]);
+         limits[lane] = if is_usable { derived.mid[lane] } else { sure[lane] };
+        });
+        let exact = alternative.exact.map(|id| self.evaluator.result(id));
+        if derived.any_doubt || exact.is_some() {
+            for lane in 0..LANES {
+                let is_exact = exact.is_some_and(|exact| exact.int[lane] != 0 || exact.doubt[lane]);
+                if derived.doubt[lane] || is_exact {
+                    limits[lane] = sure[lane];
+                }
+            }
+        }
+        limits
+    }
+
+    fn extents(&self, acceptance: &Acceptance) -> Option<Extents> {
         let format = acceptance.scalar.format()?;
         let value = self.first_value(acceptance);
-        let size = value.mid[lane].abs();
-        let limit = if self.fast.is_unbounded(lane) {
-            f64::INFINITY
-        } else {
-            self.fast.allowed[0].distance[lane]
-        };
-        let is_known = self.fast.defined[lane] != 0 && !value.doubt[lane] && limit > 0.0;
-        let is_in_range =
-            size >= format.min_subnormal() && size <= format.max() && value.ball(lane).has_sign();
-        (is_known && is_in_range).then_some(Extent { size, limit })
+        let mut extents = Extents { sizes: [0.0; LANES], limits: self.likely_limits(acceptance) };
+        for &lane in &self.fast.unbounded {
+            extents.limits[lane] = f64::INFINITY;
+        }
+        let least = format.min_subnormal();
+        let greatest = format.max();
+        let defined = &self.fast.defined;
+        let count = self.evaluator.count();
+        each_lane!(lane => {
+         let size = value.mid[lane].abs();
+         let is_known = (defined[lane] != 0) & (lane < count) & (extents.limits[lane] > 0.0);
+         let is_in_range = (size >= least) & (size <= greatest) & value.ball(lane).has_sign();
+         extents.sizes[lane] = if is_known & is_in_range { size } else { 0.0 };
+        });
+        if value.any_doubt {
+            each_lane!(lane => extents.sizes[lane] = if value.doubt[lane] { 0.0 } else { extents.sizes[lane] });
+        }
+        Some(extents)
     }
 
     /// For an acceptance with a tolerance, notes the limits of the `sampled` lanes, and for a derived
@@ -139,37 +172,53 @@ impl BlockJudge<'_> {
         sampled: impl Iterator<Item = usize>,
         sensitivity: &mut Sensitivity,
     ) {
-        for lane in sampled {
-            if let Some(Extent { size, limit }) = self.extent(acceptance, lane) {
-                sensitivity.add_share(limit / size);
-            }
+        let mut sampled = sampled.peekable();
+        if !acceptance.derived && sampled.peek().is_none() {
+            return;
+        }
+        let Some(extents) = self.extents(acceptance) else { return };
+        for lane in sampled.filter(|&lane| extents.sizes[lane] > 0.0) {
+            sensitivity.add_share(extents.limits[lane] / extents.sizes[lane]);
         }
         if acceptance.derived {
-            sensitivity.add_norms(self.norms(acceptance));
+            sensitivity.add_norms(extents.norms(&self.fast.errors, &self.fast.allowed[0].unit));
         }
     }
+}
 
-    fn norms(&self, acceptance: &Acceptance) -> Norms {
-        let count = self.evaluator.count();
-        // Dividing by the largest keeps the squares of doubles in range.
-        let sizes = self.first_value(acceptance).mid[..count].iter().map(|mid| mid.abs());
-        let largest = sizes.filter(|size| size.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
-        let mut squares = Norms::default();
-        for lane in 0..count {
-            let Some(Extent { size, limit }) = self.extent(acceptance, lane) else { continue };
-            // The errors under a derived limit are shares of that limit.
-            let share = self.fast.errors[lane].min(1.0);
-            let error = if limit.is_finite() { share * limit } else { 0.0 };
-            squares.values += (size / largest).powi(2);
-            squares.limits += (limit.min(size) / largest).powi(2);
-            squares.errors += (error.min(size) / largest).powi(2);
-        }
-        let norm = |squares: f64| (squares.sqrt() * largest).min(f64::MAX);
-        Norms {
-            values: norm(squares.values),
-            limits: norm(squares.limits),
-            errors: norm(squares.errors),
-        }
+impl Extents {
+    /// The `errors` under a derived limit are shares of the `units`.
+    fn norms(&self, errors: &[f64; LANES], units: &[f64; LANES]) -> Norms {
+        const PARTS: usize = 8;
+        vectorized(
+            #[inline(always)]
+            || {
+                // Dividing by the largest keeps the squares of doubles in range. The bits of numbers that are
+                // not negative are in the order of the numbers.
+                let largest =
+                    self.sizes.iter().fold(0, |most, size| most.max(size.to_bits() as i64));
+                let largest = f64::from_bits(largest as u64).max(f64::MIN_POSITIVE);
+                let scale = largest.recip();
+                let mut squares = [[0.0; PARTS]; 3];
+                for first in (0..LANES).step_by(PARTS) {
+                    for (part, lane) in (first..first + PARTS).enumerate() {
+                        let size = self.sizes[lane];
+                        let limit = if size > 0.0 { self.limits[lane] } else { 0.0 };
+                        let error = if limit.is_finite() {
+                            (errors[lane] * units[lane]).max(0.0).min(limit)
+                        } else {
+                            0.0
+                        };
+                        squares[0][part] += (size * scale).powi(2);
+                        squares[1][part] += (limit.min(size) * scale).powi(2);
+                        squares[2][part] += (error.min(size) * scale).powi(2);
+                    }
+                }
+                let [values, limits, errors] =
+                    squares.map(|parts| (parts.iter().sum::<f64>().sqrt() * largest).min(f64::MAX));
+                Norms { values, limits, errors }
+            },
+        )
     }
 }
 
