@@ -145,6 +145,9 @@ pub struct BuildOptions {
 pub struct RunOptions {
     #[command(flatten)]
     building: BuildOptions,
+    /// The device for reference kernels, whatever their specs say
+    #[arg(long, value_name = "SEL")]
+    reference_device: Option<String>,
     /// Chooses the random inputs
     #[arg(long, value_name = "N", default_value_t = Settings::DEFAULT_SEED)]
     seed: u64,
@@ -176,7 +179,16 @@ impl BuildOptions {
 impl RunOptions {
     pub fn applied_to(&self, config: Config) -> Config {
         let RunOptions { seed, count, exhaustive, jobs, strict, .. } = *self;
-        Config { seed, count, exhaustive, jobs, strict, ..self.building.applied_to(config) }
+        let reference_device = self.reference_device.clone();
+        Config {
+            seed,
+            count,
+            exhaustive,
+            jobs,
+            strict,
+            reference_device,
+            ..self.building.applied_to(config)
+        }
     }
 }
 

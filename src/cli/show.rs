@@ -5,7 +5,7 @@ use super::output::{print, tell};
 use super::{CommandResult, WORKERS, exit, progress};
 use crate::plan::plan_programs;
 use crate::session::{BoundCase, Config, Session, bind_case};
-use crate::spec::model::{Form, Kernel, Launch, Passes, Step};
+use crate::spec::model::{Form, Kernel, Launch, Passes, ReferenceSource, TestStep};
 
 #[derive(clap::Args)]
 pub struct ShowArgs {
@@ -59,26 +59,35 @@ fn sizes(form: &Form, elements: u64) -> String {
             for argument in &test.arguments {
                 text += &format!("argument {}: {}\n", argument.name, argument.declared());
             }
-            text + &step_lines(test, &test.steps, "")
+            text += &step_lines(test, &test.steps, "");
+            match test.reference.as_ref().map(|reference| &reference.source) {
+                Some(ReferenceSource::Kernel(kernel)) => {
+                    text + "reference: " + &launch_line(&kernel.launch)
+                }
+                Some(ReferenceSource::Command(command)) => {
+                    format!("{text}reference: {}\n", command.line())
+                }
+                None => text,
+            }
         }
     }
 }
 
 /// A line for each step, after `indent`.
-fn step_lines(test: &Kernel, steps: &[Step], indent: &str) -> String {
+fn step_lines(test: &Kernel, steps: &[TestStep], indent: &str) -> String {
     let name = |buffer: &usize| &test.arguments[*buffer].name;
     let mut text = String::new();
     for step in steps {
         text += indent;
         text += &match step {
-            Step::Launch(position) => launch_line(&test.launches[*position]),
-            Step::Fill { buffer, element } => {
+            TestStep::Launch(position) => launch_line(&test.launches[*position]),
+            TestStep::Fill { buffer, element } => {
                 let first = &test.arguments[*buffer].leaves[0];
                 let value = first.scalar.decimal(first.scalar.read(element, first.offset));
                 format!("fill {} with {value}\n", name(buffer))
             }
-            Step::Copy { from, to } => format!("copy {} to {}\n", name(from), name(to)),
-            Step::Group { steps, passes } => {
+            TestStep::Copy { from, to } => format!("copy {} to {}\n", name(from), name(to)),
+            TestStep::Group { steps, passes } => {
                 let head = match passes {
                     Passes::Exactly(count) => format!("{count} times"),
                     Passes::Until { limit, .. } => {

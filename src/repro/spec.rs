@@ -3,7 +3,7 @@
 use super::source::self_contained;
 use crate::plan::{Direction, buffer_name, standalone_kernel};
 use crate::run::{Replay, ReplayArgument};
-use crate::spec::model::{Bound, Code, Expression};
+use crate::spec::model::{Bound, Code, Expression, Form, Kernel, ReferenceSource};
 use crate::spec::{Case, Spec};
 use crate::value::{Language, Number, Scalar};
 use std::path::Path;
@@ -104,14 +104,41 @@ fn literals(argument: &ReplayArgument) -> Option<Value> {
     Some(Value::Array(values))
 }
 
+/// Makes the test's `reference` work from another folder.
+fn move_reference(keys: &mut Table, bound: &Bound) {
+    let mut table = take_table(keys, "reference");
+    let Form::Kernel(Kernel { reference: Some(reference), .. }) = &bound.form else { return };
+    match &reference.source {
+        ReferenceSource::Command(command) => {
+            table.insert("folder".into(), absolute(&Path::new(".").join(&command.folder)));
+        }
+        ReferenceSource::Kernel(kernel) => {
+            let code = &kernel.code;
+            if table.contains_key("source") || table.contains_key("file") {
+                insert_code(&mut table, code);
+                table.insert("language".into(), code.language.facts().names[0].into());
+            }
+            table.insert("options".into(), code.options.clone().into());
+        }
+    }
+    keys.insert("reference".into(), table.into());
+}
+
+/// Puts `code` in `keys` so that it needs no file beside the spec.
+fn insert_code(keys: &mut Table, code: &Code) {
+    remove_keys(keys, &["source", "file"]);
+    match (&code.spirv, code.paths.first()) {
+        (Some(_), Some(path)) => keys.insert("file".into(), absolute(path)),
+        _ => keys.insert("source".into(), self_contained(code).into()),
+    };
+}
+
 /// A kernel test with the inputs that `replay` had.
 pub fn of_kernel(spec: &Spec, case: Case, bound: &Bound, replay: &Replay) -> String {
     let mut keys = keys_of_case(spec, case, &bound.code);
-    remove_keys(&mut keys, &["source", "file", "result", "expect", "where"]);
-    match (&bound.code.spirv, bound.code.paths.first()) {
-        (Some(_), Some(path)) => keys.insert("file".into(), absolute(path)),
-        _ => keys.insert("source".into(), self_contained(&bound.code).into()),
-    };
+    remove_keys(&mut keys, &["result", "expect", "where"]);
+    insert_code(&mut keys, &bound.code);
+    move_reference(&mut keys, bound);
 
     let mut written = take_table(&mut keys, "args");
     let mut arguments = Table::new();

@@ -41,6 +41,10 @@ pub struct Settings {
     /// Whether to collect plots and pictures.
     pub plots: bool,
     pub dump: Option<PathBuf>,
+    /// Where reference kernels run, whatever their specs say.
+    pub reference_device: Option<String>,
+    /// How long a reference command may take.
+    pub timeout: std::time::Duration,
 }
 
 impl Settings {
@@ -91,6 +95,8 @@ pub struct ThreadCounts {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Phase {
     Build,
+    /// Getting the expected values from a test's `reference`.
+    Reference,
     Run,
 }
 

@@ -1,6 +1,6 @@
 //! Everything that a reproducer needs to do what a case did, without ocl-spec.
 
-use crate::spec::model::{Launch, Step};
+use crate::spec::model::{Launch, TestStep};
 use crate::value::Scalar;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ pub struct Replay {
     pub instances: Vec<String>,
     pub arguments: Vec<ReplayArgument>,
     pub launches: Vec<ReplayLaunch>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<TestStep>,
     pub loops: LoopCounts,
     pub witness: Option<Witness>,
     /// Whether the failure may depend on what lies around the buffers.

@@ -53,6 +53,8 @@ pub struct Config {
     pub device: Option<String>,
     /// Runs on Oclgrind, wherever it is installed, to find data races and stray accesses.
     pub sanitize: bool,
+    /// The device for reference kernels, named as `device` is, whatever their specs say.
+    pub reference_device: Option<String>,
     /// Options to add to every build.
     pub build_options: String,
     /// Builds every case and launches none.
@@ -109,6 +111,7 @@ impl Config {
             widths: Vec::new(),
             shard: None,
             device: None,
+            reference_device: None,
             sanitize: false,
             build_options: String::new(),
             build_only: false,
@@ -193,6 +196,8 @@ impl Config {
             threads: self.threads.into(),
             plots: self.plots || self.reports.html.is_some(),
             dump: self.dump.clone(),
+            reference_device: self.reference_device.clone(),
+            timeout: self.timeout,
         }
     }
 }

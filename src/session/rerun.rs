@@ -32,6 +32,7 @@ pub(super) fn command(config: &Config, suite: &Suite, case: Case, device: usize)
     option("--seed", config.seed.to_string(), &Settings::DEFAULT_SEED.to_string());
     option("--count", config.count.to_string(), &Settings::DEFAULT_COUNT.to_string());
     option("--build-options", config.build_options.clone(), "");
+    option("--reference-device", config.reference_device.clone().unwrap_or_default(), "");
     option("--repeat", config.repeat.to_string(), "1");
     option("--threads", config.threads.to_string(), "1");
     option("--tag", tags_on_request(suite.test(case)), "");

@@ -20,7 +20,7 @@ mod void;
 pub(crate) use expression::{Chunk, Interruption, WidthFindings, new_tallies};
 pub(crate) use guard::{
     FillPattern, Fills, GuardSize, GuardedArgument, GuardedBuffer, PoisonByte, RepeatedByte,
-    SecondLaunch, StrayWrite, fill_arbitrary,
+    SecondLaunch, StrayWrite, fill_arbitrary, leaf_column,
 };
 pub(crate) use judge::{AcceptedValues, BlockJudge, ExactJudge, Judge, STEP_LIMIT};
 pub(crate) use kernel::{

@@ -25,6 +25,7 @@ mod plain_formulas;
 mod planted;
 mod programs;
 mod races;
+mod references;
 mod reliable;
 mod reports;
 mod repro;

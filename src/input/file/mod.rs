@@ -19,6 +19,13 @@ pub struct InputFileError {
     misfit: Box<FileMisfit>,
 }
 
+impl InputFileError {
+    /// What is wrong with the file, without its path.
+    pub fn reason(&self) -> String {
+        self.misfit.to_string()
+    }
+}
+
 fn cannot_use(path: &Path, misfit: FileMisfit) -> InputFileError {
     InputFileError { path: path.into(), misfit: misfit.into() }
 }

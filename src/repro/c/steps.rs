@@ -1,7 +1,7 @@
 //! The steps of a replay as a flat list, which a template can go through without recursion.
 
 use crate::run::{Replay, ReplayLaunch};
-use crate::spec::model::{Passes, Step};
+use crate::spec::model::{Passes, TestStep};
 
 pub enum StepInC<'a> {
     Launch(&'a ReplayLaunch),
@@ -21,14 +21,16 @@ pub enum StepInC<'a> {
     EndUntil,
 }
 
-pub fn flattened<'a>(replay: &'a Replay, steps: &'a [Step]) -> Vec<StepInC<'a>> {
+pub fn flattened<'a>(replay: &'a Replay, steps: &'a [TestStep]) -> Vec<StepInC<'a>> {
     let mut flat = Vec::new();
     for step in steps {
         match step {
-            Step::Launch(position) => flat.push(StepInC::Launch(&replay.launches[*position])),
-            Step::Fill { buffer, element } => flat.push(StepInC::Fill { buffer: *buffer, element }),
-            Step::Copy { from, to } => flat.push(StepInC::Copy { from: *from, to: *to }),
-            Step::Group { steps, passes } => {
+            TestStep::Launch(position) => flat.push(StepInC::Launch(&replay.launches[*position])),
+            TestStep::Fill { buffer, element } => {
+                flat.push(StepInC::Fill { buffer: *buffer, element })
+            }
+            TestStep::Copy { from, to } => flat.push(StepInC::Copy { from: *from, to: *to }),
+            TestStep::Group { steps, passes } => {
                 let (start, end) = match *passes {
                     Passes::Exactly(count) => (StepInC::Repeat(count), StepInC::EndRepeat),
                     Passes::Until { limit, .. } => (StepInC::Until(limit), StepInC::EndUntil),

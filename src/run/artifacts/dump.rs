@@ -7,7 +7,7 @@ use crate::formula::RowFault;
 use crate::run::outcome::Picture;
 use crate::spec::model::{Argument, Contents, Operand};
 use crate::value::Strided;
-use crate::verify::{BlockJudge, Chunk, Inspection, field_name};
+use crate::verify::{BlockJudge, Chunk, GuardedArgument, Inspection, field_name, leaf_column};
 use base64::Engine;
 use indexmap::IndexMap;
 use std::io;
@@ -183,6 +183,20 @@ pub(crate) fn arguments(
         }
     }
     Ok(all_pictures)
+}
+
+/// Saves what an argument holds before the launches, if it has an input, under the names of its fields.
+pub(crate) fn input(folder: &Path, guarded: &GuardedArgument) -> Result<(), DumpError> {
+    let argument = guarded.argument;
+    if argument.contents == Contents::Nothing || argument.starts_unwritten() {
+        return Ok(());
+    }
+    for (name, leaves) in fields(argument) {
+        let column = |&leaf: &usize| leaf_column(argument, leaf, guarded.contents());
+        let columns: Vec<Strided> = leaves.iter().map(column).collect();
+        save(folder, &name, &array_of(&argument.shape, &columns))?;
+    }
+    Ok(())
 }
 
 /// Saves only the results that a recording wants, each with `trailer` after its data.

@@ -70,6 +70,9 @@ impl Runner<'_> {
         if self.sanitize {
             key = seed_for(key, b"sanitize");
         }
+        if let Some(selector) = &self.settings.reference_device {
+            key = seed_for(key, selector.as_bytes());
+        }
         for spec in &self.suite.specs {
             // Shards may run on checkouts with different line endings.
             key = seed_for(key, spec.source.text.replace('\r', "").as_bytes());

@@ -347,9 +347,12 @@ impl<'a> Scheduler<'a> {
         };
         let when = match active.phase() {
             Some(Phase::Build) => "in the build",
+            Some(Phase::Reference) => "in the reference",
             Some(Phase::Run) => "in the launch",
             None => "before the build",
         };
+        // The kernel under test has not run, so it has neither crashed nor hung.
+        let status = if active.phase() == Some(Phase::Reference) { Status::Error } else { status };
         self.blame(active, status, &format!("{what} {when}"), &log)
     }
 

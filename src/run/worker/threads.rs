@@ -6,7 +6,7 @@
 use super::build::{BuiltProgram, PlacedCase};
 use super::context::{CaseContext, EarlyEnd};
 use super::expression::{ExpressionPipeline, ThreadQueue, WidthCase};
-use super::kernel::PreparedKernel;
+use super::kernel::{PreparedKernel, ReferenceDevices};
 use crate::device::{self, Device};
 use crate::plan::EntryPoint;
 use crate::run::outcome::{Outcome, Repeats};
@@ -27,11 +27,12 @@ pub(super) fn outcomes_of(
 pub(super) struct HostThreads<'d> {
     device: &'d dyn Device,
     queues: Vec<ThreadQueue<'d>>,
+    references: ReferenceDevices<'d>,
 }
 
 impl<'d> HostThreads<'d> {
     pub fn new(device: &'d dyn Device) -> HostThreads<'d> {
-        HostThreads { device, queues: Vec::new() }
+        HostThreads { device, queues: Vec::new(), references: ReferenceDevices::new(device) }
     }
 
     /// Calls `work` on `count` threads that start together, each with its own queue.
@@ -69,8 +70,9 @@ impl<'d> HostThreads<'d> {
         placed: PlacedCase,
         test: &Kernel,
     ) -> Result<Outcome, EarlyEnd> {
-        let prepared =
+        let mut prepared =
             PreparedKernel::new(context, &*built.program, placed.entry, placed.case, test)?;
+        prepared.run_reference(&mut self.references)?;
         if context.settings.threads == 1 || test.expect_printf.is_none() {
             return Ok(self.run_at_once(&prepared, built)?);
         }

@@ -4,7 +4,7 @@ use super::binder::Binder;
 use crate::diagnostic::Problem;
 use crate::formula::Scope;
 use crate::spec::file::keys::{Formula, Short, is_set};
-use crate::spec::model::{Argument, Bound, Form, WorkDone};
+use crate::spec::model::{Argument, Bound, Form, Reference, WorkDone};
 use crate::spec::{Case, Spec, Target};
 use indexmap::IndexSet;
 use std::path::PathBuf;
@@ -58,6 +58,7 @@ impl Bound {
         files.extend(self.code.included_headers().into_iter().map(|header| header.path));
         if let Form::Kernel(kernel) = &self.form {
             files.extend(kernel.arguments.iter().flat_map(Argument::files).cloned());
+            files.extend(kernel.reference.iter().flat_map(Reference::files));
         }
         files
     }

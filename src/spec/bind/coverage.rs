@@ -7,6 +7,11 @@ use crate::formula::{Id, Node};
 use crate::spec::c::all_words;
 use crate::spec::model::{Argument, Kernel, Postcondition};
 
+/// Whether an input may be for the test's reference alone.
+fn may_serve_reference(kernel: &Kernel, argument: &Argument) -> bool {
+    kernel.reference.is_some() && argument.acceptances().next().is_none()
+}
+
 impl Binder<'_> {
     pub(super) fn check_coverage(&mut self, kernel: &Kernel) -> Option<()> {
         let mut checks_buffers = false;
@@ -25,6 +30,7 @@ impl Binder<'_> {
             let is_passed =
                 kernel.launches.iter().any(|launch| launch.arguments.contains(&position));
             if !is_passed
+                && !may_serve_reference(kernel, argument)
                 && !changes(kernel, &kernel.steps, position)
                 && !self.may_serve_formulas(argument)
             {

@@ -145,6 +145,7 @@ impl Binder<'_> {
             launches: Vec::new(),
             steps: Vec::new(),
             exit_conditions: Vec::new(),
+            reference: None,
             checks_types: keys.check_types.as_ref().is_none_or(|flag| flag.0),
             expects_mismatch: is_set(&keys.expect_mismatch),
             expect_build_error,
@@ -210,6 +211,7 @@ impl Binder<'_> {
 
         kernel.arguments = arguments.into_iter().map(|one| one.bound).collect::<Option<_>>()?;
         kernel.launches = launches?;
+        self.add_reference(kernel, outer, &before)?;
         self.add_steps(kernel, StepScopes { before: &before, after: &after })
     }
 
@@ -277,7 +279,7 @@ impl Binder<'_> {
                 continue;
             };
             let added = match &keys.expect {
-                Some(expect) if buffer.image().is_some() => {
+                Some(expect) if buffer.image().is_some() && !self.test.keys.refers(keys) => {
                     self.add_written_image(keys, expect, buffer, slots.after(position), scope)
                 }
                 _ => self.add_postconditions(keys, buffer, slots.expected(position), scope),

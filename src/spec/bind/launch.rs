@@ -74,7 +74,7 @@ impl Binder<'_> {
     }
 
     /// `names` are the arguments to pass, if not all.
-    fn launch(
+    pub(super) fn launch(
         &mut self,
         keys: &LaunchKeys,
         names: Option<&[Text]>,
@@ -252,7 +252,7 @@ impl Binder<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::spec::model::{Form, Passes, Step};
+    use crate::spec::model::{Form, Passes, TestStep};
     use crate::spec::{Case, Spec, Target};
 
     #[test]
@@ -271,6 +271,6 @@ mod tests {
             .collect();
         assert_eq!(seen, [(&[1][..], &[12][..], 1), (&[0, 1], &[8, 3], 7)]);
         assert_eq!(kernel.launches[1].local, Some(vec![4, 1]));
-        assert!(matches!(kernel.steps[..], [Step::Group { passes: Passes::Exactly(5), .. }]));
+        assert!(matches!(kernel.steps[..], [TestStep::Group { passes: Passes::Exactly(5), .. }]));
     }
 }

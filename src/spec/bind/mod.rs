@@ -23,6 +23,7 @@ mod names;
 mod nmse;
 mod parameter;
 mod postcondition;
+mod reference;
 mod requirements;
 mod second_name;
 mod step;

@@ -38,6 +38,16 @@ fn lanes_of<'k>(
     }
 }
 
+/// Reals from a `.npy` file are read as doubles, so that a finer reference keeps its precision.
+fn as_read_from_npy(element: Element) -> Element {
+    match element {
+        Element::Vector(vector) if vector.scalar.is_float() => {
+            Element::Vector(Vector { scalar: Scalar::Double, ..vector })
+        }
+        other => other,
+    }
+}
+
 impl Binder<'_> {
     /// Gives a buffer its postconditions and predicates. `file_slot` is that of its expected file.
     pub(super) fn add_postconditions(
@@ -55,12 +65,20 @@ impl Binder<'_> {
         let defined = defined.as_ref();
 
         let written = self.written_leaves(buffer, outer);
-        let expected = if let Some(file) = &keys.expect_file {
-            self.refuse(&keys.written, &["expect"], "has no effect beside `expect_file`");
-            let term = self.expected_file(file, buffer, file_slot, outer)?;
+        let given = match (&keys.expect_file, &keys.expect) {
+            (Some(file), _) => {
+                self.refuse(&keys.written, &["expect"], "has no effect beside `expect_file`");
+                Some((self.expected_file(file, buffer, file_slot, outer)?, &file.span))
+            }
+            (None, Some(expect)) if self.test.keys.refers(keys) => {
+                Some((self.expected_of_reference(buffer, file_slot), expect.span()))
+            }
+            (None, _) => None,
+        };
+        let expected = if let Some((term, span)) = given {
             let lanes =
                 lanes_of(keys, &buffer.leaves, &Vec::from_iter(0..leaves), defined, &written);
-            let all = self.acceptances(Expectation::given(term, &file.span), &lanes, &of_leaf)?;
+            let all = self.acceptances(Expectation::given(term, span), &lanes, &of_leaf)?;
             ExpectedLeaves { acceptances: all.into_iter().map(Some).collect(), is_complete: true }
         } else {
             self.expected_leaves(keys, buffer, defined, &written, &of_element)
@@ -186,21 +204,33 @@ impl Binder<'_> {
                 self.problems.last_mut()?.help = Some(help.into());
                 return None;
             };
-            // Reals from a `.npy` file are read as doubles, so that a finer reference keeps its precision.
-            if let Element::Vector(vector) = element
-                && vector.scalar.is_float()
-                && has_extension(&path, "npy")
-            {
-                element = Element::Vector(Vector { scalar: Scalar::Double, ..vector });
+            if has_extension(&path, "npy") {
+                element = as_read_from_npy(element);
             }
             buffer.expect_file = Some(ExpectedFile { path, element: element.clone() });
         }
+        Some(self.expected_element(buffer, &element, slot))
+    }
+
+    /// Notes in `buffer` that the test's reference computes it, and gives its element `i`.
+    fn expected_of_reference(&mut self, buffer: &mut Argument, slot: usize) -> Term {
+        let mut element = buffer.element.clone();
+        if self.test.reference_kernel.is_none() {
+            element = as_read_from_npy(element);
+        }
+        let term = self.expected_element(buffer, &element, slot);
+        buffer.reference_element = Some(element);
+        term
+    }
+
+    /// Element `i` of the expected values of `buffer`, which are in memory at `slot`.
+    fn expected_element(&mut self, buffer: &Argument, element: &Element, slot: usize) -> Term {
         let index = self.graph.add(Node::Row { rows: buffer.elements() as u64 });
         let stride = element.size();
         let loads = element.leaves().into_iter().map(|Leaf { scalar, offset, .. }| {
             self.graph.add(Node::Load { slot, scalar, index, stride, offset })
         });
-        Some(Term::of(loads.collect(), None))
+        Term::of(loads.collect(), None)
     }
 
     /// The formulas of `check`.

@@ -6,8 +6,8 @@ use crate::diagnostic::{Problem, Span};
 use crate::formula::Scope;
 use crate::spec::Text;
 use crate::spec::file::keys::{Formula, LaunchEntry, OneOrMany};
-use crate::spec::file::steps::EntryKind;
-use crate::spec::model::{ExitCondition, Kernel, Passes, Postcondition, Step};
+use crate::spec::file::steps::StepKind;
+use crate::spec::model::{ExitCondition, Kernel, Passes, Postcondition, TestStep};
 
 const MAX_NESTED_GROUPS: usize = 4;
 
@@ -33,14 +33,14 @@ impl Binder<'_> {
     pub(super) fn add_steps(&mut self, kernel: &mut Kernel, scopes: StepScopes) -> Option<()> {
         let keys = &self.test.keys;
         let Some(list) = &keys.launch else {
-            kernel.steps = vec![Step::Launch(0)];
+            kernel.steps = vec![TestStep::Launch(0)];
             return Some(());
         };
         let rounds = self.repeats(&keys.launch_keys, scopes.before);
         let steps = StepBinder { binder: self, kernel, scopes, launches_seen: 0 }.list(list, 0)?;
         kernel.steps = match rounds? {
             1 => steps,
-            rounds => vec![Step::Group { steps, passes: Passes::Exactly(rounds) }],
+            rounds => vec![TestStep::Group { steps, passes: Passes::Exactly(rounds) }],
         };
         self.check_results_are_kept(kernel);
         Some(())
@@ -66,30 +66,31 @@ impl Binder<'_> {
 
 impl StepBinder<'_, '_> {
     /// `depth` is the number of groups around the list.
-    fn list(&mut self, list: &[LaunchEntry], depth: usize) -> Option<Vec<Step>> {
+    fn list(&mut self, list: &[LaunchEntry], depth: usize) -> Option<Vec<TestStep>> {
         // All are bound before any fails, so that each reports its problems.
-        let steps: Vec<Option<Step>> = list.iter().map(|entry| self.step(entry, depth)).collect();
+        let steps: Vec<Option<TestStep>> =
+            list.iter().map(|entry| self.step(entry, depth)).collect();
         steps.into_iter().collect()
     }
 
-    fn step(&mut self, entry: &LaunchEntry, depth: usize) -> Option<Step> {
+    fn step(&mut self, entry: &LaunchEntry, depth: usize) -> Option<TestStep> {
         match entry.kind() {
-            EntryKind::Launch => {
+            StepKind::Launch => {
                 self.binder.refuse(&entry.written, &["value"], "needs `fill`");
                 self.binder.refuse(&entry.written, &["to"], "needs `copy`");
                 self.binder.refuse(&entry.written, &["until", "limit"], "needs `steps`");
                 self.launches_seen += 1;
-                Some(Step::Launch(self.launches_seen - 1))
+                Some(TestStep::Launch(self.launches_seen - 1))
             }
-            EntryKind::Fill(name) => {
+            StepKind::Fill(name) => {
                 self.allow_only(entry, &["fill", "value"], "a fill");
                 self.fill(name, entry.value.as_ref())
             }
-            EntryKind::Copy(from) => {
+            StepKind::Copy(from) => {
                 self.allow_only(entry, &["copy", "to"], "a copy");
                 self.copy(from, entry.to.as_ref())
             }
-            EntryKind::Group(steps) => {
+            StepKind::Group(steps) => {
                 self.allow_only(entry, &["steps", "repeat", "until", "limit"], "a group");
                 self.group(entry, steps, depth)
             }
@@ -133,7 +134,7 @@ impl StepBinder<'_, '_> {
         Some(position)
     }
 
-    fn fill(&mut self, name: &Text, value: Option<&Formula>) -> Option<Step> {
+    fn fill(&mut self, name: &Text, value: Option<&Formula>) -> Option<TestStep> {
         let buffer = self.overwritten_buffer(name)?;
         let Some(value) = value else {
             return self.binder.missing(&name.span, "a fill needs a `value`");
@@ -145,10 +146,10 @@ impl StepBinder<'_, '_> {
             let bits = self.binder.bits(value, leaf.scalar, self.scopes.before)?;
             leaf.scalar.write(&mut element, leaf.offset, bits);
         }
-        Some(Step::Fill { buffer, element })
+        Some(TestStep::Fill { buffer, element })
     }
 
-    fn copy(&mut self, source: &Text, destination: Option<&Text>) -> Option<Step> {
+    fn copy(&mut self, source: &Text, destination: Option<&Text>) -> Option<TestStep> {
         let from = self.step_buffer(source)?;
         let Some(destination) = destination else {
             return self.binder.missing(&source.span, "a copy needs `to`, the buffer to overwrite");
@@ -167,7 +168,7 @@ impl StepBinder<'_, '_> {
             );
             return self.binder.bad_value(&destination.span, message);
         }
-        Some(Step::Copy { from, to })
+        Some(TestStep::Copy { from, to })
     }
 
     fn group(
@@ -175,7 +176,7 @@ impl StepBinder<'_, '_> {
         entry: &LaunchEntry,
         list: &OneOrMany<LaunchEntry>,
         depth: usize,
-    ) -> Option<Step> {
+    ) -> Option<TestStep> {
         if depth == MAX_NESTED_GROUPS {
             let message = format!("groups are nested at most {MAX_NESTED_GROUPS} deep");
             return self.binder.fail(&list.span, message);
@@ -186,10 +187,10 @@ impl StepBinder<'_, '_> {
             return self.binder.fail(&list.span, "a group needs a launch among its steps");
         }
         let passes = self.passes(entry, &steps, &list.span)?;
-        Some(Step::Group { steps, passes })
+        Some(TestStep::Group { steps, passes })
     }
 
-    fn passes(&mut self, entry: &LaunchEntry, steps: &[Step], span: &Span) -> Option<Passes> {
+    fn passes(&mut self, entry: &LaunchEntry, steps: &[TestStep], span: &Span) -> Option<Passes> {
         let scope = self.scopes.before;
         let Some(until) = &entry.until else {
             self.binder.refuse(&entry.written, &["limit"], "needs `until`");
@@ -209,7 +210,7 @@ impl StepBinder<'_, '_> {
         Some(Passes::Until { condition: self.kernel.exit_conditions.len() - 1, limit })
     }
 
-    fn exit_condition(&mut self, until: &Formula, steps: &[Step]) -> Option<ExitCondition> {
+    fn exit_condition(&mut self, until: &Formula, steps: &[TestStep]) -> Option<ExitCondition> {
         let holds = self.binder.holds(until, self.scopes.after)?;
         let span = until.text.span.clone();
         let read = self.binder.graph.slots_read(&[holds]);

@@ -1,6 +1,6 @@
 //! Follows the contents of buffers through the steps of a test, without running them.
 
-use crate::spec::model::{Kernel, Step};
+use crate::spec::model::{Kernel, TestStep};
 
 /// The buffers that the launch at `position` is given, under any of their names.
 fn passed(kernel: &Kernel, position: usize) -> impl Iterator<Item = usize> {
@@ -9,11 +9,11 @@ fn passed(kernel: &Kernel, position: usize) -> impl Iterator<Item = usize> {
 }
 
 /// Whether one of the `steps` may write to `buffer`.
-pub(super) fn changes(kernel: &Kernel, steps: &[Step], buffer: usize) -> bool {
+pub(super) fn changes(kernel: &Kernel, steps: &[TestStep], buffer: usize) -> bool {
     steps.iter().any(|step| match step {
-        Step::Launch(position) => passed(kernel, *position).any(|other| other == buffer),
-        Step::Fill { buffer: to, .. } | Step::Copy { to, .. } => *to == buffer,
-        Step::Group { steps, .. } => changes(kernel, steps, buffer),
+        TestStep::Launch(position) => passed(kernel, *position).any(|other| other == buffer),
+        TestStep::Fill { buffer: to, .. } | TestStep::Copy { to, .. } => *to == buffer,
+        TestStep::Group { steps, .. } => changes(kernel, steps, buffer),
     })
 }
 
@@ -24,17 +24,17 @@ pub(super) fn shows_a_kernel(kernel: &Kernel) -> Vec<bool> {
     shown
 }
 
-fn follow(kernel: &Kernel, steps: &[Step], shown: &mut [bool]) {
+fn follow(kernel: &Kernel, steps: &[TestStep], shown: &mut [bool]) {
     for step in steps {
         match step {
-            Step::Launch(position) => {
+            TestStep::Launch(position) => {
                 for buffer in passed(kernel, *position) {
                     shown[buffer] = true;
                 }
             }
-            Step::Fill { buffer, .. } => shown[*buffer] = false,
-            Step::Copy { from, to } => shown[*to] = shown[*from],
-            Step::Group { steps, passes } => {
+            TestStep::Fill { buffer, .. } => shown[*buffer] = false,
+            TestStep::Copy { from, to } => shown[*to] = shown[*from],
+            TestStep::Group { steps, passes } => {
                 follow(kernel, steps, shown);
                 // A copy may pass on what a later step wrote in the pass before.
                 for _ in 1..passes.most() {
@@ -48,7 +48,7 @@ fn follow(kernel: &Kernel, steps: &[Step], shown: &mut [bool]) {
 }
 
 /// Adds what one more pass may show. False if that is nothing new.
-fn add_pass(kernel: &Kernel, steps: &[Step], shown: &mut [bool]) -> bool {
+fn add_pass(kernel: &Kernel, steps: &[TestStep], shown: &mut [bool]) -> bool {
     let mut next = shown.to_vec();
     follow(kernel, steps, &mut next);
     let mut has_grown = false;

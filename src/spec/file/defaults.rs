@@ -10,7 +10,8 @@ use super::table::KeyTable;
 use crate::diagnostic::Problem;
 
 /// The keys of kernel tests alone, besides the [`LaunchKeys`].
-const FOR_KERNELS: [&str; 8] = [
+const FOR_KERNELS: [&str; 9] = [
+    "reference",
     "array",
     "launch",
     "check_types",

@@ -2,6 +2,7 @@
 
 use super::read::Shorthand;
 pub use super::read::{Data, Flag, Formula, OneOrMany, Short, Table};
+use super::reference::ReferenceKeys;
 pub use super::table::WrittenKeys;
 use super::table::{KeyTable, keys};
 use super::text::Text;
@@ -73,6 +74,8 @@ keys! {
         r#where: Formula,
         /// Several steps over the same arguments, in order: launches, fills, copies, and groups of steps.
         launch: OneOrMany<LaunchEntry>,
+        /// A kernel or a command that computes the outputs which say `expect = "reference"`.
+        reference: ReferenceKeys,
         /// Whether the arguments' types must be those of the kernel's parameters. Default: true.
         check_types: Flag,
         /// The code must build, and nothing is launched.
@@ -116,7 +119,7 @@ keys! {
         levels: Formula,
         /// Pass a null pointer.
         null: Flag,
-        /// The value after the launch: a formula, a flat list, or a table by field.
+        /// The value after the launch: a formula, a flat list, a table by field, or `reference`.
         expect: Data,
         /// The value after the launch, from a `.npy` or raw file.
         expect_file: Text,

@@ -11,6 +11,7 @@ pub mod matrix;
 mod mentions;
 pub mod parse;
 mod read;
+pub mod reference;
 pub mod steps;
 mod structs;
 mod table;

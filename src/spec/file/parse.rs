@@ -25,6 +25,8 @@ pub struct Test {
     pub(in crate::spec) grid: CaseGrid,
     /// Some key could not be read, so that what seems to be missing may not be.
     pub(in crate::spec) damaged: bool,
+    /// The same test with the code and the launch of its reference, if that is a kernel.
+    pub(in crate::spec) reference_kernel: Option<Box<Test>>,
 }
 
 impl Spec {
@@ -81,7 +83,20 @@ impl Test {
         keys.join_same_buffers(problems);
         let language = language_of(&keys, problems);
         let grid = CaseGrid::new(&name, &keys, problems);
-        Test { name, keys, language, grid, damaged }
+        let mut test = Test { name, keys, language, grid, damaged, reference_kernel: None };
+        test.reference_kernel = test.with_reference_kernel(problems).map(Box::new);
+        test
+    }
+
+    fn with_reference_kernel(&self, problems: &mut Vec<Problem>) -> Option<Test> {
+        let keys = self.keys.of_reference_kernel()?;
+        let own = self.keys.reference.as_ref()?;
+        let has_own_language = own.language.is_some() || own.file.is_some();
+        let language = if has_own_language { language_of(&keys, problems) } else { self.language };
+        // The axes are the test's, whose problems have been reported.
+        let grid = CaseGrid::new(&self.name, &keys, &mut Vec::new());
+        let name = self.name.clone();
+        Some(Test { name, keys, language, grid, damaged: self.damaged, reference_kernel: None })
     }
 
     pub fn is_expression(&self) -> bool {

@@ -4,7 +4,7 @@ use super::keys::{LaunchEntry, OneOrMany, TestKeys};
 use super::text::Text;
 
 #[derive(Clone, Copy)]
-pub enum EntryKind<'a> {
+pub enum StepKind<'a> {
     Launch,
     /// Of the buffer with this name.
     Fill(&'a Text),
@@ -14,15 +14,15 @@ pub enum EntryKind<'a> {
 }
 
 impl LaunchEntry {
-    pub fn kind(&self) -> EntryKind<'_> {
+    pub fn kind(&self) -> StepKind<'_> {
         if let Some(steps) = &self.steps {
-            EntryKind::Group(steps)
+            StepKind::Group(steps)
         } else if let Some(buffer) = &self.fill {
-            EntryKind::Fill(buffer)
+            StepKind::Fill(buffer)
         } else if let Some(buffer) = &self.copy {
-            EntryKind::Copy(buffer)
+            StepKind::Copy(buffer)
         } else {
-            EntryKind::Launch
+            StepKind::Launch
         }
     }
 }
@@ -31,9 +31,9 @@ fn launches_in(list: &[LaunchEntry]) -> Vec<&LaunchEntry> {
     let mut launches = Vec::new();
     for entry in list {
         match entry.kind() {
-            EntryKind::Launch => launches.push(entry),
-            EntryKind::Group(steps) => launches.extend(launches_in(steps)),
-            EntryKind::Fill(_) | EntryKind::Copy(_) => {}
+            StepKind::Launch => launches.push(entry),
+            StepKind::Group(steps) => launches.extend(launches_in(steps)),
+            StepKind::Fill(_) | StepKind::Copy(_) => {}
         }
     }
     launches

@@ -145,6 +145,8 @@ pub struct Argument {
     pub outcomes: Vec<Postcondition>,
     pub predicates: Vec<Predicate>,
     pub expect_file: Option<ExpectedFile>,
+    /// If its expected values come from the test's reference, what they are read as.
+    pub reference_element: Option<Element>,
     /// In a recording, where the results go.
     pub record_to: Option<PathBuf>,
 }
@@ -170,6 +172,7 @@ impl Argument {
             outcomes: Vec::new(),
             predicates: Vec::new(),
             expect_file: None,
+            reference_element: None,
             record_to: None,
         }
     }

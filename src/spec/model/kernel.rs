@@ -1,6 +1,6 @@
 //! A bound kernel test: its arguments, its launches, and what else it expects of them.
 
-use super::{Acceptance, Argument, ExitCondition, Located, Step};
+use super::{Acceptance, Argument, ExitCondition, Located, Reference, TestStep};
 use crate::diagnostic::Span;
 use crate::formula::Graph;
 use crate::value::Arithmetic;
@@ -70,8 +70,9 @@ pub struct Kernel {
     /// Empty if only the build is under test.
     pub launches: Vec<Launch>,
     /// What one run does.
-    pub steps: Vec<Step>,
+    pub steps: Vec<TestStep>,
     pub exit_conditions: Vec<ExitCondition>,
+    pub reference: Option<Reference>,
     /// Whether the arguments' types must be those of the kernel's parameters.
     pub checks_types: bool,
     /// Whether each `expect` must be wrong somewhere.

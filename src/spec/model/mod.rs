@@ -6,6 +6,7 @@ mod code;
 mod expression;
 mod image;
 mod kernel;
+mod reference;
 mod step;
 
 pub use acceptance::{Acceptance, Alternative, Flushing};
@@ -16,7 +17,8 @@ pub use code::{Alias, Code, Listing, Requirement};
 pub use expression::{Column, Expression, Operand, Oracle};
 pub use image::{Access, Image, ImageType};
 pub use kernel::{ExpectedStatus, Kernel, Launch, MemorySlots};
-pub use step::{ExitCondition, IdleContents, Passes, Step, idle_contents};
+pub use reference::{Reference, ReferenceCommand, ReferenceKernel, ReferenceSource};
+pub use step::{ExitCondition, IdleContents, Passes, TestStep, idle_contents};
 
 use crate::diagnostic::Span;
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Buffers are named by their positions among the test's arguments.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Step {
+pub enum TestStep {
     /// The launch at this position among the test's launches.
     Launch(usize),
     /// Sets every element of a buffer to these bytes.
@@ -20,7 +20,7 @@ pub enum Step {
         to: usize,
     },
     Group {
-        steps: Vec<Step>,
+        steps: Vec<TestStep>,
         passes: Passes,
     },
 }
@@ -62,15 +62,17 @@ pub enum IdleContents<'a> {
 }
 
 /// What `buffer` would hold after one pass through `steps`, if no kernel wrote anything.
-pub fn idle_contents(steps: &[Step], buffer: usize) -> IdleContents<'_> {
+pub fn idle_contents(steps: &[TestStep], buffer: usize) -> IdleContents<'_> {
     let mut origin = IdleContents::Initial(buffer);
     for step in steps.iter().rev() {
         let IdleContents::Initial(current) = origin else { break };
         origin = match step {
-            Step::Fill { buffer, element } if *buffer == current => IdleContents::Filled(element),
-            Step::Copy { from, to } if *to == current => IdleContents::Initial(*from),
-            Step::Group { steps, .. } => idle_contents(steps, current),
-            Step::Launch(_) | Step::Fill { .. } | Step::Copy { .. } => origin,
+            TestStep::Fill { buffer, element } if *buffer == current => {
+                IdleContents::Filled(element)
+            }
+            TestStep::Copy { from, to } if *to == current => IdleContents::Initial(*from),
+            TestStep::Group { steps, .. } => idle_contents(steps, current),
+            TestStep::Launch(_) | TestStep::Fill { .. } | TestStep::Copy { .. } => origin,
         };
     }
     origin
@@ -82,11 +84,11 @@ mod tests {
 
     #[test]
     fn idle_contents_follow_copies_back_to_their_origin() {
-        let group = vec![Step::Launch(0), Step::Copy { from: 1, to: 2 }];
+        let group = vec![TestStep::Launch(0), TestStep::Copy { from: 1, to: 2 }];
         let steps = [
-            Step::Copy { from: 0, to: 1 },
-            Step::Group { steps: group, passes: Passes::Exactly(3) },
-            Step::Fill { buffer: 1, element: vec![7] },
+            TestStep::Copy { from: 0, to: 1 },
+            TestStep::Group { steps: group, passes: Passes::Exactly(3) },
+            TestStep::Fill { buffer: 1, element: vec![7] },
         ];
         assert_eq!(idle_contents(&steps, 1), IdleContents::Filled(&[7]));
         assert_eq!(idle_contents(&steps, 2), IdleContents::Initial(0));

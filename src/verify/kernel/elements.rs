@@ -36,10 +36,15 @@ struct ExpectedValues<'a> {
 impl<'a> ExpectedValues<'a> {
     fn new(
         test: &Kernel,
+        output: &Argument,
         untouched: Option<Strided>,
         acceptance: &'a Acceptance,
     ) -> ExpectedValues<'a> {
-        let slots = test.graph.slots_read(&[acceptance.alternatives[0].value]);
+        let slots = match output.reference_element {
+            // A reference may read any argument.
+            Some(_) => (0..test.arguments.len()).collect(),
+            None => test.graph.slots_read(&[acceptance.alternatives[0].value]),
+        };
         // The slots past the arguments hold results and files, which are no inputs.
         let read: Vec<&Argument> =
             slots.iter().filter_map(|&slot| test.arguments.get(slot)).collect();
@@ -138,7 +143,8 @@ impl<'a> Inspection<'a> {
                 tally,
                 span,
                 defined,
-                expected: acceptance.map(|wanted| ExpectedValues::new(test, untouched, wanted)),
+                expected: acceptance
+                    .map(|wanted| ExpectedValues::new(test, argument, untouched, wanted)),
             });
         }
         (leaves, tallies)

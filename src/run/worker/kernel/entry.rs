@@ -40,7 +40,10 @@ impl PreparedKernel<'_> {
 
         let mut outcome = KernelRuns::new(self, &mut launcher, expected_files).outcome()?;
         outcome.checked += u64::from(self.test.expects_success());
-        outcome.note = self.note.clone().or_else(|| self.note_on_guards());
+        let of_reference = self.from_reference.as_ref().map(|values| values.note.clone());
+        let of_sizes = self.note.clone().or_else(|| self.note_on_guards());
+        outcome.note =
+            of_reference.into_iter().chain(of_sizes).reduce(|one, other| one + "; " + &other);
         outcome.seconds = Seconds {
             build: 0.0,
             device: launcher.seconds_in_kernels,
@@ -62,10 +65,38 @@ impl PreparedKernel<'_> {
         Ok(outcome)
     }
 
-    /// The expected values of each argument that has them from a file, and nothing for the others.
+    /// Runs a reference kernel, and gives its outcome with the results of each output that it is for.
+    pub(super) fn run_as_reference(
+        &self,
+        queue: &mut dyn Queue,
+    ) -> Result<(Outcome, Vec<Vec<u8>>), EarlyEnd> {
+        let mut launcher = Launcher::new(self, queue)?;
+        launcher.fill(FillPattern::FIRST.into());
+        launcher.allocate()?;
+        match launcher.run() {
+            Ok(_) => {}
+            Err(error) if error.kind == ErrorKind::Refused => {
+                return Err(Outcome::new(Status::Error, error.to_string()).into());
+            }
+            Err(error) => return Err(error.into()),
+        }
+        let mut results = vec![Vec::new(); self.test.arguments.len()];
+        let outcome = KernelRuns::new(self, &mut launcher, results.clone()).outcome()?;
+        for (guarded, values) in launcher.arguments.iter().zip(&mut results) {
+            if guarded.argument.reference_element.is_some() {
+                *values = guarded.first_results().to_vec();
+            }
+        }
+        Ok((outcome, results))
+    }
+
+    /// The expected values of each argument that has them from a file or the reference, and nothing for the others.
     fn expected_files(&self) -> Result<Vec<Vec<u8>>, EarlyEnd> {
         let _host_work = self.context.link.host_work();
-        let mut files = vec![Vec::new(); self.test.arguments.len()];
+        let mut files = match &self.from_reference {
+            Some(values) => values.by_argument.clone(),
+            None => vec![Vec::new(); self.test.arguments.len()],
+        };
         for (argument, values) in self.test.arguments.iter().zip(&mut files) {
             if let Some(file) = &argument.expect_file {
                 *values =

@@ -34,7 +34,7 @@ pub(super) struct Launcher<'a> {
 }
 
 /// The host's copy of each argument, with its input. It also computes the `arrays`.
-fn arguments_with_inputs<'a>(
+pub(super) fn arguments_with_inputs<'a>(
     prepared: &'a PreparedKernel,
     arrays: &mut ArrayContents,
 ) -> Result<Vec<GuardedArgument<'a>>, EarlyEnd> {

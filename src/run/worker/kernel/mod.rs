@@ -4,8 +4,12 @@
 mod entry;
 mod launcher;
 mod prepared;
+mod reference;
+mod reference_command;
+mod reference_kernel;
 mod runs;
 mod signature;
 mod steps;
 
 pub(super) use prepared::PreparedKernel;
+pub(super) use reference_kernel::ReferenceDevices;

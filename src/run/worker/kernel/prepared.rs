@@ -1,5 +1,6 @@
 //! Fits a kernel test to its built program: finds the kernels, settles the sizes, and checks the signatures.
 
+use super::reference::ReferenceValues;
 use super::signature::{bind_by_name, find_kernel, make_nulls_local, parameter_names};
 use crate::device::{KernelInfo, KernelName, Program};
 use crate::diagnostic::{Problem, Span};
@@ -24,6 +25,10 @@ pub(crate) struct PreparedKernel<'a> {
     pub workload: WorkDone,
     /// Something about the sizes that the user should know.
     pub note: Option<String>,
+    /// What the test was bound for.
+    pub target: Target,
+    /// What the test's reference gave, once that has run.
+    pub from_reference: Option<Arc<ReferenceValues>>,
 }
 
 /// The kernel of each launch.
@@ -166,6 +171,8 @@ impl<'a> PreparedKernel<'a> {
             test: Arc::new(test),
             symbols: kernels.names.into_iter().map(|name| name.symbol).collect(),
             workload: bound.workload,
+            target,
+            from_reference: None,
         })
     }
 

@@ -217,9 +217,13 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
     fn keep_first_results(&mut self) {
         let _host_work = self.prepared.context.link.host_work();
         self.launcher.keep_first_results();
-        // A recording expects of every run what the first one gave.
+        // A recording expects of every run what the first one gave, and so does a reference kernel.
+        let is_reference = self.prepared.from_reference.is_none();
         for (guarded, expected) in self.launcher.arguments.iter().zip(&mut self.expected_files) {
-            if guarded.argument.record_to.is_some() {
+            let argument = guarded.argument;
+            if argument.record_to.is_some()
+                || (is_reference && argument.reference_element.is_some())
+            {
                 *expected = guarded.first_results().to_vec();
             }
         }

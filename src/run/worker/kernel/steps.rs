@@ -9,7 +9,7 @@ use crate::diagnostic::Problem;
 use crate::formula::{ArrayContents, Exact, Inputs};
 use crate::run::outcome::Outcome;
 use crate::run::replay::{LoopCounts, Witness};
-use crate::spec::model::{ExitCondition, Passes, Step};
+use crate::spec::model::{ExitCondition, Passes, TestStep};
 use crate::verify::{GuardedArgument, Location, STEP_LIMIT, Symptom};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -45,19 +45,19 @@ pub(super) struct StepRunner<'r> {
 type Flow = ControlFlow<Box<EarlyStop>>;
 
 impl StepRunner<'_> {
-    pub fn run(&mut self, steps: &[Step]) -> device::Result<Flow> {
+    pub fn run(&mut self, steps: &[TestStep]) -> device::Result<Flow> {
         for step in steps {
             match step {
-                Step::Launch(position) => self.launch(*position)?,
-                Step::Fill { buffer, element } => {
+                TestStep::Launch(position) => self.launch(*position)?,
+                TestStep::Fill { buffer, element } => {
                     let bytes = element.repeat(self.arguments[*buffer].argument.elements());
                     self.queue.write_at(self.start_of(*buffer), &bytes)?;
                 }
-                Step::Copy { from, to } => {
+                TestStep::Copy { from, to } => {
                     let length = self.arguments[*from].window().len();
                     self.queue.copy(self.start_of(*from), self.start_of(*to), length)?;
                 }
-                Step::Group { steps, passes } => {
+                TestStep::Group { steps, passes } => {
                     let flow = match *passes {
                         Passes::Exactly(count) => self.repeat(steps, count)?,
                         Passes::Until { condition, limit } => self.until(
@@ -104,7 +104,7 @@ impl StepRunner<'_> {
         Ok(())
     }
 
-    fn repeat(&mut self, steps: &[Step], count: usize) -> device::Result<Flow> {
+    fn repeat(&mut self, steps: &[TestStep], count: usize) -> device::Result<Flow> {
         for _ in 0..count {
             let flow = self.run(steps)?;
             if flow.is_break() {
@@ -116,7 +116,7 @@ impl StepRunner<'_> {
 
     fn until(
         &mut self,
-        steps: &[Step],
+        steps: &[TestStep],
         condition: &ExitCondition,
         limit: usize,
     ) -> device::Result<Flow> {
