@@ -10,7 +10,7 @@ use crate::value::{Ball, Integer, Scalar};
 
 /// What the entries of an array are.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum EntryKind {
+pub enum ArrayKind {
     /// A ball: the value, with a bound on what computing it has lost.
     Real,
     Integer,
@@ -18,23 +18,31 @@ pub enum EntryKind {
     Stored(Scalar),
 }
 
-impl EntryKind {
+impl ArrayKind {
     /// In bytes.
     pub fn size(self) -> usize {
         match self {
-            EntryKind::Real => 3 * size_of::<f64>(),
-            EntryKind::Integer => size_of::<Integer>(),
-            EntryKind::Stored(scalar) => scalar.size(),
+            ArrayKind::Real => 3 * size_of::<f64>(),
+            ArrayKind::Integer => size_of::<Integer>(),
+            ArrayKind::Stored(scalar) => scalar.size(),
         }
     }
 
     pub fn is_real(self) -> bool {
         match self {
-            EntryKind::Real => true,
-            EntryKind::Integer => false,
-            EntryKind::Stored(scalar) => scalar.is_float(),
+            ArrayKind::Real => true,
+            ArrayKind::Integer => false,
+            ArrayKind::Stored(scalar) => scalar.is_float(),
         }
     }
+}
+
+/// One read of its own array in a linear recurrence.
+#[derive(Clone, Copy, Debug)]
+pub struct FeedbackTerm {
+    pub index: Id,
+    /// Zero in the rows that do not read the entry.
+    pub coefficient: Id,
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +50,7 @@ pub struct DefinedArray {
     pub name: String,
     /// Of its formula.
     pub span: Span,
-    pub kind: EntryKind,
+    pub kind: ArrayKind,
     pub elements: usize,
     /// The formula of each entry of an element, whose index is the row. Empty until it is defined.
     pub roots: Vec<Id>,
@@ -50,6 +58,8 @@ pub struct DefinedArray {
     pub sorted_rows: Option<usize>,
     /// The slot of another array, if this one says how far a device may be from that one.
     pub bounds: Option<usize>,
+    /// The terms of a linear recurrence of reals that has several, or of the one that this bounds.
+    pub feedback: Vec<FeedbackTerm>,
 }
 
 /// The arrays of a graph. Each has a memory slot, and they are numbered from `first_slot`.
@@ -60,6 +70,15 @@ pub struct DefinedArrays {
 }
 
 impl DefinedArrays {
+    /// Gives the array in `slot` its formulas, each of which is real just if its entries are.
+    pub fn define(&mut self, slot: usize, roots: Vec<Id>) {
+        self.arrays[slot - self.first_slot].roots = roots;
+    }
+
+    pub(super) fn set_feedback(&mut self, slot: usize, feedback: Vec<FeedbackTerm>) {
+        self.arrays[slot - self.first_slot].feedback = feedback;
+    }
+
     /// Gives the array a slot.
     pub fn declare(&mut self, array: DefinedArray) -> usize {
         self.arrays.push(array);
@@ -84,12 +103,6 @@ impl std::ops::Index<usize> for DefinedArrays {
 }
 
 impl Graph {
-    /// Gives the array in `slot` its formulas, each of which is real just if its entries are.
-    pub fn define_array(&mut self, slot: usize, roots: Vec<Id>) {
-        let position = slot - self.arrays.first_slot;
-        self.arrays.arrays[position].roots = roots;
-    }
-
     /// The memory slots that `roots` load from, without those that arrays are computed from.
     pub(super) fn slots_loaded(&self, roots: &[Id]) -> Vec<usize> {
         self.needed_by(roots).filter_map(Node::slot).collect()
@@ -104,7 +117,7 @@ impl Graph {
 /// The entry at `position` of an array of reals.
 #[inline]
 pub(super) fn read_ball(bytes: &[u8], position: usize) -> Ball {
-    let size = EntryKind::Real.size();
+    let size = ArrayKind::Real.size();
     let [mid, low, radius] = bytemuck::pod_read_unaligned(&bytes[position * size..][..size]);
     Ball { mid, low, radius }
 }

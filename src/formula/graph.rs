@@ -3,6 +3,7 @@
 //! This file only stores nodes and answers questions about them. `build` adds them.
 
 use super::array::DefinedArrays;
+use super::fold::FoldLoop;
 use crate::reference::{Function, NumberKind, Op};
 use crate::value::{Number, Scalar, Wide};
 use indexmap::IndexSet;
@@ -82,6 +83,13 @@ pub enum Node {
         range: [Id; 2],
         body: Id,
     },
+    /// One number of the state of the fold over `variable`, before the current step.
+    State {
+        variable: u32,
+        part: usize,
+        real: bool,
+    },
+    Fold(Arc<FoldLoop>),
 }
 
 impl Node {
@@ -105,10 +113,12 @@ impl Node {
                 vec![*index]
             }
             Node::Reduce { range: [from, to], body, .. } => vec![*from, *to, *body],
+            Node::Fold(fold) => [fold.entry_values(), fold.steps()].concat(),
             Node::Constant(_)
             | Node::Folded { .. }
             | Node::Column { .. }
             | Node::Row { .. }
+            | Node::State { .. }
             | Node::Variable(_) => Vec::new(),
         }
     }
@@ -244,7 +254,8 @@ impl Graph {
     pub fn outer_reductions(&self, roots: &[Id]) -> Vec<Id> {
         let mut ids = self.ids_needed_by(roots);
         ids.retain(|&id| {
-            matches!(self[id], Node::Reduce { .. }) && self.dependence(id).variables == 0
+            matches!(self[id], Node::Reduce { .. } | Node::Fold(_))
+                && self.dependence(id).variables == 0
         });
         ids
     }
@@ -289,7 +300,8 @@ impl Graph {
         match node {
             Node::Constant(number) => number.is_real(),
             Node::Folded { .. } => true,
-            Node::Entry { real, .. } => *real,
+            Node::Entry { real, .. } | Node::State { real, .. } => *real,
+            Node::Fold(fold) => self.is_real(fold.parts[0].state),
             Node::Row { .. } | Node::Variable(_) | Node::Within { .. } => false,
             Node::Column { scalar, .. } | Node::Load { scalar, .. } => scalar.is_float(),
             Node::Apply(function, _) => function.result == NumberKind::Real,
@@ -301,21 +313,26 @@ impl Graph {
 
     fn dependence_of(&self, node: &Node, operands: &[Id]) -> Dependence {
         let none = Dependence::default();
-        let inherited = operands.iter().fold(none, |all, &id| all.union(self.dependence(id)));
+        let of_all = |ids: &[Id]| ids.iter().fold(none, |all, &id| all.union(self.dependence(id)));
+        let of_loop = |variable: u32, before: &[Id], inside: &[Id]| {
+            let mut of_body = of_all(inside);
+            of_body.variables &= !(1 << variable);
+            of_body.union(of_all(before))
+        };
+        let inherited = of_all(operands);
         match *node {
             Node::Constant(_) | Node::Folded { .. } => none,
             Node::Column { .. } => Dependence { on_row: true, on_inputs: true, ..none },
             Node::Row { .. } => Dependence { on_row: true, ..none },
-            Node::Variable(level) => Dependence { variables: 1 << level, ..none },
+            Node::Variable(level) | Node::State { variable: level, .. } => {
+                Dependence { variables: 1 << level, ..none }
+            }
             Node::Load { .. } | Node::Entry { .. } => Dependence { on_inputs: true, ..inherited },
             Node::Apply(..) | Node::Select(_) | Node::Within { .. } | Node::Pick { .. } => {
                 inherited
             }
-            Node::Reduce { variable, range: [from, to], body, .. } => {
-                let mut of_body = self.dependence(body);
-                of_body.variables &= !(1 << variable);
-                of_body.union(self.dependence(from)).union(self.dependence(to))
-            }
+            Node::Reduce { variable, range, body, .. } => of_loop(variable, &range, &[body]),
+            Node::Fold(ref fold) => of_loop(fold.variable, &fold.entry_values(), &fold.steps()),
         }
     }
 }

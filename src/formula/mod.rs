@@ -6,6 +6,7 @@
 //! | `scope` | the names that a formula can use |
 //! | `graph` | the checked form: scalar operations, of which equal ones are one node |
 //! | `array` | the host arrays that a graph defines and reads |
+//! | `fold` | the loop of a `fold` in a graph |
 //! | `op` | overloaded operators, with which Rust code writes formulas of its own |
 //! | `eval` | the values of nodes, on the fast path and on the exact one |
 //! | `tabulate` | the contents of host arrays |
@@ -20,6 +21,7 @@ mod build;
 mod check;
 mod error_bound;
 mod eval;
+mod fold;
 mod graph;
 mod image;
 mod op;
@@ -30,7 +32,7 @@ mod tabulate;
 pub(crate) mod testing;
 mod trace;
 
-pub use array::{DefinedArray, EntryKind};
+pub use array::{ArrayKind, DefinedArray};
 pub use check::{Checker, INTRINSICS, MAX_LANES, RandomSource, Search, Term};
 pub use error_bound::{Approximate, Computation, Draw, derived_bound, draw_of_formula};
 pub use eval::{

@@ -110,6 +110,11 @@ impl<'a> Trace<'a> {
                     let read = self.read(id, &variables);
                     reads.scalars.extend(read.filter(|new| !reads.scalars.contains(new)));
                 }
+                // What a step reads may depend on the state, which only the whole loop gives.
+                Node::Fold(ref fold) => {
+                    operands = fold.entry_values();
+                    reads.has_more = true;
+                }
                 Node::Reduce { body, .. } => {
                     operands.pop();
                     let terms = self.terms_to_follow(id, &variables, &mut reads.has_more);

@@ -148,3 +148,96 @@ args.y = {{ type = 'int[4]', expect = 's[i]' }}"
         assert!(ran.code != 0 && said.contains(words), "{array}: {said}");
     }
 }
+
+#[test]
+fn a_fold_describes_a_hash_and_a_state_of_several_numbers() {
+    Lab::with(r#"
+[defaults]
+source = """
+kernel void hash(global const uchar *text, global uint *out, global ulong *fibonacci) {
+    int row = get_global_id(0);
+    uint h = 2166136261;
+    for (int k = row == ${short_row}; k < 40; k++) h = (h ^ text[row * 40 + k]) * 16777619;
+    out[row] = h;
+    ulong a = 0, b = 1;
+    for (int k = 0; k < row % 94 + ${more}; k++) { ulong c = a + b; a = b; b = c; }
+    fibonacci[row] = a;
+}"""
+global = 300
+options = "-cl-opt-disable"   # The vectorizer of Intel's CPU driver crashes on this kernel.
+let    = { short_row = -1, more = 0 }
+args.text = "uchar[300][40]"
+args.out  = { type = "uint[300]", expect = "fold(k in 0..40, h = 2166136261, uint((h ^ text[i][k]) * 16777619))" }
+args.fibonacci = { type = "ulong[300]", expect = "fold(k in 0..i % 94, s = [0, 1], [s[1], s[0] + s[1]])[0]" }
+[test]
+pass_right     = {}
+fail_short_row = { let.short_row = 299 }
+fail_one_more  = { let.more = 1 }
+"#).run("").assert_statuses_as_named();
+}
+
+#[test]
+fn a_derived_tolerance_follows_a_fold() {
+    Lab::with(r#"
+[defaults]
+source = """
+kernel void k(global const T *x, global T *horner, global T *softmax) {
+    int row = get_global_id(0);
+    x += row * 30;
+    T p = 0, top = -INFINITY, total = 0;
+    for (int k = ${first}; k < 30; k++) {
+        p = p * (T)0.9 + x[k];
+        T higher = fmax(top, x[k]);
+        total = total * exp(top - higher) + exp(x[k] - higher);
+        top = higher;
+    }
+    horner[row] = p * (T)${p_gain};
+    softmax[row] = total * (T)${total_gain};
+}"""
+types     = ["float", "double"]
+global    = 40
+tolerance = "derived"
+let       = { first = 0, p_gain = 1, total_gain = 1, "step(s, v)" = "[max(s[0], v), s[1] * exp(s[0] - max(s[0], v)) + exp(v - max(s[0], v))]" }
+args.x       = { type = "T[40][30]", range = [-2, 2] }
+args.horner  = { type = "T[40]", expect = "fold(k in 0..30, p = 0, p * 0.9 + x[i][k])" }
+args.softmax = { type = "T[40]", expect = "fold(k in 1..30, s = [x[i][0], 1], step(s, x[i][k]))[1]" }
+[test]
+pass_right   = {}
+fail_dropped = { let.first = 1 }
+fail_horner  = { let.p_gain = 1.0001 }
+fail_total   = { let.total_gain = 1.0001 }
+"#).run("").assert_statuses_as_named();
+}
+
+#[test]
+fn a_resonant_filter_keeps_a_tight_bound() {
+    Lab::with(
+        r#"
+[defaults]
+source = """
+kernel void filter(global const float *x, global float *y) {
+    float a = 0, b = 0;
+    for (int k = 0; k < 6000; k++) {
+        int at = k * ${columns} + get_global_id(0);
+        float c = (x[at] + 3.2f * a - ${damping} * b) / 2;
+        b = a;
+        a = c;
+        y[at] = k == ${spoilt} ? c + 0.001f : c;
+    }
+}"""
+matrix.columns = [1, 2]
+global    = "columns"
+tolerance = "derived"
+let       = { spoilt = -1, damping = "'1.6f'", "back(n)" = "i0 >= n ? s[i0 - n][i1] : 0" }
+array.s = { type = "real[6000][columns]", value = "(x[i] + 3.2 * back(1) - 1.6 * back(2)) / 2" }
+args.x  = { type = "float[6000][columns]", range = [-1, 1] }
+args.y  = { type = "float[6000][columns]", expect = "s[i]" }
+[test]
+pass_right   = {}
+fail_late    = { let.spoilt = 5999 }
+fail_damping = { let.damping = "'1.6001f'" }
+"#,
+    )
+    .run("")
+    .assert_statuses_as_named();
+}

@@ -1,9 +1,10 @@
 //! The methods that add nodes to a [`Graph`]. They come after `eval`, since they fold constants.
 
 mod bits;
+mod feedback;
 mod simplify;
 
-use super::array::EntryKind;
+use super::array::ArrayKind;
 use super::graph::{Graph, Id, Node};
 use super::op::Tree;
 use crate::reference::{Conversion, Function, MathOp, NumberKind, Op};
@@ -77,11 +78,11 @@ impl Graph {
         offset: usize,
     ) -> Id {
         match self.arrays.get(slot).map(|array| array.kind) {
-            Some(kind @ (EntryKind::Real | EntryKind::Integer)) => {
+            Some(kind @ (ArrayKind::Real | ArrayKind::Integer)) => {
                 let index = self.entry_position(scalar, index, stride, offset);
                 self.add(Node::Entry { slot, index, real: kind.is_real() })
             }
-            Some(EntryKind::Stored(_)) | None => {
+            Some(ArrayKind::Stored(_)) | None => {
                 self.add(Node::Load { slot, scalar, index, stride, offset })
             }
         }

@@ -35,6 +35,8 @@ impl Graph {
             | Node::Variable(_)
             | Node::Load { .. }
             | Node::Entry { .. }
+            | Node::State { .. }
+            | Node::Fold(_)
             | Node::Reduce { .. } => None,
         }
     }

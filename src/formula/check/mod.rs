@@ -5,6 +5,7 @@
 mod call;
 mod cast;
 mod choices;
+mod fold;
 mod image;
 mod intrinsic;
 mod name;
@@ -218,6 +219,7 @@ impl<'a> Checker<'a> {
             ExprKind::List => self.list(expr, locals),
             ExprKind::Index => self.index(expr, locals),
             ExprKind::Field(name) => self.field(name, expr, locals),
+            ExprKind::Fold { variable, state } => self.fold(variable, state, expr, locals),
             ExprKind::Reduce { name, variable } => self.reduction(name, variable, expr, locals),
         };
         self.depth -= 1;

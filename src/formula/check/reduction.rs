@@ -109,6 +109,16 @@ impl Checker<'_> {
         Some(Value::Term(Term { truth: reduction.is_logical(), ..total }))
     }
 
+    /// The variable of a reduction or a fold that opens here.
+    pub(super) fn loop_variable(&mut self, name: &str, span: &Span) -> Option<Local> {
+        let level = self.reductions;
+        if level == MAX_NESTED_REDUCTIONS {
+            return self.fail(span, format!("reductions nest at most {level} deep"));
+        }
+        let counter = Value::Term(Term::scalar(self.graph.add(Node::Variable(level))));
+        Some(Local { name: name.into(), value: Some(counter) })
+    }
+
     pub(super) fn reduction(
         &mut self,
         name: &str,
@@ -119,11 +129,7 @@ impl Checker<'_> {
         let [from, to] =
             [0, 1].map(|end| self.integer(&expr.operands[end], locals, "a range's end"));
         let level = self.reductions;
-        if level == MAX_NESTED_REDUCTIONS {
-            return self.fail(&expr.head, format!("reductions nest at most {level} deep"));
-        }
-        let counter = Value::Term(Term::scalar(self.graph.add(Node::Variable(level))));
-        let inner = [locals, &[Local { name: variable.into(), value: Some(counter) }]].concat();
+        let inner = [locals, &[self.loop_variable(variable, &expr.head)?]].concat();
         self.reductions += 1;
         let body = self.number(&expr.operands[2], &inner);
         self.reductions -= 1;

@@ -4,7 +4,7 @@
 //! entries, their errors are carried along, so the errors are a recurrence too.
 
 use super::{Analysis, ErrorNode, NoBound};
-use crate::formula::array::{DefinedArray, EntryKind};
+use crate::formula::array::{ArrayKind, DefinedArray};
 use crate::formula::graph::{Id, Node};
 use crate::reference::Op;
 use crate::value::{Number, Rounding, power_of_two};
@@ -84,7 +84,7 @@ impl Analysis<'_> {
             }
         }
         let errors = self.graph.arrays.declare(DefinedArray {
-            kind: EntryKind::Real,
+            kind: ArrayKind::Real,
             elements,
             roots: Vec::new(),
             sorted_rows: None,
@@ -92,7 +92,7 @@ impl Analysis<'_> {
             ..self.graph.arrays[slot].clone()
         });
         let roots = define(self, errors)?;
-        self.graph.define_array(errors, roots);
+        self.graph.arrays.define(errors, roots);
         Ok(errors)
     }
 
@@ -103,7 +103,7 @@ impl Analysis<'_> {
         own_errors: Option<usize>,
     ) -> Result<Vec<ErrorNode>, NoBound> {
         let DefinedArray { kind, mut roots, .. } = self.graph.arrays[slot].clone();
-        if let EntryKind::Stored(scalar) = kind
+        if let ArrayKind::Stored(scalar) = kind
             && scalar.is_float()
         {
             for root in &mut roots {
@@ -111,16 +111,11 @@ impl Analysis<'_> {
             }
         }
         self.array_errors.insert(slot, own_errors);
-        // The formula that reads the array may share nodes with these, and needs its own errors of them.
-        let outer = (std::mem::take(&mut self.errors), std::mem::take(&mut self.before_rounding));
-        self.analyze(&roots)?;
-        let errors = roots.iter().map(|root| self.errors[root]).collect();
-        (self.errors, self.before_rounding) = outer;
-        Ok(errors)
+        self.errors_apart(&roots)
     }
 
     /// NaN becomes infinite too.
-    fn capped(&mut self, error: ErrorNode) -> Id {
+    pub(super) fn capped(&mut self, error: ErrorNode) -> Id {
         match error {
             Some(error) => {
                 self.graph.build(error.less_than(LARGEST_ERROR).select(error, f64::INFINITY))

@@ -7,6 +7,7 @@
 mod array;
 mod computation;
 mod drawn;
+mod fold;
 mod function;
 mod nest;
 mod rounding;
@@ -59,6 +60,7 @@ pub fn derived_bound(
         errors: HashMap::new(),
         before_rounding: HashMap::new(),
         array_errors: HashMap::new(),
+        state_errors: HashMap::new(),
     };
     analysis.analyze(&[root])?;
     let mut error = analysis.errors[&root];
@@ -74,6 +76,11 @@ pub fn derived_bound(
     Ok(bound.unwrap_or_else(|| graph.real(0.0)))
 }
 
+/// The errors of a fold's steps depend on those of its state, so they are found with the fold.
+fn analyzed_operands(node: &Node) -> Vec<Id> {
+    if let Node::Fold(fold) = node { fold.entry_values() } else { node.operands() }
+}
+
 /// One pass over a formula, operands first.
 struct Analysis<'a> {
     graph: &'a mut Graph,
@@ -87,21 +94,35 @@ struct Analysis<'a> {
     before_rounding: HashMap<Id, ErrorNode>,
     /// By the slot of each host array so far, that of the array which has its errors, if it has any.
     array_errors: HashMap<usize, Option<usize>>,
+    /// For the state of each fold that is open.
+    state_errors: HashMap<Id, ErrorNode>,
 }
 
 impl Analysis<'_> {
     fn analyze(&mut self, roots: &[Id]) -> Result<(), NoBound> {
-        for id in self.graph.ids_needed_by(roots) {
+        for id in self.graph.reachable(roots, |id| analyzed_operands(&self.graph[id])) {
             let error = self.error_of(id)?;
             self.errors.insert(id, error);
         }
         Ok(())
     }
 
+    /// The errors of the formulas of an array or a fold. The formula around them may share nodes
+    /// with them, and keeps its own errors of those.
+    fn errors_apart(&mut self, roots: &[Id]) -> Result<Vec<ErrorNode>, NoBound> {
+        let outer_errors = std::mem::take(&mut self.errors);
+        let outer_before_rounding = std::mem::take(&mut self.before_rounding);
+        self.analyze(roots)?;
+        let errors = roots.iter().map(|root| self.errors[root]).collect();
+        self.errors = outer_errors;
+        self.before_rounding = outer_before_rounding;
+        Ok(errors)
+    }
+
     fn error_of(&mut self, id: Id) -> Result<ErrorNode, NoBound> {
         let node = self.graph[id].clone();
         let errors: Vec<ErrorNode> =
-            node.operands().iter().map(|operand| self.errors[operand]).collect();
+            analyzed_operands(&node).iter().map(|operand| self.errors[operand]).collect();
         let is_real = self.graph.is_real(id);
         Ok(match node {
             Node::Constant(Number::Int(_)) | Node::Row { .. } | Node::Variable(_) => None,
@@ -110,6 +131,8 @@ impl Analysis<'_> {
                 let is_held = x.equals(stored.into()) && !self.format.is_subnormal(stored);
                 if is_held || !x.is_finite() { None } else { self.correctly_rounded(id, None) }
             }
+            Node::State { .. } => self.state_errors[&id],
+            Node::Fold(fold) => self.of_fold(&fold)?,
             Node::Folded { .. } => self.correctly_rounded(id, None),
             Node::Column { scalar, .. } => self.of_input(id, scalar),
             Node::Apply(function, operands) => self.of_function(id, function, &operands)?,

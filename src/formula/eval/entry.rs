@@ -7,7 +7,7 @@ use super::evaluator::enclosed_ball;
 use super::inputs::Inputs;
 use super::row::RowState;
 use super::walk::Walk;
-use crate::formula::array::{EntryKind, read_ball, read_integer};
+use crate::formula::array::{ArrayKind, read_ball, read_integer};
 use crate::formula::graph::Graph;
 use crate::reference::{Attempted, Enclosed, Enclosure, Precision, Real, Unsettled};
 use crate::value::{Block, Number, Wide};
@@ -87,7 +87,7 @@ impl<'a, R: Real> Walk<'a, R> {
     ) -> Attempted<Enclosed<R>> {
         let kind = self.graph.arrays[slot].kind;
         require_computed(self.graph, inputs, slot, position * kind.size())?;
-        if kind == EntryKind::Integer {
+        if kind == ArrayKind::Integer {
             return Ok(Enclosed::Int(read_integer(inputs.memory[slot], position)));
         }
         let ball = read_ball(inputs.memory[slot], position);

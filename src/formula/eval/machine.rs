@@ -1,5 +1,6 @@
 //! The fast path: runs a tape on a block of rows.
 
+use super::fold::Folder;
 use super::groups::Groups;
 use super::inputs::Inputs;
 use super::lane::OperandKey;
@@ -34,6 +35,8 @@ pub struct Machine<'a> {
     registers: Vec<Block>,
     /// The state of each step that is a reduction, in order.
     reducers: Vec<Reducer<'a>>,
+    /// The same for folds.
+    folders: Vec<Folder<'a>>,
     groups: Option<Box<Groups<'a>>>,
     /// What the fused sums of products share within one run.
     totals: Option<Box<Totals>>,
@@ -58,6 +61,7 @@ impl<'a> Machine<'a> {
             tape,
             registers,
             reducers: reducers.collect(),
+            folders: tape.steps.iter().flat_map(|step| &step.fold).map(Folder::new).collect(),
             groups: tape.groups.as_deref().map(|groups| Box::new(Groups::new(groups))),
             totals: None,
             memory: ThreadMemory::default(),
@@ -77,6 +81,10 @@ impl<'a> Machine<'a> {
     /// The registers from the tape's first parameter on.
     pub(super) fn parameters(&mut self) -> &mut [Block] {
         &mut self.registers[1..]
+    }
+
+    pub(super) fn parameter(&self, position: usize) -> &Block {
+        &self.registers[1 + position]
     }
 
     /// Copies the blocks of all parameters into their registers.
@@ -116,6 +124,7 @@ impl<'a> Machine<'a> {
     /// The tape's parameters have been set.
     pub(super) fn run_steps(&mut self, pass: &mut Pass, first_row: usize, count: usize) {
         let mut reducers = self.reducers.iter_mut();
+        let mut folders = self.folders.iter_mut();
         if let Some(totals) = &mut self.totals {
             totals.forget();
         }
@@ -129,7 +138,11 @@ impl<'a> Machine<'a> {
             };
             let out = &mut out[0];
             let precise = self.tape.precise;
-            if step.body.is_none() {
+            if step.fold.is_some() {
+                let folder = folders.next().expect("each fold has its folder");
+                let args: Vec<&Block> = (0..step.operands.len()).map(operand).collect();
+                folder.run(pass, &Call { args: &args, count, precise }, out);
+            } else if step.body.is_none() {
                 // Such a step has at most three operands, and an array of them needs no allocation.
                 let last = step.operands.len().saturating_sub(1);
                 let args =

@@ -13,6 +13,9 @@ mod coordinates;
 mod entry;
 mod evaluator;
 mod exact;
+mod fold;
+#[cfg(test)]
+mod fold_tests;
 mod gathered;
 mod groups;
 mod inputs;

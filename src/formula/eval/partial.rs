@@ -30,6 +30,8 @@ struct KeyPart {
     /// Fix its value, together with the variables of the reductions around it. `None` if only the
     /// row itself does.
     coordinates: Option<Vec<Id>>,
+    /// Whether it may read the state of a fold around it, which neither of those fixes.
+    reads_state: bool,
 }
 
 /// What tells the terms of one reduction in one row from those in another.
@@ -54,17 +56,23 @@ impl SeriesShape {
             | Node::Pick { .. }) => node.operands(),
             _ => Vec::new(),
         });
+        let is_state = |node: &Node| matches!(node, Node::State { .. });
         let part = |id: Id| KeyPart {
             id,
             is_always_read: always_read.binary_search(&id).is_ok(),
             coordinates: coordinates_read(graph, &[id]),
+            reads_state: graph.dependence(id).innermost_variable().is_some()
+                && graph.needed_by(&[id]).any(is_state),
         };
         let parts: Vec<KeyPart> =
             parameters_of(graph, body, variable).into_iter().map(part).collect();
         let optional: Vec<Id> =
             parts.iter().filter(|part| !part.is_always_read).map(|part| part.id).collect();
+        let mut optional_nodes = graph.ids_needed_by(&optional);
+        // A state is given, and cannot be computed again.
+        optional_nodes.retain(|&id| !is_state(&graph[id]));
         SeriesShape {
-            optional_nodes: graph.ids_needed_by(&optional),
+            optional_nodes,
             parts,
             is_backward: graph.varies_by_row(from) && !graph.varies_by_row(to),
         }
@@ -243,6 +251,9 @@ impl<R: Real> Walk<'_, R> {
                 continue;
             }
             words.push(None);
+            if part.reads_state {
+                words.push(Some(Number::int(row.next_epoch())));
+            }
             match &part.coordinates {
                 Some(coordinates) => {
                     for &id in coordinates {

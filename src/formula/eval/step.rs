@@ -39,8 +39,15 @@ pub(super) fn execute(step: &Step, call: &Call, inputs: Inputs, first_row: usize
             }
             out.inherit_doubts(args[0]);
         }
-        Node::Constant(_) | Node::Folded { .. } | Node::Variable(_) | Node::Reduce { .. } => {
-            unreachable!("constants and variables are no steps, and a reducer runs a reduction")
+        Node::Constant(_)
+        | Node::Folded { .. }
+        | Node::Variable(_)
+        | Node::State { .. }
+        | Node::Fold(_)
+        | Node::Reduce { .. } => {
+            unreachable!(
+                "constants and variables are no steps, and loops have machines of their own"
+            )
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::along::SpanTotals;
 use super::buckets::Buckets;
 use super::coordinates::{is_same_in_neighbours, repeat_across_rows};
+use super::fold::{FoldBody, fold_operands};
 use super::gathered::Gathered;
 use super::groups::GroupTape;
 use super::products::Products;
@@ -25,6 +26,8 @@ pub(super) struct Step {
     pub rough: bool,
     /// Only a reduction has one.
     pub body: Option<ReductionBody>,
+    /// Only a fold has one.
+    pub fold: Option<FoldBody>,
 }
 
 /// A register that is filled once.
@@ -87,6 +90,7 @@ pub(super) fn step_operands(graph: &Graph, id: Id) -> Vec<Id> {
         Node::Reduce { variable, range, body, .. } => {
             [&range[..], &parameters_of(graph, body, variable)].concat()
         }
+        Node::Fold(ref fold) => fold_operands(graph, fold),
         ref node => node.operands(),
     }
 }
@@ -181,6 +185,11 @@ impl Tape {
                     real: graph.is_real(id),
                     rough: false,
                     body: ReductionBody::of(graph, id, operands, self.precise),
+                    fold: if let Node::Fold(fold) = node {
+                        Some(FoldBody::new(graph, fold))
+                    } else {
+                        None
+                    },
                 });
                 out
             };

@@ -4,6 +4,7 @@ use super::entry::{Recomputed, require_computed};
 use super::inputs::Inputs;
 use super::partial::PartialTotals;
 use super::row::{Epoch, RowState};
+use crate::formula::fold::FoldLoop;
 use crate::formula::graph::{Graph, Id, Node};
 use crate::reference::{Attempted, Enclosed, Enclosure, Function, Op, Precision, Real, Unsettled};
 use crate::value::{Integer, Long, Number, Wide};
@@ -120,7 +121,11 @@ impl<'a, R: Real> Walk<'a, R> {
                 let entry: Number = table[self.integer(*index, inputs, row)?.as_usize()];
                 Enclosed::constant(entry, self.precision)
             }
-            Node::Reduce { .. } if let Some(given) = self.given.get(&id) => given.clone(),
+            Node::Reduce { .. } | Node::Fold(_) if let Some(given) = self.given.get(&id) => {
+                given.clone()
+            }
+            Node::Fold(fold) => self.fold(fold, inputs, row)?,
+            Node::State { .. } => unreachable!("a fold gives its state a value before each step"),
             &Node::Reduce { variable, range: [from, to], .. } => {
                 let from = self.integer(from, inputs, row)?;
                 let to = self.integer(to, inputs, row)?;
@@ -146,6 +151,40 @@ impl<'a, R: Real> Walk<'a, R> {
         if let Some(kept) = self.values.get_mut(id.position()) {
             *kept = None;
         }
+    }
+
+    fn fold(
+        &mut self,
+        fold: &FoldLoop,
+        inputs: Inputs,
+        row: &mut RowState,
+    ) -> Attempted<Enclosed<R>> {
+        let from = self.integer(fold.range[0], inputs, row)?;
+        let to = self.integer(fold.range[1], inputs, row)?;
+        let count = self.take_steps(to.saturating_sub(from).max(Integer::ZERO), row)?;
+        let starts = fold.parts.iter().map(|part| self.value(part.start, inputs, row));
+        let mut state = starts.collect::<Attempted<Vec<_>>>()?;
+        self.values.resize(self.graph.size(), None);
+        // Sub-formulas are shared, so a fold around this one may have the same variable and state.
+        let shadowed = self.variables[fold.variable as usize];
+        let outer_state: Vec<_> =
+            fold.parts.iter().map(|part| self.values[part.state.position()].take()).collect();
+        for step in 0..count {
+            let epoch = row.next_epoch();
+            self.variables[fold.variable as usize] =
+                Dated { epoch, value: from + i128::from(step) };
+            for (part, value) in fold.parts.iter().zip(state.drain(..)) {
+                self.values[part.state.position()] = Some(Dated { epoch, value });
+            }
+            for part in &fold.parts {
+                state.push(self.value(part.step, inputs, row)?);
+            }
+        }
+        self.variables[fold.variable as usize] = shadowed;
+        for (part, outer) in fold.parts.iter().zip(outer_state) {
+            self.values[part.state.position()] = outer;
+        }
+        Ok(state.swap_remove(0))
     }
 
     fn apply(

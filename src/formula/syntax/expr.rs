@@ -38,6 +38,11 @@ pub enum ExprKind {
         name: String,
         variable: String,
     },
+    /// `fold(variable in from..to, state = start, step)`, with the four formulas as its operands.
+    Fold {
+        variable: String,
+        state: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,9 +12,9 @@ pub enum FormulaToken<'a> {
 }
 
 /// The longer ones come first, so that `<<` is not taken for two `<`.
-const SYMBOLS: [&str; 29] = [
+const SYMBOLS: [&str; 30] = [
     "..", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "&", "|", "^",
-    "~", "!", "<", ">", "?", ":", "(", ")", "[", "]", ",", ".",
+    "~", "!", "<", ">", "?", ":", "(", ")", "[", "]", ",", ".", "=",
 ];
 
 /// As in C, a number runs on through letters, points and the sign of an exponent.
@@ -53,10 +53,10 @@ fn first_token<'a>(
         return Ok((FormulaToken::Symbol(symbol), symbol.len()));
     }
     let problem = Problem::new(here, format!("`{first}` has no meaning in a formula"));
-    Err(match first {
-        '=' => problem.help("write `==` to compare"),
-        _ if !first.is_ascii() => problem.help("write operators and quotes in ASCII"),
-        _ => problem,
+    Err(if first.is_ascii() {
+        problem
+    } else {
+        problem.help("write operators and quotes in ASCII")
     })
 }
 

@@ -97,6 +97,10 @@ impl<'a> Parser<'a> {
     }
 
     fn expected(&self, what: &str) -> Problem {
+        if self.peek(0) == FormulaToken::Symbol("=") {
+            return Problem::new(&self.span(), "`=` has no meaning here")
+                .help("write `==` to compare");
+        }
         let place =
             if self.peek(0) == FormulaToken::End { ", but the formula ends" } else { " here" };
         Problem::new(&self.span(), format!("expected {what}{place}"))
@@ -257,12 +261,33 @@ impl<'a> Parser<'a> {
             return Ok((ExprKind::Call(name.into()), self.list(")")?));
         };
         self.next += 2;
-        let mut operands = Vec::new();
-        for after in ["..", ",", ")"] {
-            operands.push(self.conditional()?);
-            self.require(after)?;
+        let mut operands = self.each_followed_by(&["..", ","])?;
+        if name != "fold" {
+            operands.extend(self.each_followed_by(&[")"])?);
+            return Ok((
+                ExprKind::Reduce { name: name.into(), variable: variable.into() },
+                operands,
+            ));
         }
-        Ok((ExprKind::Reduce { name: name.into(), variable: variable.into() }, operands))
+        let (FormulaToken::Name(state), FormulaToken::Symbol("=")) = (self.peek(0), self.peek(1))
+        else {
+            return Err(self
+                .expected("a state and its start")
+                .help("write `fold(k in 0..n, s = 0, s + k)`"));
+        };
+        self.next += 2;
+        operands.extend(self.each_followed_by(&[",", ")"])?);
+        Ok((ExprKind::Fold { variable: variable.into(), state: state.into() }, operands))
+    }
+
+    /// A formula before each of the `symbols`.
+    fn each_followed_by(&mut self, symbols: &[&'static str]) -> Result<Vec<Expr>, Problem> {
+        let mut operands = Vec::new();
+        for symbol in symbols {
+            operands.push(self.conditional()?);
+            self.require(symbol)?;
+        }
+        Ok(operands)
     }
 }
 

@@ -1,6 +1,6 @@
 //! One lane of the fast path, on its own: its arithmetic, and how it becomes an entry of an array.
 
-use crate::formula::array::{EntryKind, write_ball};
+use crate::formula::array::{ArrayKind, write_ball};
 use crate::formula::eval::{
     Attempt, Exact, Inputs, LaneValue, enclosed_ball, is_as_good_as_a_double,
 };
@@ -38,6 +38,10 @@ impl LaneValue {
             (Op::Add, [Real(a), Real(b), _]) => Real(a.plus(*b)),
             (Op::Subtract, [Real(a), Real(b), _]) => Real(a.plus(b.negated())),
             (Op::Multiply, [Real(a), Real(b), _]) => Real(a.times(*b)),
+            // `over` doubles the radius that it carries, which a recurrence would compound.
+            (Op::Divide, [Real(a), Real(b), _]) if a.radius > 0.0 => {
+                Real(a.times(Ball::exact(1.0).over(*b)))
+            }
             (Op::Divide, [Real(a), Real(b), _]) => Real(a.over(*b)),
             (Op::Min, [Real(a), Real(b), _]) => Real(a.min(*b)),
             (Op::Max, [Real(a), Real(b), _]) => Real(a.max(*b)),
@@ -60,12 +64,12 @@ impl LaneValue {
 
     /// Writes the value as an entry, and says whether it is known well enough for that.
     #[inline]
-    pub fn store(self, kind: EntryKind, entry: &mut [u8]) -> bool {
+    pub fn store(self, kind: ArrayKind, entry: &mut [u8]) -> bool {
         match (self, kind) {
             (LaneValue::Doubt, _) => return false,
-            (LaneValue::Int(n), EntryKind::Stored(scalar)) => scalar.write(entry, 0, n.as_u64()),
+            (LaneValue::Int(n), ArrayKind::Stored(scalar)) => scalar.write(entry, 0, n.as_u64()),
             (LaneValue::Int(n), _) => entry.copy_from_slice(&n.to_ne_bytes()),
-            (LaneValue::Real(ball), EntryKind::Stored(scalar)) => {
+            (LaneValue::Real(ball), ArrayKind::Stored(scalar)) => {
                 let format = scalar.format().expect("a real is stored in a floating type");
                 let (rounded, is_certain) = ball.round(format, Rounding::NearestEven);
                 scalar.write(entry, 0, format.encode(rounded));
@@ -111,10 +115,10 @@ pub(super) fn store_exactly(
     exact: &mut Exact,
     root: Id,
     inputs: Inputs,
-    kind: EntryKind,
+    kind: ArrayKind,
     entry: &mut [u8],
 ) -> Result<(), String> {
-    if let EntryKind::Stored(scalar) = kind {
+    if let ArrayKind::Stored(scalar) = kind {
         scalar.write(entry, 0, exact.stored(root, inputs, scalar, Rounding::NearestEven)?);
         return Ok(());
     }

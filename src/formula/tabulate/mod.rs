@@ -3,11 +3,12 @@
 //! An array that does not read itself is computed on the fast path by all threads. A recurrence is
 //! computed in order, by `recurrence`. Either way, what is left in doubt goes to the exact path.
 
+mod ellipsoid;
 mod lane;
 mod recurrence;
 mod sort;
 
-use super::array::{DefinedArray, EntryKind};
+use super::array::{ArrayKind, DefinedArray};
 use super::eval::{Evaluator, Inputs, LaneValue, RowFault, Tape};
 use super::graph::{Graph, Id};
 use crate::diagnostic::Problem;
@@ -99,7 +100,7 @@ fn element_size(array: &DefinedArray) -> usize {
 }
 
 /// Nothing says what type will be judged by an array of reals, so it is made fit for doubles.
-fn is_precise(kind: EntryKind) -> bool {
+fn is_precise(kind: ArrayKind) -> bool {
     kind.size() >= size_of::<f64>()
 }
 

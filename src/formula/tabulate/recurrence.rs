@@ -3,12 +3,13 @@
 //! The parts of its formula that do not read the array are computed for a block of elements at a
 //! time, with SIMD. Only the rest, the *serial* nodes, are computed for one element after another.
 
+use super::ellipsoid::{Ellipsoids, Feedback};
 use super::lane::store_exactly;
 use super::{STEP_LIMIT, element_size, is_precise};
-use crate::formula::array::{EntryKind, read_ball, read_integer};
+use crate::formula::array::{ArrayKind, DefinedArray, read_ball, read_integer, write_ball};
 use crate::formula::eval::{Evaluator, Inputs, LaneValue, RowFault, Tape};
 use crate::formula::graph::{Graph, Id, Node};
-use crate::value::{Block, LANES};
+use crate::value::{Ball, Block, LANES};
 use std::collections::BTreeSet;
 
 struct SerialStep<'a> {
@@ -23,16 +24,20 @@ struct SerialProgram<'a> {
     steps: Vec<SerialStep<'a>>,
     /// The position of each root among the values.
     results: Vec<usize>,
+    /// Those of the index and the coefficient of each feedback term.
+    feedback: Vec<[usize; 2]>,
 }
 
 /// The operands that a serial step needs. A loop that reads the array is left to the exact path.
 fn serial_operands(node: &Node) -> Vec<Id> {
-    if let Node::Reduce { .. } = node { Vec::new() } else { node.operands() }
+    if let Node::Reduce { .. } | Node::Fold(_) = node { Vec::new() } else { node.operands() }
 }
 
 impl<'a> SerialProgram<'a> {
     fn new(graph: &'a Graph, slot: usize) -> SerialProgram<'a> {
         let roots = &graph.arrays[slot].roots;
+        let terms = graph.arrays[slot].feedback.iter().map(|term| [term.index, term.coefficient]);
+        let wanted: Vec<Id> = roots.iter().copied().chain(terms.clone().flatten()).collect();
         let mut reading = BTreeSet::new();
         for id in graph.ids_needed_by(roots) {
             let node = &graph[id];
@@ -43,7 +48,7 @@ impl<'a> SerialProgram<'a> {
         let descend =
             |id: Id| if reading.contains(&id) { serial_operands(&graph[id]) } else { Vec::new() };
         let (serial, given): (Vec<Id>, Vec<Id>) =
-            graph.reachable(roots, descend).into_iter().partition(|id| reading.contains(id));
+            graph.reachable(&wanted, descend).into_iter().partition(|id| reading.contains(id));
         let position = |id: &Id| match given.binary_search(id) {
             Ok(position) => position,
             Err(_) => given.len() + serial.binary_search(id).expect("it is given or serial"),
@@ -54,7 +59,8 @@ impl<'a> SerialProgram<'a> {
             SerialStep { node: &graph[id], operands: [0, 1, 2].map(operand) }
         };
         let steps = serial.iter().map(step).collect();
-        SerialProgram { results: roots.iter().map(position).collect(), steps, given }
+        let feedback = terms.map(|ids| ids.each_ref().map(position)).collect();
+        SerialProgram { results: roots.iter().map(position).collect(), feedback, steps, given }
     }
 }
 
@@ -92,16 +98,57 @@ impl SerialStep<'_> {
                 LaneValue::of_bits(scalar, scalar.read(memory.reaching(slot, byte)?, byte))
             }
             Node::Entry { slot, real: true, .. } => {
-                let bytes = memory.reaching(slot, first.as_usize() * EntryKind::Real.size())?;
+                let bytes = memory.reaching(slot, first.as_usize() * ArrayKind::Real.size())?;
                 LaneValue::Real(read_ball(bytes, first.as_usize()))
             }
             Node::Entry { slot, real: false, .. } => {
-                let bytes = memory.reaching(slot, first.as_usize() * EntryKind::Integer.size())?;
+                let bytes = memory.reaching(slot, first.as_usize() * ArrayKind::Integer.size())?;
                 LaneValue::Int(read_integer(bytes, first.as_usize()))
             }
             Node::Pick { ref table, .. } => table[first.as_usize()].into(),
             _ => return None,
         })
+    }
+}
+
+/// Tightens the error bounds of a linear recurrence: the radii of its entries or, in an array of
+/// derived errors, the entries themselves.
+struct Tightener<'a> {
+    array: &'a DefinedArray,
+    ellipsoids: Ellipsoids,
+    /// Those of the current entry.
+    terms: Vec<Feedback>,
+}
+
+impl Tightener<'_> {
+    fn error_of(&self, entry: Ball) -> f64 {
+        if self.array.bounds.is_some() { entry.ends().1 } else { entry.radius }
+    }
+
+    /// Notes a term of the current entry. The error of one that is left out is not taken to cancel.
+    fn add_term(&mut self, [index, coefficient]: [LaneValue; 2], done: &[u8]) {
+        if let (LaneValue::Int(index), LaneValue::Real(coefficient)) = (index, coefficient)
+            && coefficient.mid != 0.0
+            && (index.as_usize() + 1) * ArrayKind::Real.size() <= done.len()
+        {
+            self.terms.push(Feedback {
+                position: index.as_usize(),
+                coefficient: coefficient.mid,
+                spread: coefficient.spread(),
+                error: self.error_of(read_ball(done, index.as_usize())),
+            });
+        }
+    }
+
+    fn tighten(&mut self, row: usize, entry: &mut [u8]) {
+        let ball = read_ball(entry, 0);
+        let error = self.ellipsoids.tighten(row, self.error_of(ball), &self.terms);
+        self.terms.clear();
+        let is_error = self.array.bounds.is_some();
+        write_ball(
+            if is_error { Ball::exact(error) } else { Ball { radius: error, ..ball } },
+            entry,
+        );
     }
 }
 
@@ -118,6 +165,7 @@ pub(super) fn compute(
     let tape = Tape::new(graph, &program.given, is_precise(array.kind));
     let Evaluator { mut fast, mut exact, .. } = Evaluator::new(graph, &tape, STEP_LIMIT);
     let mut values = vec![LaneValue::Doubt; program.given.len() + program.steps.len()];
+    let mut tightener = Tightener { array, ellipsoids: Ellipsoids::default(), terms: Vec::new() };
     for first in (0..array.elements).step_by(LANES) {
         let count = LANES.min(array.elements - first);
         fast.run(Inputs { columns: &[], memory }, first, count);
@@ -141,6 +189,13 @@ pub(super) fn compute(
                     let inputs = Inputs { columns: &[], memory: &memory };
                     store_exactly(&mut exact, root, inputs, array.kind, entry)
                         .map_err(|message| RowFault { row, message })?;
+                } else {
+                    for term in &program.feedback {
+                        tightener.add_term(term.map(|position| values[position]), done);
+                    }
+                }
+                if !program.feedback.is_empty() {
+                    tightener.tighten(row, entry);
                 }
             }
         }

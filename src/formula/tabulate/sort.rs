@@ -1,20 +1,20 @@
 //! Sorts the rows of an array: ascending, with -0 before +0 and NaN last.
 
-use crate::formula::array::{EntryKind, read_ball, read_integer, write_ball};
+use crate::formula::array::{ArrayKind, read_ball, read_integer, write_ball};
 use crate::value::{Ball, Scalar};
 use rayon::prelude::*;
 
-pub(super) fn sort_rows(kind: EntryKind, length: usize, bytes: &mut [u8]) {
+pub(super) fn sort_rows(kind: ArrayKind, length: usize, bytes: &mut [u8]) {
     bytes.par_chunks_mut(length * kind.size()).for_each(|row| match kind {
-        EntryKind::Stored(scalar) => sort_stored(scalar, length, row),
-        EntryKind::Integer => {
+        ArrayKind::Stored(scalar) => sort_stored(scalar, length, row),
+        ArrayKind::Integer => {
             let mut integers: Vec<_> = (0..length).map(|n| read_integer(row, n)).collect();
             integers.par_sort_unstable();
             for (integer, entry) in integers.iter().zip(row.chunks_exact_mut(kind.size())) {
                 entry.copy_from_slice(&integer.to_ne_bytes());
             }
         }
-        EntryKind::Real => {
+        ArrayKind::Real => {
             let mut balls: Vec<Ball> = (0..length).map(|n| read_ball(row, n)).collect();
             sort_balls(&mut balls);
             for (&ball, entry) in balls.iter().zip(row.chunks_exact_mut(kind.size())) {
@@ -61,7 +61,7 @@ mod tests {
     #[test]
     fn each_row_ascends_with_nan_of_either_sign_last() {
         let mut floats = [0.0, -f32::NAN, -0.0, f32::NEG_INFINITY, 3.0, f32::NAN, -1.0, 2.0];
-        sort_rows(EntryKind::Stored(Scalar::Float), 4, bytemuck::cast_slice_mut(&mut floats));
+        sort_rows(ArrayKind::Stored(Scalar::Float), 4, bytemuck::cast_slice_mut(&mut floats));
         assert_eq!(format!("{floats:?}"), "[-inf, -0.0, 0.0, NaN, -1.0, 2.0, 3.0, NaN]");
     }
 

@@ -3,7 +3,7 @@
 use super::binder::Binder;
 use super::names::{with_indices, with_lanes};
 use crate::diagnostic::Problem;
-use crate::formula::{Binding, DefinedArray, EntryKind, Id, Memory, Node, Scope};
+use crate::formula::{ArrayKind, Binding, DefinedArray, Id, Memory, Node, Scope};
 use crate::spec::Text;
 use crate::spec::c::is_identifier;
 use crate::spec::file::keys::{ArgumentKeys, ArrayKeys, Formula, is_set};
@@ -18,7 +18,7 @@ const MAX_ELEMENTS: usize = 1 << 30;
 pub(super) type BoundArrays = IndexMap<String, Binding>;
 
 struct ArrayType {
-    kind: EntryKind,
+    kind: ArrayKind,
     /// How formulas index it. For `real` and `integer` the scalar only stands in.
     vector: Vector,
     shape: Vec<usize>,
@@ -110,10 +110,10 @@ impl Binder<'_> {
         let text = self.splice(text, self.types)?;
         let (base, extents) = self.parse(&text)?.into_subscripts();
         let (kind, vector) = match base.as_name() {
-            Some("real") => (EntryKind::Real, Vector::new(Scalar::Double, 1)),
-            Some("integer") => (EntryKind::Integer, Vector::new(Scalar::Long, 1)),
+            Some("real") => (ArrayKind::Real, Vector::new(Scalar::Double, 1)),
+            Some("integer") => (ArrayKind::Integer, Vector::new(Scalar::Long, 1)),
             _ => match self.written_type(&text)?.element {
-                Element::Vector(vector) => (EntryKind::Stored(vector.scalar), vector),
+                Element::Vector(vector) => (ArrayKind::Stored(vector.scalar), vector),
                 Element::Struct(_) => {
                     return self
                         .fail(&text.span, "an array holds numbers: make one for each field");
@@ -150,6 +150,7 @@ impl Binder<'_> {
             roots: Vec::new(),
             sorted_rows,
             bounds: None,
+            feedback: Vec::new(),
         };
         let slot = self.graph.arrays.declare(array);
         Some(Memory { slot, element: Element::Vector(vector), shape: shape.clone() })
@@ -175,7 +176,7 @@ impl Binder<'_> {
             lanes,
             &with_lanes(&scope, lanes),
         )?;
-        if kind != EntryKind::Integer {
+        if kind != ArrayKind::Integer {
             self.check_literal(value, vector.scalar)?;
         }
         // The padding of a 3-vector repeats its last lane.
@@ -183,7 +184,8 @@ impl Binder<'_> {
         let roots =
             entries.map(|lane| self.stored_as(term.lane(lane), vector.scalar, &value.text.span));
         let roots: Vec<Id> = roots.collect::<Option<_>>()?;
-        self.graph.define_array(memory.slot, roots);
+        self.graph.arrays.define(memory.slot, roots);
+        self.graph.find_feedback(memory.slot);
         Some(())
     }
 
@@ -203,7 +205,7 @@ impl Binder<'_> {
         scope: &Scope,
     ) -> Option<Vec<Fill>> {
         let scalar = vector.scalar;
-        let kind = EntryKind::Stored(scalar);
+        let kind = ArrayKind::Stored(scalar);
         let array_type = ArrayType { kind, vector, shape: argument.shape.clone() };
         let memory = self.declare_array(&argument.name, value, &array_type, None)?;
         self.define_array(&argument.name, value, &array_type, &memory, scope)?;
@@ -211,7 +213,7 @@ impl Binder<'_> {
         if !self.graph.is_recurrence(slot) {
             // The word was something else, such as the variable of a sum.
             let roots = self.graph.arrays[slot].roots[..vector.lanes()].to_vec();
-            self.graph.define_array(slot, Vec::new());
+            self.graph.arrays.define(slot, Vec::new());
             return Some(roots.into_iter().map(Fill::Formula).collect());
         }
         let index = self.graph.add(Node::Row { rows: argument.elements() as u64 });

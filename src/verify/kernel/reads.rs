@@ -2,7 +2,7 @@
 
 use super::inspection::Inspection;
 use super::labels::coordinates;
-use crate::formula::{DefinedArray, EntryKind, Id, Trace, TracedRead};
+use crate::formula::{ArrayKind, DefinedArray, Id, Trace, TracedRead};
 use crate::spec::model::Argument;
 use crate::value::Rounding;
 use crate::verify::tally::{Cell, Sample};
@@ -17,10 +17,10 @@ fn entry_cell(array: &DefinedArray, read: TracedRead) -> Cell {
     let lane = if lanes > 1 { format!(".s{:x}", entry % lanes) } else { String::new() };
     let name = format!("{}[{}]{lane}", array.name, entry / lanes);
     match array.kind {
-        EntryKind::Stored(scalar) => {
+        ArrayKind::Stored(scalar) => {
             Cell::new(&name, scalar, read.value.to_bits(scalar, Rounding::NearestEven))
         }
-        EntryKind::Real | EntryKind::Integer => Cell::text(&name, read.value),
+        ArrayKind::Real | ArrayKind::Integer => Cell::text(&name, read.value),
     }
 }
 
