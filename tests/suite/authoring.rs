@@ -44,7 +44,7 @@ fn a_new_spec_for_cuda_needs_no_gpu() {
     assert_eq!(lab.call("new k.cu").code, 0);
     for line in [
         "kernel = \"a::b\"",
-        "in = { type = \"short[n]\" }\n",
+        "in = { type = \"short[n]\", range = [0, 63] }\n",
         "out = { type = \"long2[n]\"",
         "plain = { type = \"uint[n]\"",
     ] {

@@ -124,3 +124,99 @@ args = { x = {}, y = { same_as = "x", expect = "3 * x[i]" } }
     );
     lab.run("").assert_statuses_as_named();
 }
+
+/// A kernel over two views, which is right unless its macros say otherwise.
+const VIEWS: &str = r#"
+[defaults]
+source = """
+kernel void k(global const uchar *src, int src_step, int src_offset, global void *dst, int dst_step, ulong dst_offset) {
+    int x = get_global_id(0), y = get_global_id(1);
+    global const float *in = (global const float *)(src + src_offset + y * src_step);
+    global float *out = (global float *)((global char *)dst + dst_offset + y * dst_step);
+    ${body};
+}"""
+global = [5, 3]
+let.step = "dst.pitch"
+[defaults.args]
+src_step = { value = "src.pitch" }
+src_offset = { value = "src.offset" }
+src = { type = "float[3][5]", offset = 12, pitch = 28, range = [1, 2] }
+dst = { type = "float[3][5]", offset = 8, pitch = 32, expect = "2 * src[i0][i1]" }
+dst_step = { value = "step" }
+dst_offset = { value = "dst.offset" }
+"#;
+
+#[test]
+fn what_lies_outside_a_view_is_guarded() {
+    let mut spec = VIEWS.replace("${body}", "${body.code}");
+    for (name, body) in [
+        ("pass_right", "out[x] = 2 * in[x]"),
+        ("fail_gap", "out[x] = 2 * in[x]; if (y == 1) out[5] = 0"),
+        ("fail_before", "out[x] = 2 * in[x]; if (y == 0) out[-1] = 0"),
+        ("fail_copies_gap", "out[x] = 2 * in[x]; out[5] = in[5]"),
+        ("fail_writes_input", "out[x] = 2 * in[x]; ((global float *)in)[6] = 0"),
+        ("fail_reads_gap", "out[x] = 2 * in[x] + 0 * in[x + 1]"),
+        ("fail_reads_before", "out[x] = 2 * fmin(in[x], in[y ? x : -1])"),
+        ("fail_no_pitch", "out[x] = 2 * ((global const float *)(src + src_offset))[5 * y + x]"),
+        ("fail_unwritten", "if (x + y < 6) out[x] = 2 * in[x]"),
+    ] {
+        spec += &format!("[test.{name}]\nmatrix.body = {{ name = 'k', code = '{body}' }}\n");
+    }
+    spec += "[test.pass_in_place]\nmatrix.body = { name = 'k', code = 'out[x] = 2 * in[x]' }\n\
+        args = { src = {}, src_step = {}, src_offset = {}, dst_step = {}, dst_offset = {}, \
+        dst = { same_as = 'src', expect = '2 * src[i]' } }";
+    let lab = Lab::with(&spec);
+    let ran = lab.run("");
+    ran.assert_statuses_as_named();
+    ran.assert_says(
+        "t/fail_gap/body=k",
+        "outside the view `dst`, at byte 0 after the end of row 1",
+    );
+    ran.assert_says("t/fail_before/body=k", "at byte 4, before the offset of 8");
+    ran.assert_says("t/fail_reads_gap/body=k", "depend on memory outside");
+    let repro = lab.call("repro t/fail_gap/body=k t.toml");
+    assert!(repro.code == 0 && repro.stdout.contains("no C reproducer"), "{}", repro.stderr);
+}
+
+#[test]
+fn a_view_must_fit_its_elements() {
+    for (keys, words) in [
+        ("type = 'int[2][4]', pitch = 4", "must be at least 16, but is 4"),
+        ("type = 'int[2][4]', offset = 3", "3 is not a multiple of 4"),
+        ("type = 'int[4]', pitch = 8", "a pitch for each axis but its last"),
+        ("type = 'int[4][1]', pitch = '1 << 62'", "overflows"),
+        ("type = 'int', offset = 8", "`offset` needs a buffer"),
+    ] {
+        lint_says(
+            &format!("[test.a]\nsource = ''\nglobal = 1\nargs.x = {{ {keys}, expect = 1 }}"),
+            words,
+        );
+    }
+}
+
+#[test]
+fn a_new_spec_needs_only_its_formulas() {
+    let lab = Lab::on("intel");
+    lab.write("types.opencl", "R\"(\ntypedef float real;\n)\"");
+    lab.write(
+        "k.opencl",
+        r#"R"(
+kernel __attribute__((reqd_work_group_size(48, 1, 1)))
+void axpy(int n, real a, global const real *x, int x_offset, int x_inc, local real *room, global real *y) {
+    int i = get_global_id(0);
+    room[get_local_id(0)] = a * x[x_offset + i * x_inc];
+    if (i < n) y[i] += room[get_local_id(0)];
+}
+kernel void invert(global const uchar *src, int src_step, int src_offset,
+                   global uchar *dst, int dst_step, int dst_offset, int rows, int cols) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x < cols && y < rows) dst[dst_offset + y * dst_step + x] = 255 - src[src_offset + y * src_step + x];
+})""#,
+    );
+    assert_eq!(lab.call("new types.opencl k.opencl --out t.toml").code, 0);
+    let spec = lab.read("t.toml").replace("\ny = {", "\ny = { expect = 'y[i] + a * x[i]',");
+    lab.write("t.toml", spec.replace("\ndst = {", "\ndst = { expect = '255 - src[i]',"));
+    let ran = lab.call("run t.toml");
+    assert!(ran.stdout.contains("4 passed, 0 failed"), "{spec}{}{}", ran.stdout, ran.stderr);
+    assert!(spec.contains("src_step = { value = \"src.pitch\" }"), "{spec}");
+}

@@ -75,7 +75,10 @@ pub(super) fn parameter(declaration: &[Token]) -> Option<DeclaredParameter> {
 }
 
 /// If the name at `position` is that of a function which is defined there, its parameter list.
-fn defined_at<'t, 'a>(code: &'t [Token<'a>], position: usize) -> Option<&'t [Token<'a>]> {
+pub(super) fn defined_at<'t, 'a>(
+    code: &'t [Token<'a>],
+    position: usize,
+) -> Option<&'t [Token<'a>]> {
     let previous = code[..position].last()?;
     // The `)` ends an attribute, and the type may be a macro such as `KERNEL_void`.
     let follows_type = [")", "void", "__global__"].iter().any(|end| previous.text.ends_with(end));

@@ -1,6 +1,6 @@
 //! The types of a case's kernels' parameters, read from its source through macros and typedefs.
 
-use super::declaration::{Declarations, DeclaredParameter, parameter};
+use super::declaration::{Declarations, DeclaredParameter, defined_at, parameter};
 use super::token::{Token, closing_bracket, tokens};
 use crate::spec::model::Code;
 use crate::value::Vector;
@@ -163,6 +163,20 @@ impl Signatures {
             }
         }
         Ok(found)
+    }
+
+    /// The body of a kernel's first definition, or nothing.
+    pub fn body(&self, kernel: &str) -> Vec<Token<'_>> {
+        let name =
+            tokens(kernel).take_while(|token| token.text != "<").last().map(|token| token.text);
+        let all: Vec<Token> = tokens(&self.code).collect();
+        let defined = |position: usize| {
+            defined_at(&all, position).filter(|_| Some(all[position].text) == name)?;
+            let rest = &all[position..];
+            let body = &rest[rest.iter().position(|token| token.text == "{")?..];
+            Some(body[..closing_bracket(body)?].to_vec())
+        };
+        (0..all.len()).find_map(defined).unwrap_or_default()
     }
 
     /// A declared type as a spec writes it. `is_struct` tells the names that the spec declares.
