@@ -18,11 +18,13 @@ pub struct TooComplex;
 pub(super) struct Lexeme {
     pub text: Rc<str>,
     made_by: Rc<Vec<Rc<str>>>,
+    /// Whether it has been passed over for that reason, which also holds in the macros that it is given to.
+    is_final: bool,
 }
 
 impl Lexeme {
     pub fn new(text: &str) -> Lexeme {
-        Lexeme { text: text.into(), made_by: Rc::default() }
+        Lexeme { text: text.into(), made_by: Rc::default(), is_final: false }
     }
 
     fn is(&self, text: &str) -> bool {
@@ -126,10 +128,11 @@ impl Expander {
         }
         pending.reverse();
         let mut done = Vec::new();
-        while let Some(next) = pending.pop() {
+        while let Some(mut next) = pending.pop() {
+            next.is_final |= next.made_by.contains(&next.text);
             let is_called = pending.last().is_some_and(|after| after.is("("));
             let definition = self.macros.get(&*next.text).filter(|definition| {
-                !next.made_by.contains(&next.text) && (is_called || definition.parameters.is_none())
+                !next.is_final && (is_called || definition.parameters.is_none())
             });
             let Some(definition) = definition.cloned() else {
                 done.push(next);
@@ -142,7 +145,7 @@ impl Expander {
             let made_by = Rc::new([&next.made_by[..], &[next.text]].concat());
             self.spend(made_by.len() + arguments.iter().map(Vec::len).sum::<usize>())?;
             let body = self.substitute(&definition, &arguments, depth)?;
-            let marked = |text| Lexeme { text, made_by: made_by.clone() };
+            let marked = |token| Lexeme { made_by: made_by.clone(), ..token };
             pending.extend(body.into_iter().rev().map(marked));
         }
         Ok(done)
@@ -154,9 +157,9 @@ impl Expander {
         definition: &MacroDefinition,
         arguments: &[Vec<Lexeme>],
         depth: usize,
-    ) -> Result<Vec<Rc<str>>, TooComplex> {
+    ) -> Result<Vec<Lexeme>, TooComplex> {
         let body = &definition.body;
-        let mut result: Vec<Rc<str>> = Vec::new();
+        let mut result: Vec<Lexeme> = Vec::new();
         // Whether the left side of a `##` was an empty argument, to which nothing can be joined.
         let mut left_is_empty = true;
         for (position, token) in body.iter().enumerate() {
@@ -175,15 +178,15 @@ impl Expander {
             self.spend(tokens.len())?;
             let joins = follows_paste && !left_is_empty;
             left_is_empty = tokens.is_empty() && !joins;
-            let mut texts = tokens.into_iter().map(|token| token.text);
+            let mut tokens = tokens.into_iter();
             if joins
                 && let Some(left) = result.last_mut()
-                && let Some(right) = texts.next()
+                && let Some(right) = tokens.next()
             {
-                self.spend(left.len() + right.len())?;
-                *left = format!("{left}{right}").into();
+                self.spend(left.text.len() + right.text.len())?;
+                *left = Lexeme::new(&[&*left.text, &*right.text].concat());
             }
-            result.extend(texts);
+            result.extend(tokens);
         }
         Ok(result)
     }

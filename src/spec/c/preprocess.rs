@@ -16,7 +16,24 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 const MAX_INCLUDE_DEPTH: usize = 32;
-const COMPILERS_PREFIXES: [&str; 6] = ["__", "cl_", "cles_", "CL_", "FP_FAST_", "CUDART_"];
+/// How the names of the macros start, or end, that a compiler or its headers may have.
+const COMPILERS_PREFIXES: [&str; 13] = [
+    "_",
+    "cl_",
+    "cles_",
+    "CL_",
+    "CLK_",
+    "CHAR_BIT",
+    "FP_",
+    "FLT_",
+    "DBL_",
+    "HALF_",
+    "M_PI",
+    "CUDART_",
+    "CUDA_VERSION",
+];
+const COMPILERS_SUFFIXES: [&str; 7] =
+    ["CHAR_MAX", "CHAR_MIN", "SHRT_MAX", "INT_MAX", "LONG_MAX", "SIZE_MAX", "_C_VERSION"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Certainty {
@@ -85,8 +102,9 @@ impl Preprocessor {
     }
 
     fn is_defined(&self, name: &str) -> Certainty {
-        let is_compilers = COMPILERS_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-            && !self.own_names.contains(name);
+        let looks_built_in = COMPILERS_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            || COMPILERS_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
+        let is_compilers = looks_built_in && !self.own_names.contains(name);
         if self.expander.macros.contains_key(name) {
             Certainty::Yes
         } else if is_compilers || self.doubtful.contains(name) {
