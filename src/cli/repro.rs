@@ -55,7 +55,7 @@ impl ReproArgs {
         print(&format!("{verdict}\n{} fails as above\n", spec_path.display()))?;
 
         let Some(c_program) = c_program else {
-            print("there is no C reproducer for SPIR-V or for images\n")?;
+            print("there is no C reproducer for SPIR-V, images or views\n")?;
             return Ok(exit::SUCCESS);
         };
         save(&c_path, c_program)?;

@@ -5,7 +5,7 @@ use super::output::{print, tell};
 use super::{CommandResult, WORKERS, exit, progress};
 use crate::plan::plan_programs;
 use crate::session::{BoundCase, Config, Session, bind_case};
-use crate::spec::model::{Form, Kernel, Launch, Passes, ReferenceSource, TestStep};
+use crate::spec::model::{Form, Kernel, Launch, Passes, ReferenceSource, TestStep, View};
 
 #[derive(clap::Args)]
 pub struct ShowArgs {
@@ -58,6 +58,12 @@ fn sizes(form: &Form, elements: u64) -> String {
             let mut text = String::new();
             for argument in &test.arguments {
                 text += &format!("argument {}: {}\n", argument.name, argument.declared());
+                if let Some(View { offset, pitches, .. }) = &argument.view {
+                    text += &format!("  a view at offset {offset}, with pitches {pitches:?}\n");
+                }
+                if let Some(buffer) = argument.same_as {
+                    text += &format!("  the same buffer as {}\n", test.arguments[buffer].name);
+                }
             }
             text += &step_lines(test, &test.steps, "");
             match test.reference.as_ref().map(|reference| &reference.source) {

@@ -5,7 +5,7 @@ use crate::device::DeviceInfo;
 use crate::report::{CaseReport, Human};
 use crate::run::{Replay, Status, WorkItem};
 use crate::session::{Listener, Session, SessionError, bind_case, lint};
-use crate::spec::model::{Expression, Form};
+use crate::spec::model::{Bound, Expression, Form};
 use crate::spec::{Case, Source, Suite};
 use std::path::Path;
 
@@ -62,8 +62,10 @@ pub fn reduce(
         let small = lint(vec![Source::new(path, spec.clone())])?;
         let (verdict, replay) = session.replay(&small, small.cases[0], listener)?;
         if verdict.outcome.status == status {
-            let code = bind_case(&small, small.cases[0], Some(&device), "")?.bound.code;
-            let fits_in_c = code.spirv.is_none() && !code.requires("images");
+            let Bound { code, form, .. } =
+                bind_case(&small, small.cases[0], Some(&device), "")?.bound;
+            let has_view = matches!(&form, Form::Kernel(test) if test.arguments.iter().any(|one| one.view.is_some()));
+            let fits_in_c = code.spirv.is_none() && !code.requires("images") && !has_view;
             let c_program = fits_in_c.then(|| c_program(&replay, &device));
             return Ok(Reproducer { spec, verdict, c_program, device });
         }

@@ -174,7 +174,7 @@ fn what_lies_outside_a_view_is_guarded() {
     );
     ran.assert_says("t/fail_before/body=k", "at byte 4, before the offset of 8");
     ran.assert_says("t/fail_reads_gap/body=k", "depend on memory outside");
-    let repro = lab.call("repro t/fail_gap/body=k t.toml");
+    let repro = lab.call("repro t.toml t/fail_gap/body=k");
     assert!(repro.code == 0 && repro.stdout.contains("no C reproducer"), "{}", repro.stderr);
 }
 

@@ -71,8 +71,8 @@ fn check_buffers(test: &Kernel, target: &Target) -> Result<(), LimitExceeded> {
     let largest = target.value(DeviceLimit::MaxMemAllocSize);
     let mut total = 0u64;
     for buffer in test.arguments.iter().filter(|argument| argument.is_buffer()) {
-        within(LimitedSize::Buffer(buffer.name.clone()), buffer.bytes() as u64, largest)?;
-        total = total.saturating_add(buffer.bytes() as u64);
+        within(LimitedSize::Buffer(buffer.name.clone()), buffer.bytes_on_device() as u64, largest)?;
+        total = total.saturating_add(buffer.bytes_on_device() as u64);
     }
     within(LimitedSize::AllBuffers, total, target.value(DeviceLimit::GlobalMemSize))
 }
@@ -101,7 +101,7 @@ fn check_launch(
 
     let mut local_bytes = kernel.local_memory + launch.shared as u64;
     for argument in arguments().filter(|argument| argument.space == Some(Space::Local)) {
-        local_bytes = local_bytes.saturating_add(argument.bytes() as u64);
+        local_bytes = local_bytes.saturating_add(argument.bytes_on_device() as u64);
     }
     within(LimitedSize::LocalMemory, local_bytes, target.value(DeviceLimit::LocalMemSize))?;
 
@@ -115,7 +115,7 @@ fn check_launch(
     for (argument, parameter) in arguments().zip(kernel.parameters.iter().flatten()) {
         if parameter.space == Space::Constant {
             let what = LimitedSize::ConstantBuffer(argument.name.clone());
-            within(what, argument.bytes() as u64, largest_constant)?;
+            within(what, argument.bytes_on_device() as u64, largest_constant)?;
         }
     }
     Ok(())

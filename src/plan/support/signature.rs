@@ -95,6 +95,12 @@ fn accepts_element(parameter: &Parameter, argument: &Argument) -> bool {
     match (&parameter.r#type.base, &argument.element) {
         (BaseType::Image(_) | BaseType::Sampler, _) => false,
         _ if is_null => true,
+        // A kernel that adds an offset or a pitch in bytes often takes a pointer to bytes.
+        (BaseType::BuiltIn(wanted), _)
+            if argument.view.is_some() && wanted.width == 1 && wanted.scalar.size() == 1 =>
+        {
+            true
+        }
         (BaseType::BuiltIn(wanted), Element::Vector(given)) => {
             *given == wanted.in_language(given.language)
         }

@@ -1,6 +1,7 @@
 //! Binds the type of one argument of a kernel test, and sees that its keys suit that type.
 
 use super::binder::Binder;
+use super::view::VIEW_KEYS;
 use crate::diagnostic::Problem;
 use crate::formula::Scope;
 use crate::spec::Text;
@@ -9,7 +10,7 @@ use crate::spec::file::keys::{ArgumentKeys, is_set};
 use crate::spec::model::{Argument, Space};
 
 const INPUT_KEYS: [&str; 5] = ["value", "range", "hard", "distinct", "file"];
-const IMAGE_KEYS: [&str; 4] = ["format", "pitch", "sampler", "levels"];
+const IMAGE_KEYS: [&str; 3] = ["format", "sampler", "levels"];
 
 /// A type up to its first length, such as `read_only image2d_t`.
 pub(super) fn without_lengths(written_type: &str) -> &str {
@@ -29,7 +30,7 @@ impl Binder<'_> {
             None => self.type_from_signature(name, keys, scope)?,
         };
         let facts = self.test.language.facts();
-        match without_lengths(&text).split_whitespace().next_back() {
+        let opaque = match without_lengths(&text).split_whitespace().next_back() {
             Some("sampler_t") if !facts.has_textures => self.sampler(name, keys),
             // A struct or an axis may have a name that starts like that of an image.
             Some(word)
@@ -37,8 +38,10 @@ impl Binder<'_> {
             {
                 self.image(name, keys, &text, scope)
             }
-            _ => self.plain_argument(name, keys, &text, scope),
-        }
+            _ => return self.plain_argument(name, keys, &text, scope),
+        };
+        self.refuse(&keys.written, &["offset"], "is for buffers");
+        opaque
     }
 
     /// A buffer, local memory, or an argument that is passed by value. `text` is its type.
@@ -71,12 +74,14 @@ impl Binder<'_> {
         let mut argument = Argument::new(name, &name.span, written.element, shape);
         argument.space = space;
         if is_by_value {
-            let for_buffers = [&OUTPUT_KEYS[..], &["null"]].concat();
+            let for_buffers = [&OUTPUT_KEYS[..], &VIEW_KEYS, &["null"]].concat();
             self.refuse(&keys.written, &for_buffers, "needs a buffer, such as `float[n]`");
         } else if space == Some(Space::Local) || is_set(&keys.null) {
-            let idle = [&INPUT_KEYS[..], &OUTPUT_KEYS].concat();
+            let idle = [&INPUT_KEYS[..], &OUTPUT_KEYS, &VIEW_KEYS].concat();
             self.refuse(&keys.written, &idle, "has no effect on local memory or a null pointer");
             return Some(argument);
+        } else if keys.offset.is_some() || keys.pitch.is_some() {
+            argument.view = Some(self.view(keys, &argument, scope)?);
         }
         argument.contents = self.contents(keys, &argument, scope)?;
         Some(argument)

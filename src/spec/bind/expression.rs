@@ -14,9 +14,10 @@ use crate::spec::model::{
 use crate::value::{Element, Vector};
 
 const MAX_ARGUMENTS: usize = 32;
-const FOR_KERNELS: [&str; 11] = [
+const FOR_KERNELS: [&str; 12] = [
     "distinct",
     "format",
+    "offset",
     "pitch",
     "sampler",
     "levels",

@@ -3,6 +3,7 @@
 use super::binder::Binder;
 use super::step::StepScopes;
 use super::tolerance::draw;
+use super::view::bind_layout;
 use crate::formula::{Binding, Draw, Graph, Memory, Scope};
 use crate::spec::Text;
 use crate::spec::file::keys::{ArgumentKeys, is_set};
@@ -32,11 +33,6 @@ struct PendingArgument<'a> {
 }
 
 impl PendingArgument<'_> {
-    /// Whether its type has a length, which may depend on the arguments that are passed by value.
-    fn has_length(&self) -> bool {
-        self.keys.r#type.as_ref().is_some_and(|text| text.contains('['))
-    }
-
     fn is_float_output(&self) -> bool {
         let has_floats = |argument: &Argument| match argument.image() {
             Some(image) => image.texture.colour().scalar.is_float(),
@@ -51,6 +47,7 @@ impl PendingArgument<'_> {
         let Some(argument) = &self.bound else {
             return scope.bind(name, Binding::Unavailable(None));
         };
+        bind_layout(argument, scope);
         let binding = value_before(argument, slot, graph);
         // A buffer called `i` can only be indexed, so the bare name stays the index.
         if !argument.shape.is_empty() && ["i", "index", "lane"].contains(&name) {
@@ -223,17 +220,26 @@ impl Binder<'_> {
         outer: &'s Scope<'s>,
     ) -> Scope<'s> {
         let mut scope = Scope::inside(outer);
-        let mut by_value_first: Vec<_> = arguments.iter_mut().enumerate().collect();
-        by_value_first.retain(|(_, argument)| argument.keys.same_as.is_none());
-        by_value_first.sort_by_key(|(_, argument)| argument.has_length());
-        for (position, argument) in by_value_first {
-            self.bind_arrays(Some(argument.keys), &mut scope);
-            argument.bound = self.argument(argument.name, argument.keys, &scope);
-            // If an axis has the argument's name, the name still means the axis here. That is how
-            // `args.n = { type = "int", value = "n" }` passes the axis `n` to the kernel.
-            if outer.get(argument.name).is_none() {
-                argument.bind_name(&mut scope, slots.before(position), &self.graph);
+        let late = self.names_that_need_layouts();
+        let own =
+            (0..arguments.len()).filter(|&position| arguments[position].keys.same_as.is_none());
+        let (last, mut by_value_first): (Vec<usize>, Vec<usize>) = own.partition(|&position| {
+            let PendingArgument { name, keys, .. } = arguments[position];
+            !keys.has_length() && late.contains(name.as_str())
+        });
+        by_value_first.sort_by_key(|&position| arguments[position].keys.has_length());
+        for group in [by_value_first, last] {
+            for position in group {
+                let argument = &mut arguments[position];
+                self.bind_arrays(Some(argument.keys), &mut scope);
+                argument.bound = self.argument(argument.name, argument.keys, &scope);
+                // If an axis has the argument's name, the name still means the axis here. That is how
+                // `args.n = { value = "n" }` passes the axis `n` to the kernel.
+                if outer.get(argument.name).is_none() {
+                    argument.bind_name(&mut scope, slots.before(position), &self.graph);
+                }
             }
+            self.bind_second_names(&mut scope);
         }
         for position in 0..arguments.len() {
             let PendingArgument { name, keys, .. } = arguments[position];

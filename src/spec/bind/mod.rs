@@ -32,6 +32,7 @@ mod texture;
 mod ties;
 mod tolerance;
 mod types;
+mod view;
 mod written_image;
 
 pub use features::MANDATORY_IN_2_0;

@@ -118,6 +118,15 @@ impl StepBinder<'_, '_> {
             let message = format!("only a plain buffer is filled or copied, and `{name}` is none");
             return self.binder.fail(&name.span, message);
         }
+        if argument.view.is_some() {
+            let problem = Problem::new(
+                &name.span,
+                format!("`{name}` is a view, which is not filled or copied"),
+            );
+            return self
+                .binder
+                .report(problem.help("give it a `value`, or launch a kernel that does this"));
+        }
         Some(position)
     }
 

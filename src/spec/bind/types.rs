@@ -8,7 +8,7 @@ use crate::spec::Text;
 use crate::spec::model::Space;
 use crate::value::Element;
 
-const MAX_BUFFER_BYTES: usize = 1 << 60;
+pub(super) const MAX_BUFFER_BYTES: usize = 1 << 60;
 
 /// `[space] element [extent]...`.
 pub(super) struct WrittenType {

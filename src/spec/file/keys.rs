@@ -111,7 +111,9 @@ keys! {
         file: Text,
         /// An image's channel order and type, such as `RGBA UNORM_INT8`.
         format: Text,
-        /// The bytes of a row, and of a slice, of the host memory that an image is made over.
+        /// The bytes before a buffer's first element, which the kernel must leave alone. Formulas call it `NAME.offset`.
+        offset: Formula,
+        /// The bytes of a row, and of a slice, of a buffer or of the host memory that an image is made over. For a buffer, formulas call it `NAME.pitch`.
         pitch: OneOrMany<Formula>,
         /// The state of a `sampler_t` or of a texture, such as `normalized repeat linear`.
         sampler: Text,
@@ -313,6 +315,11 @@ impl ArgumentKeys {
     /// Whether some key says which values it holds before the launch.
     pub fn names_values(&self) -> bool {
         self.value.is_some() || self.range.is_some() || self.hard.is_some() || self.file.is_some()
+    }
+
+    /// Whether its type has a length, which may depend on the arguments that are passed by value.
+    pub fn has_length(&self) -> bool {
+        self.r#type.as_ref().is_some_and(|text| text.contains('['))
     }
 
     pub fn own_tolerance(&self) -> Option<&ToleranceKeys> {

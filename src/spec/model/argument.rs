@@ -2,7 +2,7 @@
 //!
 //! A *leaf* is one scalar of an element: a lane of a vector, or a scalar somewhere in a struct.
 
-use super::{Acceptance, Image};
+use super::{Acceptance, Image, View};
 use crate::diagnostic::Span;
 use crate::formula::Id;
 use crate::value::{Element, Leaf, Sampler};
@@ -138,6 +138,8 @@ pub struct Argument {
     /// `None` if the spec does not say.
     pub space: Option<Space>,
     pub opaque: Option<Opaque>,
+    /// `None` if its elements are all that the kernel is given.
+    pub view: Option<View>,
     /// The position of the buffer that is passed in its place. It then has no contents of its own.
     pub same_as: Option<usize>,
     pub contents: Contents,
@@ -167,6 +169,7 @@ impl Argument {
             shape,
             space: None,
             opaque: None,
+            view: None,
             same_as: None,
             contents: Contents::Nothing,
             outcomes: Vec::new(),
@@ -192,6 +195,11 @@ impl Argument {
 
     pub fn bytes(&self) -> usize {
         self.elements() * self.element.size()
+    }
+
+    /// The same with the offset and the gaps of a view.
+    pub fn bytes_on_device(&self) -> usize {
+        self.view.as_ref().map_or(self.bytes(), View::bytes)
     }
 
     /// Its type, as a spec would write it.

@@ -8,6 +8,7 @@ mod image;
 mod kernel;
 mod reference;
 mod step;
+mod view;
 
 pub use acceptance::{Acceptance, Alternative, Flushing};
 pub use argument::{
@@ -19,6 +20,7 @@ pub use image::{Access, Image, ImageType};
 pub use kernel::{ExpectedStatus, Kernel, Launch, MemorySlots};
 pub use reference::{Reference, ReferenceCommand, ReferenceKernel, ReferenceSource};
 pub use step::{ExitCondition, IdleContents, Passes, TestStep, idle_contents};
+pub use view::View;
 
 use crate::diagnostic::Span;
 

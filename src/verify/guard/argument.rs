@@ -3,12 +3,14 @@
 use super::buffer::GuardedBuffer;
 use super::pattern::{FillPattern, Fills, fill_arbitrary};
 use super::poison::{Poisons, ResultColumn, SecondLaunch};
+use super::rows::PackedRows;
 use crate::device::DeviceInfo;
 use crate::input::hash;
 use crate::spec::DeviceLimit;
 use crate::spec::model::{Argument, Contents, Kernel, Postcondition};
 use crate::value::Strided;
 use rayon::prelude::*;
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// The least bytes of guard on each side of a buffer.
@@ -36,11 +38,11 @@ impl GuardSize {
         }
         // The kernel's part starts after the first zone, and must be aligned.
         let alignment = device.alignment.max(1);
-        let row = (argument.bytes() / argument.shape[0]).min(LARGEST_ROW);
+        let row = (argument.bytes_on_device() / argument.shape[0]).min(LARGEST_ROW);
         let wanted = LEAST_GUARD.max(argument.element.size()).max(row).next_multiple_of(alignment);
         let largest = device.target("").value(DeviceLimit::MaxMemAllocSize);
         let largest = usize::try_from(largest).unwrap_or(usize::MAX);
-        let room = largest.saturating_sub(argument.bytes()) / 2;
+        let room = largest.saturating_sub(argument.bytes_on_device()) / 2;
         GuardSize { wanted, actual: wanted.min(room - room % alignment) }
     }
 }
@@ -59,6 +61,10 @@ pub struct StrayWrite {
 impl StrayWrite {
     /// Says where the kernel wrote, in elements of the `argument`.
     pub fn message(&self, argument: &Argument) -> String {
+        if let Some(view) = &argument.view {
+            let place = view.place_of(self.offset);
+            return format!("the kernel wrote outside the view `{}`, {place}", argument.name);
+        }
         let index = self.offset.div_euclid(argument.element.size() as isize);
         let side = if self.offset < 0 { "before the start" } else { "past the end" };
         format!("the kernel wrote {side} of `{}`, at index {index}", argument.name)
@@ -89,6 +95,9 @@ pub struct GuardedArgument<'a> {
     pub argument: &'a Argument,
     slot: usize,
     pub buffer: GuardedBuffer<Vec<u8>>,
+    window: Range<usize>,
+    /// If it is a view. The windows of `buffer` are then its rows.
+    packed: Option<PackedRows>,
     /// What repeats in the guard zones, from the argument's end on and up to its start.
     pub guard_pattern: Vec<u8>,
 }
@@ -100,27 +109,56 @@ impl<'a> GuardedArgument<'a> {
         slot: usize,
         guard: usize,
     ) -> Result<GuardedArgument<'a>, TooLargeForHost> {
-        let length = if argument.contents == Contents::Nothing { 0 } else { argument.bytes() };
-        let window = guard..guard + length;
-        let bytes = bytemuck::try_zeroed_vec(window.end + guard)
-            .map_err(|()| TooLargeForHost(argument.name.clone()))?;
-        let buffer = GuardedBuffer::new(bytes, vec![window]);
-        Ok(GuardedArgument { argument, slot, buffer, guard_pattern: Vec::new() })
+        let has_contents = argument.contents != Contents::Nothing;
+        let window = guard..guard + if has_contents { argument.bytes_on_device() } else { 0 };
+        let zeros = |length| {
+            bytemuck::try_zeroed_vec(length).map_err(|()| TooLargeForHost(argument.name.clone()))
+        };
+        let mut buffer = GuardedBuffer::new(zeros(window.end + guard)?, vec![window.clone()]);
+        let mut packed = None;
+        if let Some(view) = &argument.view {
+            packed = Some(PackedRows { before: zeros(argument.bytes())?, ..PackedRows::default() });
+            buffer.windows = view.rows().map(|row| guard + row.start..guard + row.end).collect();
+        }
+        Ok(GuardedArgument { argument, slot, buffer, window, packed, guard_pattern: Vec::new() })
     }
 
     /// The part of the buffer that the kernel is given.
     pub fn window(&self) -> Range<usize> {
-        self.buffer.windows[0].clone()
+        self.window.clone()
     }
 
-    /// What that part holds before a run.
+    /// The argument's elements before a run, with no gaps.
     pub fn contents(&self) -> &[u8] {
-        &self.buffer.initial[self.window()]
+        self.packed.as_ref().map_or(&self.buffer.initial[self.window()], |packed| &packed.before)
     }
 
     pub fn contents_mut(&mut self) -> &mut [u8] {
-        let window = self.window();
-        &mut self.buffer.initial[window]
+        match &mut self.packed {
+            Some(packed) => &mut packed.before,
+            None => &mut self.buffer.initial[self.window.clone()],
+        }
+    }
+
+    /// The argument's elements in `after`, which is the whole buffer.
+    pub fn elements_in<'r>(&self, after: &'r [u8]) -> Cow<'r, [u8]> {
+        match &self.buffer.windows[..] {
+            [only] => after[only.clone()].into(),
+            rows => rows.iter().map(|row| &after[row.clone()]).collect::<Vec<_>>().concat().into(),
+        }
+    }
+
+    /// Makes `results` ready. `after` is the whole buffer after a run.
+    pub fn gather(&mut self, after: &[u8]) {
+        let latest = self.packed.is_some().then(|| self.elements_in(after));
+        if let Some((packed, latest)) = self.packed.as_mut().zip(latest) {
+            packed.latest = latest.into_owned();
+        }
+    }
+
+    /// The argument's elements in `after`, which has been gathered.
+    pub fn results<'r>(&'r self, after: &'r [u8]) -> &'r [u8] {
+        self.packed.as_ref().map_or(&after[self.window()], |packed| &packed.latest)
     }
 
     /// One element, with arbitrary bytes in its padding.
@@ -135,19 +173,23 @@ impl<'a> GuardedArgument<'a> {
 
     /// Sets the guard zones, and the poison if this is an output that has no input.
     pub fn fill(&mut self, fills: Fills) {
-        if self.window().start > 0 {
+        if self.window().start > 0 || self.packed.is_some() {
             self.fill_guards(fills.guards);
         }
         if self.argument.starts_unwritten() {
             let poison = self.element(fills.poison, 0);
             tile(self.contents_mut(), &poison);
         }
+        if let Some(packed) = &self.packed {
+            let GuardedBuffer { initial, windows, .. } = &mut self.buffer;
+            packed.spread(windows, initial.len(), &self.guard_pattern, initial);
+        }
     }
 
     /// The elements are unlike those of the other slots and unlike the poison, so that a copy of
     /// one shows as a write, and does not pass for an unwritten element.
     fn fill_guards(&mut self, pattern: FillPattern) {
-        let window = self.window();
+        let window = self.buffer.windows[0].start..self.window.end;
         let variants = (0..VARIANTS).map(|distance| 1 + (self.slot + distance) % VARIANTS);
         self.guard_pattern = variants.flat_map(|variant| self.element(pattern, variant)).collect();
         tile(&mut self.buffer.initial[window.end..], &self.guard_pattern);
@@ -165,6 +207,9 @@ impl<'a> GuardedArgument<'a> {
 
     /// `after` is the whole buffer after the first run. An input that is as it was needs no copy.
     pub fn keep_first_results(&mut self, after: &[u8]) {
+        if let Some(packed) = &mut self.packed {
+            return packed.first.clone_from(&packed.latest);
+        }
         // The host's copy of an output is about to get another poison.
         if self.argument.starts_unwritten() || !are_equal(self.contents(), &after[self.window()]) {
             self.buffer.keep_first_results(after);
@@ -173,6 +218,9 @@ impl<'a> GuardedArgument<'a> {
 
     /// What the argument held after the first run; nothing if it is no buffer.
     pub fn first_results(&self) -> &[u8] {
+        if let Some(packed) = &self.packed {
+            return &packed.first;
+        }
         match self.buffer.first_results() {
             Some(kept) => &kept[self.window()],
             None if self.argument.is_buffer() => self.contents(),

@@ -9,6 +9,7 @@ mod argument;
 mod buffer;
 mod pattern;
 mod poison;
+mod rows;
 
 pub use argument::{GuardSize, GuardedArgument, StrayWrite, leaf_column};
 pub use buffer::{GuardedBuffer, RepeatedByte};

@@ -185,8 +185,11 @@ impl<'a> Launcher<'a> {
                 changed_padding.get_or_insert(slot);
             }
         }
-        for &buffer in self.buffers.iter().flatten() {
-            self.queue.fetch(buffer, usize::MAX)?;
+        for (buffer, argument) in self.buffers.iter().zip(&mut self.arguments) {
+            if let Some(buffer) = *buffer {
+                self.queue.fetch(buffer, usize::MAX)?;
+                argument.gather(self.queue.contents(buffer));
+            }
         }
         self.seconds_waited += started.elapsed().as_secs_f64();
         Ok(changed_padding)
@@ -197,7 +200,7 @@ impl<'a> Launcher<'a> {
         let mut results: Vec<&[u8]> = Vec::new();
         for (buffer, argument) in self.buffers.iter().zip(&self.arguments) {
             results.push(match *buffer {
-                Some(buffer) => &self.queue.contents(buffer)[argument.window()],
+                Some(buffer) => argument.results(self.queue.contents(buffer)),
                 None => &[],
             });
         }

@@ -11,6 +11,7 @@ use crate::run::outcome::Outcome;
 use crate::run::replay::{LoopCounts, Witness};
 use crate::spec::model::{ExitCondition, Passes, TestStep};
 use crate::verify::{GuardedArgument, Location, STEP_LIMIT, Symptom};
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -146,8 +147,8 @@ impl StepRunner<'_> {
     }
 
     /// What a buffer holds, just after it has been fetched.
-    fn fetched(&self, slot: usize) -> &[u8] {
-        &self.queue.contents(self.start_of(slot).buffer)[self.arguments[slot].window()]
+    fn fetched(&self, slot: usize) -> Cow<'_, [u8]> {
+        self.arguments[slot].elements_in(self.queue.contents(self.start_of(slot).buffer))
     }
 
     fn holds(&self, condition: &ExitCondition) -> Result<bool, Problem> {
@@ -155,8 +156,9 @@ impl StepRunner<'_> {
         let _host_work = context.link.host_work();
         let mut memory: Vec<&[u8]> = self.arguments.iter().map(GuardedArgument::contents).collect();
         memory.resize(test.slots().first_array(), &[]);
-        for &slot in &condition.buffers {
-            memory[test.slots().after(slot)] = self.fetched(slot);
+        let fetched: Vec<_> = condition.buffers.iter().map(|&slot| self.fetched(slot)).collect();
+        for (&slot, elements) in condition.buffers.iter().zip(&fetched) {
+            memory[test.slots().after(slot)] = elements;
         }
         let inputs = Inputs { columns: &[], memory: &self.arrays.after(&memory) };
         match Exact::new(&test.graph, STEP_LIMIT).value(condition.holds, inputs) {
