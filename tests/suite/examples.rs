@@ -132,3 +132,96 @@ fn bugs_in_the_stencil() {
         ],
     );
 }
+
+#[test]
+fn bugs_in_attention() {
+    assert_each_fails(
+        "attention",
+        "--filter n=70",
+        &[
+            ("key <= row", "key < max(row, 1)"),
+            ("total * rescale + weight", "total + weight"),
+            ("sums[c] * rescale", "sums[c]"),
+            ("sqrt((float)D)", "sqrt(D + 0.01f)"),
+        ],
+    );
+}
+
+#[test]
+fn bugs_in_the_quantized_product() {
+    assert_each_fails(
+        "quantized",
+        "--filter blocks=12",
+        &[
+            ("uchar codes[16]; }", "char codes[16]; }"),
+            ("x[32 * b + j + 16]", "x[32 * b + j + 15]"),
+            ("w[b].scale * part", "w[b & ~1].scale * part"),
+        ],
+    );
+}
+
+#[test]
+fn bugs_in_the_sparse_product() {
+    assert_each_fails(
+        "sparse",
+        "--filter n=1000",
+        &[
+            ("k < starts[row + 1]", "k <= starts[row + 1]"),
+            ("x[columns[k]];", "x[(uchar)columns[k]];"),
+            ("y[row] = total;", "if (starts[row] < starts[row + 1]) y[row] = total;"),
+        ],
+    );
+}
+
+#[test]
+fn bugs_in_the_recursive_filter() {
+    assert_each_fails(
+        "filter",
+        "--filter width=500",
+        &[
+            ("float state = 0;", "float state = x[start];"),
+            ("(1 - a) * state;", "0.9001f * state;"),
+            ("(1 - a) * state;", "(1 - a) * (k % 256 ? state : 0);"),
+        ],
+    );
+}
+
+#[test]
+fn bugs_in_the_hashes() {
+    assert_each_fails(
+        "hash",
+        "--filter length=700",
+        &[
+            ("(hash ^ text[k]) * 16777619;", "hash * 16777619 ^ text[k];"),
+            ("(hash ^ text[k])", "(hash ^ (char)text[k])"),
+            ("low = (low + text[k]) % 65521;", "low = (low + text[k]) % 65536;"),
+        ],
+    );
+}
+
+#[test]
+fn bugs_in_the_sort() {
+    assert_each_fails(
+        "sort",
+        "--filter size=64",
+        &[
+            ("run <= size", "run < size"),
+            ("min(own, other) :", "min((uint)own, (uint)other) :"),
+            // The rows are still in order, but have lost values.
+            ("= row[id];\n}", "= row[id] & ~1;\n}"),
+        ],
+    );
+}
+
+#[test]
+fn bugs_in_the_search() {
+    assert_each_fails(
+        "search",
+        "",
+        &[
+            ("edge < 2;", "edge < 1;"),
+            ("best < level[vertex])", "best < level[vertex] && vertex == 0)"),
+            ("best < level[vertex])", "best <= level[vertex])"),
+        ],
+    );
+}

@@ -11,7 +11,7 @@ use crate::value::oracle::Random;
 use crate::value::{Arithmetic, Element, LANES, Scalar, Vector};
 
 /// A formula for a matrix, over a matrix `x` of floats and one `n` of small integers, of that shape.
-struct Workload {
+struct CountedWork {
     graph: Graph,
     root: Id,
     rows: usize,
@@ -19,8 +19,8 @@ struct Workload {
     integers: Vec<i32>,
 }
 
-impl Workload {
-    fn new(text: &str, [height, width]: [usize; 2]) -> Workload {
+impl CountedWork {
+    fn new(text: &str, [height, width]: [usize; 2]) -> CountedWork {
         let mut scope = Scope::default();
         for (slot, (name, scalar)) in
             [("x", Scalar::Float), ("n", Scalar::Int)].into_iter().enumerate()
@@ -35,7 +35,7 @@ impl Workload {
         let text = text.replace('H', &height.to_string()).replace('W', &width.to_string());
         let (graph, root) = compile(&text, &scope);
         let mut random = Random(7);
-        Workload {
+        CountedWork {
             graph,
             root,
             rows: rows as usize,
@@ -45,7 +45,7 @@ impl Workload {
     }
 
     /// The same with the derived limit of the formula in its place.
-    fn limit(mut self, draw: Draw) -> Workload {
+    fn limit(mut self, draw: Draw) -> CountedWork {
         let computation = Computation {
             arithmetic: Arithmetic::default(),
             operations: Scalar::Float,
@@ -65,7 +65,7 @@ impl Workload {
     /// A complaint if the fast path takes more than `most` terms for each row. The rows are cut into
     /// parts, as for threads. A few of each part are compared with a fresh exact path.
     fn excess(&self, text: &str, rough: bool, most: f64) -> Option<String> {
-        let Workload { graph, root, rows, .. } = self;
+        let CountedWork { graph, root, rows, .. } = self;
         let inputs = Inputs { columns: &[], memory: &self.memory() };
         let mut tape = Tape::new(graph, &[*root], false);
         if rough {
@@ -132,7 +132,7 @@ fn a_reduction_is_computed_once_for_each_value_of_its_indices() {
             2.1 * 70.0,
         ),
     ] {
-        excesses.extend(Workload::new(text, shape).excess(text, false, most));
+        excesses.extend(CountedWork::new(text, shape).excess(text, false, most));
     }
     assert!(excesses.is_empty(), "{excesses:#?}");
 }
@@ -153,7 +153,7 @@ fn a_growing_range_goes_on_from_the_last_element() {
         ("sum(k in max(i - 900, 0)..i + 1, x[k])", [1, 4000], 6.0),
         ("sum(a in 0..i0 + 1, sum(b in 0..i1 + 1, n[a][b]))", [100, 256], 25.0),
     ] {
-        excesses.extend(Workload::new(text, shape).excess(text, false, most));
+        excesses.extend(CountedWork::new(text, shape).excess(text, false, most));
     }
     assert!(excesses.is_empty(), "{excesses:#?}");
 }
@@ -167,7 +167,7 @@ fn the_reductions_of_a_derived_limit_are_as_cheap() {
         ("sum(k in 0..i + 1, x[k] + 0.5)", [1, 2000], Draw::Random, 20.0),
         (ATTENTION, [26, 16], Draw::Symmetric, 6.0 * 26.0),
     ] {
-        excesses.extend(Workload::new(text, shape).limit(draw).excess(text, true, most));
+        excesses.extend(CountedWork::new(text, shape).limit(draw).excess(text, true, most));
     }
     assert!(excesses.is_empty(), "{excesses:#?}");
 }
@@ -175,14 +175,14 @@ fn the_reductions_of_a_derived_limit_are_as_cheap() {
 #[test]
 fn the_exact_path_goes_on_from_earlier_rows_too() {
     for (workload, most) in [
-        (Workload::new("sum(k in 0..i + 1, x[k])", [1, 2000]), 1.5),
-        (Workload::new("sum(k in i..W, n[k])", [1, 2000]), 130.0),
-        (Workload::new("sum(k in 0..i0 + 1, x[k][i1])", [100, 20]), 2.5),
-        (Workload::new("sum(k in 0..W, k > 3 ? x[i0][k] : n[i0][0])", [5, 100]), 1.0),
-        (Workload::new(SOFTMAX, [4, 200]), 3.0),
-        (Workload::new("sum(k in 0..i + 1, x[k] + 0.5)", [1, 1500]).limit(Draw::Random), 12.0),
+        (CountedWork::new("sum(k in 0..i + 1, x[k])", [1, 2000]), 1.5),
+        (CountedWork::new("sum(k in i..W, n[k])", [1, 2000]), 130.0),
+        (CountedWork::new("sum(k in 0..i0 + 1, x[k][i1])", [100, 20]), 2.5),
+        (CountedWork::new("sum(k in 0..W, k > 3 ? x[i0][k] : n[i0][0])", [5, 100]), 1.0),
+        (CountedWork::new(SOFTMAX, [4, 200]), 3.0),
+        (CountedWork::new("sum(k in 0..i + 1, x[k] + 0.5)", [1, 1500]).limit(Draw::Random), 12.0),
     ] {
-        let Workload { graph, root, rows, .. } = &workload;
+        let CountedWork { graph, root, rows, .. } = &workload;
         let inputs = Inputs { columns: &[], memory: &workload.memory() };
         let value_at = |exact: &mut Exact, row: usize| {
             exact.seek(row, &[]);
@@ -201,7 +201,7 @@ fn the_exact_path_goes_on_from_earlier_rows_too() {
 
 #[test]
 fn a_kept_total_still_tells_of_the_subnormals_in_its_terms_alone() {
-    let mut workload = Workload::new("sum(k in 0..i + 1, x[k])", [1, 600]);
+    let mut workload = CountedWork::new("sum(k in 0..i + 1, x[k])", [1, 600]);
     workload.floats[..300].fill(0.0);
     workload.floats[280] = 1e-40;
     let inputs = Inputs { columns: &[], memory: &workload.memory() };

@@ -17,6 +17,7 @@ const FORMULAS: &[(&str, &str, &str)] = &[
     ("real smoothstep(real edge0, real edge1, real x)", "Hermite interpolation from 0 to 1.",
         "x <= edge0 ? 0.0 : x >= edge1 ? 1.0 : hermite_ramp((x - edge0) / (edge1 - edge0))"),
     ("real hermite_ramp(real t)", "", "t * t * (3 - 2 * t)"),
+    ("real sigmoid(real x)", "The logistic function, 1 / (1 + exp(-x)).", "1 / (1 + exp(-x))"),
     ("real sign(real x)", "1, -1, a zero itself, or 0 for NaN.",
         "x > 0 ? 1.0 : x < 0 ? -1.0 : x == 0 ? x : 0.0"),
 

@@ -132,6 +132,7 @@ const REAL: &[(&str, Truth)] = &[
     ("isfinite(x) && x != 0 ? ilogb(x) : -1", |x, _| big(exponent(&x) - 1.0)),
     ("ldexp(x, -1000)", |x, _| x >> 1000), ("ldexp(x, 70)", |x, _| x << 70),
     ("nextafter(x, y)", |x, y| big(libm::nextafter(x.to_f64(), y.to_f64()))),
+    ("sigmoid(x)", |x, _| ((-x).exp() + 1u8).recip()),
     ("degrees(x)", |x, _| x * 180 / pi()), ("radians(x)", |x, _| x * pi() / 180),
     ("step(x, y)", |x, y| truth(y.partial_cmp(&x) != Some(std::cmp::Ordering::Less))),
     ("sign(x)", |x, _| if x.is_nan() { big(0.0) } else if x.is_zero() { x } else { x.signum() }),

@@ -15,20 +15,20 @@ pub(super) struct PlottedOutput<'a> {
 pub(super) struct Chart<'a> {
     pub caption: String,
     /// Later ones are drawn over earlier ones.
-    pub series: Vec<Series>,
+    pub series: Vec<Bars>,
     /// The labels under the chart, evenly spaced.
     pub ticks: Vec<&'a str>,
 }
 
 /// Bars of one colour.
-pub(super) struct Series {
+pub(super) struct Bars {
     /// Its name in `page.css`.
     pub class: &'static str,
     /// From 0 to 1.
     heights: Vec<f64>,
 }
 
-impl Series {
+impl Bars {
     /// All bars as the data of one SVG path. The least bar that is not empty can still be seen.
     pub fn path(&self) -> String {
         let step = WIDTH / self.heights.len().max(1) as f64;
@@ -74,8 +74,8 @@ fn errors_by_input(plot: &Plot, measure: Measure) -> Chart<'_> {
             error_text(top, measure)
         ),
         series: vec![
-            Series { class: "error", heights },
-            Series { class: "wrong", heights: red_heights },
+            Bars { class: "error", heights },
+            Bars { class: "wrong", heights: red_heights },
         ],
         ticks: plot.ends.iter().map(String::as_str).collect(),
     }
@@ -91,18 +91,18 @@ fn histogram(plot: &Plot, measure: Measure) -> Chart<'_> {
     };
     Chart {
         caption: format!("Elements by error in {unit}, on log scales"),
-        series: vec![Series { class: "error", heights }],
+        series: vec![Bars { class: "error", heights }],
         ticks: vec!["0", "1/16", "1", "16", "more"],
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Series;
+    use super::Bars;
 
     #[test]
     fn empty_bars_are_left_out_and_tiny_ones_are_seen() {
-        let series = Series { class: "error", heights: vec![1.0, 0.0, 1e-9, f64::NAN] };
+        let series = Bars { class: "error", heights: vec![1.0, 0.0, 1e-9, f64::NAN] };
         assert_eq!(series.path(), "M0 90v-90h95V90M192 90v-1h95V90");
     }
 }

@@ -22,7 +22,7 @@ pub struct Case {
 }
 
 /// Where a case lies on one axis of its test.
-pub struct Coordinate {
+pub struct AxisPosition {
     /// The key that has the axis: `matrix` or `tune`.
     pub key: &'static str,
     pub axis: String,
@@ -241,8 +241,8 @@ impl CaseGrid {
         })
     }
 
-    pub fn coordinates(&self, point: usize) -> Vec<Coordinate> {
-        let coordinate = |(axis, position): (&MatrixAxis, usize)| Coordinate {
+    pub fn coordinates(&self, point: usize) -> Vec<AxisPosition> {
+        let coordinate = |(axis, position): (&MatrixAxis, usize)| AxisPosition {
             key: match axis.kind {
                 AxisKind::Problem => "matrix",
                 AxisKind::Tuning => "tune",

@@ -2,7 +2,7 @@
 
 use super::keys::{Document, TestKeys};
 use super::load::Source;
-use super::matrix::{Case, CaseGrid, Coordinate};
+use super::matrix::{AxisPosition, Case, CaseGrid};
 use super::read::read_file;
 use super::structs::{Layouts, layouts};
 use super::text::Text;
@@ -123,7 +123,7 @@ impl Test {
     }
 
     /// Where a case lies on each axis of `matrix` and of `tune`.
-    pub fn coordinates(&self, point: usize) -> Vec<Coordinate> {
+    pub fn coordinates(&self, point: usize) -> Vec<AxisPosition> {
         self.grid.coordinates(point)
     }
 }
