@@ -201,12 +201,9 @@ impl<'a> FactorReads<'a> {
         (self.first[lane] + self.step[lane] * round as i64) as usize
     }
 
-    /// How many lanes from `lane` start `gap` apart and take the same steps.
-    fn run_length(&self, lane: usize, count: usize, gap: i64) -> usize {
-        let follows = |&next: &usize| {
-            self.first[next] == self.first[next - 1] + gap && self.step[next] == self.step[lane]
-        };
-        1 + (lane + 1..count).take_while(follows).count()
+    /// Whether `lane` starts `gap` after the lane before it, and takes the same steps.
+    fn follows(&self, lane: usize, gap: i64) -> bool {
+        self.first[lane] == self.first[lane - 1] + gap && self.step[lane] == self.step[lane - 1]
     }
 }
 
@@ -266,7 +263,8 @@ fn add_up([a, b]: &[FactorReads; 2], count: usize, rounds: usize, totals: &mut T
     let mut lane = 0;
     while lane < count {
         let run = |fixed: &FactorReads, moving: &FactorReads| {
-            fixed.run_length(lane, count, 0).min(moving.run_length(lane, count, 1))
+            let goes_on = |&next: &usize| fixed.follows(next, 0) && moving.follows(next, 1);
+            1 + (lane + 1..count).take_while(goes_on).count()
         };
         let (length, fixed, moving) =
             if run(a, b) >= run(b, a) { (run(a, b), a, b) } else { (run(b, a), b, a) };
