@@ -5,6 +5,7 @@ Prints Markdown tables. See docs/performance.md for what each comparison does.
 """
 
 import argparse
+import ctypes
 import json
 import os
 import re
@@ -37,6 +38,23 @@ class Timed:
     stdout: str
 
 
+def adopt_orphans() -> None:
+    """ocl-spec may exit before its workers have, and then their memory is not counted as its own."""
+    set_child_subreaper = 36
+    if ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0) != 0:
+        sys.exit("cannot wait for the workers of ocl-spec")
+
+
+def peak_of_orphans() -> int:
+    """Waits for every process that is left, and gives the most KiB that one of them held."""
+    peak = 0
+    while True:
+        try:
+            peak = max(peak, os.wait4(-1, 0)[2].ru_maxrss)
+        except ChildProcessError:
+            return peak
+
+
 @dataclass
 class Bench:
     binary: Path
@@ -54,8 +72,9 @@ class Bench:
             child = subprocess.Popen(command, env=environment, stdout=out, stderr=subprocess.DEVNULL)
             usage = os.wait4(child.pid, 0)[2]
             seconds = time.perf_counter() - started
+            peak = max(usage.ru_maxrss, peak_of_orphans())
             out.seek(0)
-            return Timed(seconds, usage.ru_maxrss / 1024, out.read())
+            return Timed(seconds, peak / 1024, out.read())
 
     def ours(self, spec: str | Path, *options: str) -> Timed:
         device = ["--device", str(self.device["index"]), "--format", "json"]
@@ -283,6 +302,7 @@ def main() -> None:
         "--reduction", type=int, default=0, help="the CTS's wimpy factor; 0 for all 2^32 inputs"
     )
     arguments = parser.parse_args()
+    adopt_orphans()
     listed = subprocess.check_output([arguments.binary, "devices", "--format", "json"])
     device = json.loads(listed)["devices"][arguments.device]
     print(f"{device['name']}, {device['platform']} {device['driver']}, {CORES} cores")
