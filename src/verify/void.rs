@@ -54,6 +54,14 @@ pub fn could_not_fail(tally: &Tally, reason: Void) -> String {
         Void::NothingInRange => "all of it overflows, underflows or is NaN, whatever the terms; \
             give the inputs another `range`"
             .into(),
+        Void::AllTie => "every index would pass in every element, since the terms are equal, within \
+            the tolerance, or all overflow, underflow or are NaN; give inputs with which some index \
+            loses, or a tighter limit"
+            .into(),
+        Void::Outweighed => "its largest values decide the nmse alone, so zeros would pass in place \
+            of the smaller ones; give the inputs a narrower `range`, leave out masked elements with \
+            `where`, or limit each element with `rel`, `ulp` or \"derived\""
+            .into(),
         Void::TooWide => {
             let limit = if tally.limit.is_some_and(|share| share < TYPICALLY_SHARP) {
                 "for too many of its elements, the derived limit".into()

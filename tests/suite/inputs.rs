@@ -131,6 +131,107 @@ fail_not_cast = { let.result = "'best + 300'", let.wanted = "uchar(300 + argmax(
 }
 
 #[test]
+fn a_search_must_have_an_index_that_loses() {
+    let ran = Lab::with(r#"
+[defaults]
+source = "kernel void k(global const float *x, global int *o) { int i = get_global_id(0); o[i] = ${result}; }"
+global = 300
+let = { result = 3, input = "random(100.0, 200)", wanted = "argmax(k in 0..8, exp(x[i][k]))" }
+args.x = { type = "float[300][8]", value = "input" }
+args.o = { type = "int[300]", expect = "wanted" }
+
+[test]
+error_overflow = {}
+error_underflow = { let.input = "random(-200.0, -110)" }
+error_nan = { let.wanted = "argmax(k in 0..8, log(-x[i][k]))" }
+error_equal = { let.input = 1 }
+error_near = { let.input = "random(0.0, 1)", tolerance.abs = 2 }
+error_derived = { tolerance = "derived" }
+error_offset = { let.wanted = "1 + argmax(k in 0..8, exp(x[i][k]))" }
+error_loser_not_used = { let.input = "i < 8 ? i : 1", let.wanted = "i == 0 ? 3 : argmax(k in 0..8, x[i][k])" }
+error_loser_not_defined = { let.input = "i < 8 ? i : 1", args = { x = {}, o.where = "i > 0" } }
+pass_one_late_loser = { let.input = "i == 2399 ? 0 : 1" }
+pass_no_choice = { let.result = 0, let.wanted = "argmax(k in 0..1, x[i][k])" }
+"#)
+    .run("");
+    ran.assert_statuses_as_named();
+    for name in ["t/error_overflow", "t/error_near", "t/error_loser_not_defined"] {
+        ran.assert_says(name, "every index would pass");
+    }
+}
+
+#[test]
+fn terms_tie_in_the_type_that_they_are_compared_in() {
+    Lab::with(r#"
+[defaults]
+source = """
+float stored(float v) { ushort h; vstore_half(v, 0, (half *)&h); return vload_half(0, (half *)&h); }
+#define H(k) vload_half(i * 8 + k, h)
+#define N(k) n[i * 8 + k]
+kernel void k(global const half *h, global const int *n, global int *o) {
+    int i = get_global_id(0), b = 0;
+    for (int k = 1; k < 8; k++) if (${better}) b = k;
+    o[i] = b;
+}"""
+global = 50
+let = { input = "random(0.0, 1)", "term(k)" = "h[i][k] * h[i][k] + 1000" }
+array.copy = { type = "real[50][8]", value = "n[i]" }
+args.h = { type = "half[50][8]", value = "input" }
+args.n = { type = "int[50][8]", range = [1000000000, 1000000020] }
+args.o = { type = "int[50]", expect = "argmin(k in 0..8, term(k))" }
+
+[test]
+pass_float = { tolerance.compute = "float", let.better = "'H(k) * H(k) + 1000 < H(b) * H(b) + 1000'" }
+fail_half = { tolerance.compute = "float", let.better = "'stored(H(k) * H(k) + 1000) < stored(H(b) * H(b) + 1000)'" }
+fail_first = { tolerance.compute = "float", let.better = 0, let.input = "random(300.0, 900)" }
+pass_integers = { let."term(k)" = "copy[i][k]", let.better = "'N(k) <= N(b)'" }
+fail_rounded_integers = { let."term(k)" = "copy[i][k]", let.better = "'(float)N(k) < (float)N(b)'" }
+"#)
+    .run("")
+    .assert_statuses_as_named();
+}
+
+#[test]
+fn huge_values_must_not_decide_an_nmse_alone() {
+    let ran = Lab::with(r#"
+[defaults]
+source = "kernel void k(global const float *x, global float *o) { int i = get_global_id(0); o[i] = ${result}; }"
+global = 4000
+tolerance.nmse = 1e-7
+let = { result = "'x[i]'", input = "normal(0, 1)" }
+args.x = { type = "float[4000]", value = "input" }
+args.o = { type = "float[4000]", expect = "x[i]" }
+
+[test]
+pass_normal = {}
+pass_loose = { tolerance.nmse = 0.1 }
+pass_relu = { let.input = "max(normal(0, 1), 0)" }
+pass_softmax_weights = { let.input = "exp(normal(0, 4) - 16)" }
+pass_constant = { let.input = 3 }
+error_every_size = { let.input = "exp(random(-80.0, 80))" }
+error_mask = { let.input = "i % 4 == 3 ? -3.4e38 : random(0.0, 1)", let.result = "'i % 4 == 3 ? x[i] : 7'" }
+error_mild_mask = { let.input = "i % 2 ? -1e4 : normal(0, 1)" }
+error_mostly_masked = { let.input = "i % 10 ? -1e9 : normal(0, 1)" }
+error_one_outlier = { let.input = "i == 9 ? 1e6 : normal(0, 1)" }
+pass_mask_left_out = { let.input = "i % 2 ? -1e9 : normal(0, 1)", args = { x = {}, o.where = "i % 2 == 0" } }
+"#)
+    .run("");
+    ran.assert_statuses_as_named();
+    ran.assert_says("t/error_mask", "decide the nmse alone");
+
+    let ran = Lab::with(r#"
+[test.error_default_inputs]
+source = "kernel void k(global const half *x, global float *o) { int i = get_global_id(0); o[i] = vload_half(i, x); }"
+global = 4000
+args.x = "half[4000]"
+args.o = { type = "float[4000]", expect = "x[i]", tolerance.nmse = 1e-7 }
+"#)
+    .run("");
+    ran.assert_statuses_as_named();
+    ran.assert_says("t/error_default_inputs", "decide the nmse alone");
+}
+
+#[test]
 fn nmse_judges_the_whole_buffer() {
     let ran = Lab::with(
         r#"
@@ -208,6 +309,7 @@ fn each_misuse_says_what_to_change() {
         ("value = 1", "expect = 'random(0, 1)'", "only the `value`"),
         ("range = [0, 'random(1, 2)']", "expect = 1", "only the `value`"),
         ("value = 'random(2, 1)'", "expect = 1", "the higher first"),
+        ("value = 'random(0, 1 << 40)'", "expect = 1", "does not fit in int"),
         ("value = 'normal(0, -1)'", "expect = 1", "negative deviation"),
         ("value = 'normal(0)'", "expect = 1", "normal(mean, deviation)"),
         ("range = [0, 7], distinct = true", "expect = 1", "needs 9 distinct values"),

@@ -69,6 +69,8 @@ pub struct Checker<'a> {
     pub given: Vec<(&'static str, Term)>,
     /// Given only for a formula that may use `random` and `normal`.
     pub random: Option<RandomSource>,
+    /// The type that the tolerance names for the kernel's operations, in which searches compare.
+    pub computed_in: Option<Scalar>,
     /// Given only for a formula that may use `argmin` and `argmax`, each of which is added to it.
     pub searches: Option<Vec<Search>>,
     /// Inside a built-in function, where only dotted names of the scope are visible.
@@ -99,6 +101,7 @@ impl<'a> Checker<'a> {
             as_written: false,
             given: Vec::new(),
             random: None,
+            computed_in: None,
             searches: None,
             in_builtin: false,
             reductions: 0,

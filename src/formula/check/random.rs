@@ -66,6 +66,12 @@ impl Graph {
         roots.chunks(1).map(draws).sum::<usize>() > draws(roots)
     }
 
+    /// The constant ends of a node that is a draw of a whole number.
+    pub fn ends_of_draw(&self, id: Id) -> Vec<Number> {
+        let operands = self.operands_if(id, Op::Math(MathOp::Whole)).unwrap_or_default();
+        operands.iter().skip(1).filter_map(|&end| self.as_constant(end)).collect()
+    }
+
     fn mixed(&mut self, key: Id, position: Id) -> Id {
         self.build(Tree::apply(Op::Math(MathOp::RandomBits), [key, position]))
     }

@@ -7,7 +7,7 @@ use super::{Checker, Term, Value};
 use crate::diagnostic::{Problem, Span};
 use crate::formula::graph::{Graph, Id, Node};
 use crate::formula::op::Tree;
-use crate::reference::{IntegerOp, Op};
+use crate::reference::{Conversion, IntegerOp, Op};
 use crate::value::{Integer, Number, Rounding, Scalar};
 use std::collections::HashSet;
 
@@ -72,7 +72,7 @@ impl Search {
     /// since no kernel could tell them apart. If all terms are NaN, all tie.
     pub fn ties(&self, graph: &mut Graph) -> Id {
         let best = self.best(graph);
-        if !graph.is_real(self.term) {
+        if !self.scalar.is_float() {
             return graph.build(self.term.equals(best));
         }
         let [term, best] =
@@ -115,6 +115,17 @@ impl Search {
         self.reduce(graph, Op::Integer(IntegerOp::Or), Number::int(0), range, is_it)
     }
 
+    /// Whether some term of the range is not good.
+    pub fn has_loser(&self, graph: &mut Graph, is_good: Id) -> Id {
+        let loses = graph.build(is_good.select(0, 1));
+        self.reduce(graph, Op::Integer(IntegerOp::Or), Number::int(0), self.range, loses)
+    }
+
+    /// Whether the range has more than one index.
+    pub fn has_choice(&self, graph: &mut Graph) -> Id {
+        graph.build((self.range[0] + 1).less_than(self.range[1]))
+    }
+
     /// The term at an integer `index`. Outside the range there is none, which is a fault.
     pub fn term_at(&self, graph: &mut Graph, index: Id) -> Id {
         let range = self.around(graph, index);
@@ -155,7 +166,46 @@ fn floating_type_behind(graph: &Graph, roots: &[Id]) -> Scalar {
     widest.unwrap_or(Scalar::Float)
 }
 
+/// Whether reals are only integers by another name, as those that a `real` array has copied or added up.
+fn are_whole(graph: &Graph, roots: &[Id]) -> bool {
+    const KEEP_WHOLE: [Op; 6] = [Op::Add, Op::Subtract, Op::Multiply, Op::Min, Op::Max, Op::Abs];
+    let mut pending = roots.to_vec();
+    let mut seen = HashSet::new();
+    while let Some(id) = pending.pop() {
+        if !graph.is_real(id) || !seen.insert(id) {
+            continue;
+        }
+        match &graph[id] {
+            Node::Constant(number) if number.to_wide().is_integer() => {}
+            Node::Entry { slot, .. } => pending.extend(&graph.arrays[*slot].roots),
+            Node::Select([_, then, otherwise]) => pending.extend([then, otherwise]),
+            Node::Apply(function, _) if function.op() == Op::Convert(Conversion::ToReal) => {}
+            Node::Apply(function, operands) if KEEP_WHOLE.contains(&function.op()) => {
+                pending.extend(operands)
+            }
+            Node::Reduce { combine, body, .. } if KEEP_WHOLE.contains(&combine.op()) => {
+                pending.push(*body)
+            }
+            _ => return false,
+        }
+    }
+    true
+}
+
 impl Checker<'_> {
+    /// The type in which a device compares the terms of a search.
+    fn compared_type(&self, term: &Term) -> Scalar {
+        let is_real = self.is_real(term);
+        let own = match term.storage.filter(|own| own.is_float() == is_real) {
+            Some(own) => own,
+            None if !is_real => Scalar::Long,
+            // A derived limit says that the kernel does round them.
+            None if !self.as_written && are_whole(self.graph, &term.lanes) => Scalar::Long,
+            None => floating_type_behind(self.graph, &term.lanes),
+        };
+        self.computed_in.filter(|_| own.is_float()).map_or(own, |named| named.max(own))
+    }
+
     /// `parts` are the two ends of the range and the term, which has the variable of the next level.
     pub(super) fn search(&mut self, goal: Goal, parts: &[Term; 3], span: &Span) -> Option<Value> {
         let name = Goal::NAMES[goal as usize];
@@ -164,11 +214,7 @@ impl Checker<'_> {
             return self.report(Problem::new(span, message).help(Search::ELSEWHERE));
         }
         let is_real = self.is_real(&parts[2]);
-        let scalar = match parts[2].storage.filter(|own| own.is_float() == is_real) {
-            Some(own) => own,
-            None if is_real => floating_type_behind(self.graph, &parts[2].lanes),
-            None => Scalar::Long,
-        };
+        let scalar = self.compared_type(&parts[2]);
         let variable = self.reductions;
         let mut found = Vec::new();
         let indices = self.zip(parts, span, |graph, ids| {

@@ -94,7 +94,7 @@ fn wrong_scalar(inspection: &Inspection, tally: &Tally) -> Option<Witness> {
     let leaf = &argument.leaves[sample.position];
     let accepted = match &argument.outcomes[sample.position] {
         // Which other indices tie with the best is not known here.
-        Postcondition::Equal(acceptance) if acceptance.allows_ties => return None,
+        Postcondition::Equal(acceptance) if acceptance.ties.is_some() => return None,
         Postcondition::Equal(acceptance) => {
             let inputs = inspection.inputs();
             let arithmetic = test.arithmetic;

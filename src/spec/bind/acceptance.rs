@@ -92,14 +92,23 @@ impl<'a> Binder<'a> {
     ) -> Option<Expectation> {
         let tolerance = output.tolerance.or(self.test_tolerance());
         let expr = self.formula(&formula.text)?;
-        let mut searches = Vec::new();
-        let terms = self.checked(scope, |checker| {
-            checker.as_written = tolerance.is_some_and(ToleranceKeys::is_derived);
-            checker.searches = output.written.is_some().then(Vec::new);
-            let terms = checker.alternatives(&expr);
-            searches.extend(checker.searches.take().into_iter().flatten());
-            terms
-        })?;
+        let check = |binder: &mut Self, computed_in| {
+            binder.checked(scope, |checker| {
+                checker.as_written = tolerance.is_some_and(ToleranceKeys::is_derived);
+                checker.searches = output.written.is_some().then(Vec::new);
+                checker.computed_in = computed_in;
+                let terms = checker.alternatives(&expr)?;
+                Some((terms, checker.searches.take().unwrap_or_default()))
+            })
+        };
+        let (mut terms, mut searches) = check(self, None)?;
+        // Without a search of reals, `compute` may be meant for other outputs, and name no floating type.
+        if searches.iter().any(|search| search.scalar.is_float())
+            && let Some(name) = tolerance.and_then(|tolerance| tolerance.compute.as_ref())
+        {
+            let named = self.floating_type(name)?;
+            (terms, searches) = check(self, Some(named))?;
+        }
         Some(Expectation {
             terms,
             span: formula.text.span.clone(),
@@ -253,7 +262,7 @@ impl<'a> Binder<'a> {
             },
             derived,
             nmse: None,
-            allows_ties: false,
+            ties: None,
             span: expectation.span.clone(),
             explanation: of_sampler.map_or(Vec::new(), |allowed| allowed.explanation.clone()),
         }

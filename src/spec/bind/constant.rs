@@ -87,13 +87,30 @@ impl Binder<'_> {
 
     /// Refuses a plain number that is no value of `scalar`, signed or unsigned. What is computed may wrap.
     pub(super) fn check_literal(&mut self, formula: &Formula, scalar: Scalar) -> Option<()> {
+        match Number::parse(formula.text.trim()) {
+            Some(number) if let Some(n) = number.whole() => {
+                self.check_fit(number, scalar, &formula.text.span, &n.to_string())
+            }
+            _ => Some(()),
+        }
+    }
+
+    /// Refuses a whole `number` that would wrap. `written` is what to cast, if that is meant.
+    fn check_fit(
+        &mut self,
+        number: Number,
+        scalar: Scalar,
+        span: &Span,
+        written: &str,
+    ) -> Option<()> {
         let (least, _) = scalar.same_size_integer(false).integer_range();
         let (_, greatest) = scalar.same_size_integer(true).integer_range();
-        match Number::parse(formula.text.trim()).and_then(Number::whole) {
+        match number.whole() {
             Some(n) if !scalar.is_float() && (n < least || n > greatest) => {
-                let problem =
-                    Problem::new(&formula.text.span, format!("{n} does not fit in {scalar}"));
-                self.report(problem.help(format!("to wrap it on purpose, write \"{scalar}({n})\"")))
+                let problem = Problem::new(span, format!("{n} does not fit in {scalar}"));
+                self.report(
+                    problem.help(format!("to wrap it on purpose, write \"{scalar}({written})\"")),
+                )
             }
             _ => Some(()),
         }
@@ -131,6 +148,9 @@ impl Binder<'_> {
             return Some(self.graph.to_real(id));
         }
         if !self.graph.is_real(id) {
+            for end in self.graph.ends_of_draw(id) {
+                self.check_fit(end, scalar, span, "random(...)")?;
+            }
             return Some(id);
         }
         let Some(number) = self.graph.as_constant(id) else {

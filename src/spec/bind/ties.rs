@@ -9,7 +9,7 @@ use crate::diagnostic::{Problem, Span};
 use crate::formula::{ExplanationPart, Id, Node, Scope, Search, Term};
 use crate::reference::{Conversion, Op};
 use crate::spec::file::keys::ToleranceKeys;
-use crate::spec::model::{Acceptance, Alternative};
+use crate::spec::model::{Acceptance, Alternative, TieConditions};
 
 /// A search, and whether its term is good enough to be chosen.
 pub(super) struct TolerantSearch {
@@ -59,7 +59,7 @@ impl Binder<'_> {
         searches: &[TolerantSearch],
     ) -> Option<()> {
         acceptance.derived = false;
-        acceptance.allows_ties = true;
+        acceptance.ties = Some(self.tie_conditions(acceptance, value, searches));
         acceptance.allow(Alternative::exactly(value));
         for result in [written, self.graph.int(0)] {
             let Some(is_good) = self.can_give(value, result, searches) else {
@@ -82,6 +82,50 @@ impl Binder<'_> {
             ];
         }
         Some(())
+    }
+
+    /// The conditions of `acceptance`, once it also passes `value`.
+    fn tie_conditions(
+        &mut self,
+        acceptance: &Acceptance,
+        value: Id,
+        searches: &[TolerantSearch],
+    ) -> TieConditions {
+        let never = self.graph.int(0);
+        let TieConditions { mut all_pass, mut some_lose } =
+            acceptance.ties.unwrap_or(TieConditions { all_pass: never, some_lose: never });
+        for &TolerantSearch { search, is_good } in searches {
+            let mut is_used = self.is_chosen(value, search.index);
+            if let Some(defined) = acceptance.defined {
+                is_used = self.graph.select(defined, is_used, never);
+            }
+            let has_loser = search.has_loser(&mut self.graph, is_good);
+            let has_choice = search.has_choice(&mut self.graph);
+            let is_open = is_used.select(has_loser.select(0, has_choice), 0);
+            all_pass = self.graph.build(all_pass.select(1, is_open));
+            some_lose = self.graph.build(some_lose.select(1, is_used.select(has_loser, 0)));
+        }
+        TieConditions { all_pass, some_lose: self.graph.select(all_pass, never, some_lose) }
+    }
+
+    /// Whether the branches that are taken lead from the node `id` to `index`.
+    fn is_chosen(&mut self, id: Id, index: Id) -> Id {
+        if id == index {
+            return self.graph.int(1);
+        }
+        let leads_there = |part: &Id| self.graph.needs_any(*part, &[index]);
+        match self.graph[id].clone() {
+            Node::Select([condition, then, otherwise]) if leads_there(&id) => {
+                let [then, otherwise] = [then, otherwise].map(|part| self.is_chosen(part, index));
+                self.graph.select(condition, then, otherwise)
+            }
+            Node::Apply(_, operands)
+                if let Some(&inner) = operands.iter().find(|part| leads_there(part)) =>
+            {
+                self.is_chosen(inner, index)
+            }
+            _ => self.graph.int(0),
+        }
     }
 
     /// Whether some good index makes the node `id` equal to `result`. `None` if that cannot be told.

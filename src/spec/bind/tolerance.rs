@@ -179,7 +179,7 @@ impl Binder<'_> {
         }
     }
 
-    fn floating_type(&mut self, name: &Text) -> Option<Scalar> {
+    pub(super) fn floating_type(&mut self, name: &Text) -> Option<Scalar> {
         let written = self.written_type(name)?;
         match written.element.leaves().first() {
             Some(leaf)

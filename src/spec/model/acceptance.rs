@@ -61,12 +61,19 @@ pub struct Acceptance {
     pub derived: bool,
     /// The limit on the normalized mean square error of the whole field, in place of all others.
     pub nmse: Option<f64>,
-    /// Whether some alternative is the result itself, wherever that ties with the best index.
-    pub allows_ties: bool,
+    /// Given if some alternative is the result itself, wherever that ties with the best index.
+    pub ties: Option<TieConditions>,
     /// The `expect` in the spec.
     pub span: Span,
     /// How the expected value comes about.
     pub explanation: Vec<ExplanationPart>,
+}
+
+/// What an element shows of a kernel's search. Neither holds where it is undefined, or has no choice of index.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TieConditions {
+    pub all_pass: Id,
+    pub some_lose: Id,
 }
 
 impl Acceptance {

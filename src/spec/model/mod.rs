@@ -10,7 +10,7 @@ mod reference;
 mod step;
 mod view;
 
-pub use acceptance::{Acceptance, Alternative, Flushing};
+pub use acceptance::{Acceptance, Alternative, Flushing, TieConditions};
 pub use argument::{
     Argument, Contents, Domain, ExpectedFile, Fill, Opaque, Postcondition, Predicate, Space,
 };

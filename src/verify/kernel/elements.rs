@@ -99,6 +99,13 @@ impl<'a> Inspection<'a> {
             }
         }
 
+        for leaf in &leaves {
+            if let Some(ties) = leaf.expected.as_ref().and_then(|wanted| wanted.acceptance.ties) {
+                self.look_for_losing_index(ties, rows, &mut totals[leaf.tally].sensitivity)
+                    .map_err(|fault| problem_at(leaf.span, fault))?;
+            }
+        }
+
         // Being written is no result of its own, so it shows only where it fails.
         let mut shown = Vec::new();
         for (position, total) in totals.into_iter().enumerate() {

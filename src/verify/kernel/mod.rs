@@ -10,6 +10,8 @@ mod labels;
 mod nmse;
 mod printed;
 mod reads;
+mod sizes;
+mod ties;
 
 pub use diagnosis::{FirstRun, Rerun, diagnose};
 pub use findings::BufferFindings;

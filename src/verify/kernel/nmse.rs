@@ -6,8 +6,9 @@
 
 use super::inspection::{Inspection, problem_at};
 use super::labels::{LeafLabels, MismatchText, field_name};
+use super::sizes::SizeCounts;
 use crate::diagnostic::Problem;
-use crate::spec::model::Acceptance;
+use crate::spec::model::{Acceptance, Argument};
 use crate::value::{Format, Wide, power_of_two};
 use crate::verify::judge::{BlockJudge, Effort, ExpectedReal, Judge, Squares};
 use crate::verify::tally::{Decoy, NEVER_WRITTEN, Nmse, Subject, Tally};
@@ -51,8 +52,9 @@ impl Observed {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct SquareSums {
+    sizes: SizeCounts,
     expected: Squares,
     errors: Squares,
     radii: Squares,
@@ -77,6 +79,10 @@ impl SquareSums {
             return;
         };
         self.expected.add(reference.value());
+        // What may be a true zero has no size.
+        if reference.radius().size().less(reference.value().size()) {
+            self.sizes.add(reference.rounded(format));
+        }
         self.errors.add(reference.error_of(got));
         self.radii.add(reference.radius());
         match entry.before {
@@ -89,6 +95,7 @@ impl SquareSums {
     }
 
     fn merge(&mut self, block: SquareSums) {
+        self.sizes.merge(block.sizes);
         self.expected.merge(block.expected);
         self.errors.merge(block.errors);
         self.radii.merge(block.radii);
@@ -186,6 +193,9 @@ impl Inspection<'_> {
         };
         // Zeros have an nmse of exactly 1.
         tally.sensitivity.note_decoy(Decoy::Zeros, limit < 1.0 && !expected.is_zero());
+        let is_outweighed =
+            sums.sizes.are_outweighed(expected * Wide::from(limit), self.has_reals_of_every_size());
+        tally.sensitivity.note_smaller_values(!is_outweighed);
         if sums.untouched_differs && !sums.untouched_fails {
             let is_caught = sums.allows(sums.untouched, limit) == Some(false);
             tally.sensitivity.note_decoy(Decoy::Untouched, is_caught);
@@ -197,6 +207,11 @@ impl Inspection<'_> {
             self.blame(field, effort, bar, &mut tally)?;
         }
         Ok(tally)
+    }
+
+    fn has_reals_of_every_size(&self) -> bool {
+        let has_reals = |input: &&Argument| input.leaves.iter().any(|leaf| leaf.scalar.is_float());
+        self.test.arguments.iter().filter(has_reals).any(Argument::has_default_input)
     }
 
     fn sums(&self, field: &JudgedField, effort: Effort) -> Result<SquareSums, Problem> {

@@ -38,6 +38,12 @@ struct Doubts {
     /// not asked of this output, or only zeros have been seen.
     #[serde(rename = "extremes", default, skip_serializing_if = "Option::is_none")]
     has_value_in_range: Option<bool>,
+    /// Whether some index of a search would fail. `None` if no element had a choice of index.
+    #[serde(rename = "losers", default, skip_serializing_if = "Option::is_none")]
+    has_losing_index: Option<bool>,
+    /// Whether an `nmse` sees the smaller values beside the largest.
+    #[serde(rename = "smaller", default, skip_serializing_if = "Option::is_none")]
+    sees_smaller_values: Option<bool>,
 }
 
 /// The square roots of sums of squares over an output.
@@ -73,6 +79,10 @@ pub enum Void {
     NothingInRange,
     /// A derived limit would miss a change by a tenth.
     TooWide,
+    /// In each element, every index of an `argmin` or an `argmax` would pass.
+    AllTie,
+    /// Some huge values decide an `nmse` alone.
+    Outweighed,
 }
 
 impl Norms {
@@ -117,6 +127,14 @@ impl Sensitivity {
         *self.doubts.has_value_in_range.get_or_insert(false) |= is_in_range;
     }
 
+    pub fn note_choice(&mut self, has_loser: bool) {
+        *self.doubts.has_losing_index.get_or_insert(false) |= has_loser;
+    }
+
+    pub fn note_smaller_values(&mut self, are_seen: bool) {
+        *self.doubts.sees_smaller_values.get_or_insert(false) |= are_seen;
+    }
+
     /// Counts an element whose limit is this share of its value.
     pub fn add_share(&mut self, share: f64) {
         self.add_to_bin(bin_of(share), 1);
@@ -142,6 +160,12 @@ impl Sensitivity {
         }
         if let Some(is_in_range) = other.doubts.has_value_in_range {
             self.note_value(is_in_range);
+        }
+        if let Some(has_loser) = other.doubts.has_losing_index {
+            self.note_choice(has_loser);
+        }
+        if let Some(are_seen) = other.doubts.sees_smaller_values {
+            self.note_smaller_values(are_seen);
         }
         for (bin, count) in other.shares {
             self.add_to_bin(bin, count);
@@ -170,6 +194,10 @@ impl Sensitivity {
     }
 
     pub fn void(&self) -> Option<Void> {
+        // Zeros pass then too, but this is the reason.
+        if self.doubts.has_losing_index == Some(false) {
+            return Some(Void::AllTie);
+        }
         for (&decoy, &is_caught) in &self.doubts.decoys_caught {
             if !is_caught {
                 return Some(Void::Passes(decoy));
@@ -177,6 +205,9 @@ impl Sensitivity {
         }
         if self.doubts.has_value_in_range == Some(false) {
             return Some(Void::NothingInRange);
+        }
+        if self.doubts.sees_smaller_values == Some(false) {
+            return Some(Void::Outweighed);
         }
         self.is_too_wide().then_some(Void::TooWide)
     }
