@@ -117,7 +117,7 @@ fn a_command_gives_expected_values_or_an_error_with_its_output() {
     let ran = lab.call("run 'my specs/t.toml' --format json");
     ran.assert_statuses_as_named();
     ran.assert_says("t/error_status", "absent.npy");
-    ran.assert_says("t/error_shape", "gave no values for `y`: it has 1 numbers");
+    ran.assert_says("t/error_shape", "gave no values for `y`: it has 1 number, but int[6] has 6");
     ran.assert_says("t/error_nothing", "wrote no `y.npy`");
     assert_eq!(ran.case("t/error_nothing")["log"], "forgot");
     ran.assert_says("t/error_program", "cannot be run");
@@ -177,4 +177,48 @@ fn lint_says_what_is_wrong_with_a_reference() {
         let said = ran.stdout + &ran.stderr;
         assert!(ran.code != 0 && said.contains(words), "{reference}: {said}");
     }
+}
+
+#[test]
+fn a_reference_that_changes_nothing_in_place_is_void() {
+    let ran = Lab::with(
+        r#"
+        [defaults]
+        source = """
+        kernel void idle(global float *y) {}
+        kernel void lazy(global float *y) {}
+        kernel void last(global float *y) { y[7] *= 2; }
+        kernel void twice(global float *y) { y[7] += y[7]; }"""
+        kernel = "idle"
+        global = 1
+        reference.kernel = "lazy"
+        args.y = { type = "float[8]", range = [1, 2], expect = "reference" }
+        [test]
+        error_exact = {}
+        error_tolerant = { args.y.tolerance.rel = 1e-6 }
+        error_nmse = { args.y.tolerance.nmse = 1e-9 }
+        error_any_order = { args.y.order = "any" }
+        fail_changed = { kernel = "last" }
+        fail_idle = { reference.kernel = "last" }
+        pass_one_element = { kernel = "twice", reference.kernel = "last" }
+        "#,
+    )
+    .run("");
+    ran.assert_statuses_as_named();
+    for test in ["exact", "tolerant", "nmse", "any_order"] {
+        ran.assert_says(&format!("t/error_{test}"), "left it as it was");
+    }
+
+    let ran = Lab::with(
+        r#"
+        [test.error_command]
+        source = "kernel void k(global float *y) {}"
+        global = 1
+        reference.command = ["sh", "-c", 'cp "$0/y.npy" "$1"']
+        args.y = { type = "float[8]", range = [1, 2], expect = "reference" }
+        "#,
+    )
+    .run("");
+    ran.assert_statuses_as_named();
+    ran.assert_says("t/error_command", "left it as it was");
 }

@@ -241,3 +241,31 @@ fail_damping = { let.damping = "'1.6001f'" }
     .run("")
     .assert_statuses_as_named();
 }
+
+#[test]
+fn either_is_refused_where_a_kernel_would_choose_anew() {
+    let spec = |keys: &str| {
+        format!(
+            "[test.pass_a]\nsource = 'kernel void k(global int *y) {{ y[0] = 6; }}'\nglobal = 1\n\
+             args.y.type = 'int[1]'\nargs.y.expect = {keys}"
+        )
+    };
+    for (keys, words) in [
+        ("'fold(k in 0..3, s = 0, either(s + 1, s + 2))'", "in the step of a `fold`"),
+        ("'fold(k in 0..3, s = 0, s + sum(j in 0..2, either(0, 1)))'", "in the step of a `fold`"),
+        ("'fold(k in 0..3, s = 0, f(s))'\nlet.'f(s)' = 'either(s, s + 2)'", "in the step of a"),
+        ("'argmin(k in 0..9, either(k, -k))'", "in the terms of `argmin`"),
+        ("'a[i]'\narray.a = { type = 'int[1]', value = 'either(5, 6)' }", "only an expected value"),
+    ] {
+        let ran = Lab::with(&spec(keys)).call("lint t.toml");
+        let said = ran.stdout + &ran.stderr;
+        assert!(ran.code != 0 && said.contains(words), "{keys}: {said}");
+    }
+    for keys in [
+        "'fold(k in 0..3, s = either(0, 3), s + 1) + either(0, 9)'",
+        "'fold(k in 0..3, s = 0, s + c)'\nlet.c = 'either(1, 2)'",
+        "'sum(k in 0..3, either(1, 2))'",
+    ] {
+        Lab::with(&spec(keys)).run("").assert_statuses_as_named();
+    }
+}

@@ -148,3 +148,35 @@ fn tunings_share_their_inputs_and_only_right_ones_are_ranked() {
     let inputs: Vec<Vec<u8>> = files.map(|path| std::fs::read(path).unwrap()).collect();
     assert!(inputs.len() >= 3 && inputs.iter().all(|input| *input == inputs[0]));
 }
+
+#[test]
+fn until_may_not_read_what_nothing_wrote() {
+    let lab = Lab::with(
+        r#"
+        [defaults]
+        source = "kernel void k(global int *y, global uint *f) { y[0] = 1; ${body}; }"
+        let = { body = "'f[0] = 1'", done = "got.f[0] == 1" }
+        global = 1
+        launch = [{ until = "done", limit = 3, steps = [{}] }]
+        args.y = { type = "int[1]", expect = 1 }
+        args.f = { type = "uint[40]", scratch = true }
+        [test]
+        pass_rest_is_unread = {}
+        pass_greatest = { let = { body = "'f[0] = UINT_MAX'", done = "got.f[0] > 0" } }
+        pass_least = { let = { body = "'f[0] = 0'", done = "got.f[0] == 0" } }
+        fail_always_holds = { let.done = "got.f[39] != 12345" }
+        fail_never_holds = { let.done = "got.f[39] == 12345" }
+        fail_in_a_sum = { let = { body = "'for (int k = 0; k < 39; k++) f[k] = 1'", done = "sum(k in 0..40, got.f[k]) > 0" } }
+        [test.pass_both_poisons_in_turn]
+        let = { body = "'f[0] = f[0] == 5 ? UINT_MAX : 0'", done = "got.f[0] == 0" }
+        launch = [{ fill = "f", value = 5 }, { until = "done", limit = 3, steps = [{}] }]
+        "#,
+    );
+    let ran = lab.run("");
+    ran.assert_statuses_as_named();
+    for test in ["always_holds", "never_holds", "in_a_sum"] {
+        ran.assert_says(&format!("t/fail_{test}"), "element 39 of `f`, which was never written");
+    }
+    let repro = lab.call("repro t.toml t/fail_always_holds");
+    assert!(repro.stdout.contains("shows the failure"), "{}{}", repro.stdout, repro.stderr);
+}

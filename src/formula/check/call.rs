@@ -103,10 +103,7 @@ impl<'a> Checker<'a> {
             }
             Callee::ImageRead(function) => self.read_image(function, name, expr, locals),
             Callee::OmittedScale => Some(self.constant(Number::int(1), None)),
-            Callee::Either => {
-                let taken = self.choices.choose(operands.len());
-                self.value(&operands[taken], locals)
-            }
+            Callee::Either => self.either(expr, locals),
             Callee::AcrossLanes(reduction) => {
                 let vector = self.number(&operands[0], locals)?;
                 self.across_lanes(reduction, vector, span)

@@ -34,7 +34,9 @@ impl Checker<'_> {
             let state = self.state_like(&start, expr)?;
             inner.push(Local { name: name.into(), value: Some(Value::Term(state.clone())) });
             self.reductions += 1;
-            let step = self.number(&expr.operands[3], &inner);
+            let step = self.refusing_either(Some("the step of a `fold`"), |checker| {
+                checker.number(&expr.operands[3], &inner)
+            });
             self.reductions -= 1;
             inner.pop();
             let step = step?;

@@ -5,6 +5,7 @@
 mod call;
 mod cast;
 mod choices;
+mod either;
 mod fold;
 mod image;
 mod intrinsic;
@@ -78,6 +79,8 @@ pub struct Checker<'a> {
     /// How many reductions are open.
     reductions: u32,
     choices: Choices,
+    /// The innermost open loop in which `either` is refused, in words.
+    without_either: Option<&'static str>,
     /// The sub-formulas that are open, to notice one that uses itself.
     expanding: Vec<String>,
     /// The values of the sub-formulas without parameters that this alternative has used.
@@ -106,6 +109,7 @@ impl<'a> Checker<'a> {
             in_builtin: false,
             reductions: 0,
             choices: Choices::default(),
+            without_either: None,
             expanding: Vec::new(),
             expanded: HashMap::new(),
             steps: 0,

@@ -108,7 +108,12 @@ impl<'a> Checker<'a> {
             .collect();
         self.expanding.push(name.into());
         let in_builtin = std::mem::take(&mut self.in_builtin);
-        let value = if wanted == 0 { self.shared_value(body) } else { self.value(body, &locals) };
+        let value = if wanted == 0 {
+            // Such a name has one value wherever it is used, so no loop chooses it anew.
+            self.refusing_either(None, |checker| checker.shared_value(body))
+        } else {
+            self.value(body, &locals)
+        };
         self.in_builtin = in_builtin;
         self.expanding.pop();
         if wanted == 0 {

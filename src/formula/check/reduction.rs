@@ -131,7 +131,10 @@ impl Checker<'_> {
         let level = self.reductions;
         let inner = [locals, &[self.loop_variable(variable, &expr.head)?]].concat();
         self.reductions += 1;
-        let body = self.number(&expr.operands[2], &inner);
+        let of_search = Goal::named(name).map(|_| "the terms of `argmin` or `argmax`");
+        let body = self.refusing_either(of_search.or(self.without_either), |checker| {
+            checker.number(&expr.operands[2], &inner)
+        });
         self.reductions -= 1;
 
         if let Some(goal) = Goal::named(name) {

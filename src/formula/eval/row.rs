@@ -2,6 +2,7 @@
 
 use crate::formula::graph::Dependence;
 use crate::value::{Number, Scalar, Wide};
+use std::collections::BTreeSet;
 
 /// What becomes of the subnormal values of one input.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +25,7 @@ pub struct SubnormalInput {
 }
 
 /// A scalar that was read from memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct ScalarRead {
     pub slot: usize,
     pub scalar: Scalar,
@@ -66,6 +67,10 @@ pub struct RowState {
     pub nonfinite_inputs: Vec<Scalar>,
     /// The first scalar that this row has read from each memory slot, outside reductions.
     pub reads: Vec<ScalarRead>,
+    /// The reads to look out for, inside reductions too.
+    sought: Vec<ScalarRead>,
+    /// The slot and the byte offset of each of those that there has been.
+    pub found: BTreeSet<(usize, usize)>,
 }
 
 impl RowState {
@@ -81,6 +86,8 @@ impl RowState {
             subnormal_inputs: Vec::new(),
             nonfinite_inputs: Vec::new(),
             reads: Vec::new(),
+            sought: Vec::new(),
+            found: BTreeSet::new(),
         }
     }
 
@@ -136,6 +143,17 @@ impl RowState {
             self.inputs_epoch
         } else {
             0
+        }
+    }
+
+    /// Has `found` tell where `slot` gives a `scalar` with these `bits`.
+    pub fn look_out_for(&mut self, slot: usize, scalar: Scalar, bits: u64) {
+        add_new(&mut self.sought, &[ScalarRead { slot, scalar, bits }]);
+    }
+
+    pub(super) fn note_if_sought(&mut self, slot: usize, offset: usize, scalar: Scalar, bits: u64) {
+        if self.sought.contains(&ScalarRead { slot, scalar, bits }) {
+            self.found.insert((slot, offset));
         }
     }
 

@@ -107,6 +107,7 @@ impl<'a, R: Real> Walk<'a, R> {
                 let at = offset + stride * self.integer(index, inputs, row)?.as_usize();
                 require_computed(graph, inputs, slot, at)?;
                 let bits = scalar.read(inputs.memory[slot], at);
+                row.note_if_sought(slot, at, scalar, bits);
                 let dependence = graph.dependence(id);
                 if dependence.on_row && dependence.innermost_variable().is_none() {
                     row.note_read(slot, scalar, bits);

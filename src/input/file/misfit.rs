@@ -69,7 +69,7 @@ pub(super) enum FileMisfit {
     Records,
     #[error("its type {0} is no OpenCL type")]
     NumberType(npyz::TypeStr),
-    #[error("it has {found} numbers, but {} has {}", .buffer.flat(), .buffer.numbers())]
+    #[error("it has {found} number{}, but {} has {}", if *.found == 1 { "" } else { "s" }, .buffer.flat(), .buffer.numbers())]
     NumberCount { found: u64, buffer: BufferType },
     #[error("its shape ({}) is not that of {buffer}", listed(.found))]
     Shape { found: Vec<usize>, buffer: BufferType },

@@ -6,7 +6,7 @@ use crate::diagnostic::Problem;
 use crate::spec::model::Postcondition;
 use crate::value::Strided;
 use crate::verify::symptom::{Failure, Symptom};
-use crate::verify::tally::{Subject, Tally};
+use crate::verify::tally::{Decoy, Subject, Tally};
 
 /// What was found in one buffer.
 #[derive(Debug)]
@@ -35,6 +35,11 @@ impl Inspection<'_> {
                 }
             }
             tallies.extend(self.in_any_order(slot)?);
+            if self.has_idle_reference(slot) {
+                for tally in &mut tallies {
+                    tally.sensitivity.note_decoy(Decoy::Untouched, false);
+                }
+            }
             for position in 0..argument.predicates.len() {
                 tallies.push(self.check(argument, position)?);
             }

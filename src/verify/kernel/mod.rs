@@ -5,6 +5,7 @@ mod checks;
 mod diagnosis;
 mod elements;
 mod findings;
+mod idle_reference;
 mod inspection;
 mod labels;
 mod nmse;

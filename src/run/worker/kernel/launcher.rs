@@ -1,5 +1,6 @@
 //! Runs the launches of a kernel test over its buffers, as often as it is asked to.
 
+use super::poison_reads::PoisonReads;
 use super::prepared::PreparedKernel;
 use super::steps::{EarlyStop, StepRunner};
 use crate::device::{self, Buffer, ErrorKind, KernelArgument, Program, Queue, Readback};
@@ -25,6 +26,7 @@ pub(super) struct Launcher<'a> {
     fills: Fills,
     /// What the groups with `until` did in the latest run on each of the fills.
     loops: Vec<(Fills, LoopCounts)>,
+    poison_reads: PoisonReads,
     /// Why the latest run ended before its last step, if it did.
     pub early_stop: Option<Box<EarlyStop>>,
     /// By the device's clock.
@@ -84,6 +86,7 @@ impl<'a> Launcher<'a> {
             has_run: false,
             fills: FillPattern::FIRST.into(),
             loops: Vec::new(),
+            poison_reads: PoisonReads::new(),
             early_stop: None,
             seconds_in_kernels: 0.0,
             seconds_waited: 0.0,
@@ -156,6 +159,7 @@ impl<'a> Launcher<'a> {
         let passed = |&slot: &usize| as_passed(&self.arguments[slot], self.buffers[slot]);
         let by_launch =
             test.launches.iter().map(|launch| launch.arguments.iter().map(passed).collect());
+        self.poison_reads.begin_run(self.fills.poison);
         let mut runner = StepRunner {
             prepared: self.prepared,
             program,
@@ -166,6 +170,7 @@ impl<'a> Launcher<'a> {
             passed: by_launch.collect(),
             seconds: 0.0,
             loops: LoopCounts::default(),
+            poison_reads: &mut self.poison_reads,
         };
         self.early_stop = runner.run(&test.steps)?.break_value();
         self.loops.retain(|(fills, _)| *fills != self.fills);

@@ -3,6 +3,7 @@
 
 mod entry;
 mod launcher;
+mod poison_reads;
 mod prepared;
 mod reference;
 mod reference_command;

@@ -158,8 +158,10 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
             );
             self.side_effects.merge(prepared.failure(Symptom::StrayWrite, &argument.span, message));
         }
-        if self.early_stop.is_none() {
-            self.early_stop = self.launcher.early_stop.take().map(|stop| (stop, pattern));
+        if let Some(stop) = self.launcher.early_stop.take()
+            && (self.early_stop.is_none() || stop.read_poison)
+        {
+            self.early_stop = Some((stop, pattern));
         }
         if self.stray.is_none() {
             self.stray = self.launcher.stray_write().map(|stray| (stray, pattern));
@@ -185,7 +187,7 @@ impl<'r, 'a> KernelRuns<'r, 'a> {
     /// The outcome of the first run that did not get to its last step, if there was one.
     fn report_early_stop(&mut self) -> Option<Outcome> {
         let (stop, pattern) = self.early_stop.take()?;
-        let EarlyStop { outcome, witness } = *stop;
+        let EarlyStop { outcome, witness, .. } = *stop;
         if self.prepared.context.settings.mode == Mode::Replay {
             self.send_replay(pattern, Replay { witness, needs_guards: true, ..Replay::default() });
         }

@@ -3,6 +3,7 @@
 //! A fill or a copy writes only the part of a buffer that kernels are given. So the guard zones
 //! keep every stray write until the run is judged.
 
+use super::poison_reads::{PoisonReads, ScalarPlace};
 use super::prepared::PreparedKernel;
 use crate::device::{self, Buffer, BufferPlace, KernelArgument, Program, Queue};
 use crate::diagnostic::Problem;
@@ -24,8 +25,10 @@ const LARGEST_BATCH: usize = 64;
 #[derive(Clone)]
 pub(super) struct EarlyStop {
     pub outcome: Outcome,
-    /// For a group that reached its limit, a buffer that kept it going.
+    /// For a group that failed, a buffer that its `until` read.
     pub witness: Option<Witness>,
+    /// Whether `until` read what nothing wrote, which may be why another run stopped too.
+    pub read_poison: bool,
 }
 
 pub(super) struct StepRunner<'r> {
@@ -41,6 +44,7 @@ pub(super) struct StepRunner<'r> {
     /// Spent in kernels so far, by the device's clock.
     pub seconds: f64,
     pub loops: LoopCounts,
+    pub poison_reads: &'r mut PoisonReads,
 }
 
 type Flow = ControlFlow<Box<EarlyStop>>;
@@ -135,10 +139,9 @@ impl StepRunner<'_> {
             match self.holds(condition) {
                 Ok(true) => return Ok(Flow::Continue(())),
                 Ok(false) => {}
-                Err(problem) => {
-                    let outcome = self.prepared.context.error(&problem);
+                Err(stop) => {
                     self.loops.stopped_in = Some(entry);
-                    return Ok(Flow::Break(Box::new(EarlyStop { outcome, witness: None })));
+                    return Ok(Flow::Break(stop));
                 }
             }
         }
@@ -151,19 +154,49 @@ impl StepRunner<'_> {
         self.arguments[slot].elements_in(self.queue.contents(self.start_of(slot).buffer))
     }
 
-    fn holds(&self, condition: &ExitCondition) -> Result<bool, Problem> {
+    fn holds(&mut self, condition: &ExitCondition) -> Result<bool, Box<EarlyStop>> {
         let PreparedKernel { test, context, .. } = self.prepared;
         let _host_work = context.link.host_work();
+        let slots = test.slots();
+        let mut exact = Exact::new(&test.graph, STEP_LIMIT);
         let mut memory: Vec<&[u8]> = self.arguments.iter().map(GuardedArgument::contents).collect();
-        memory.resize(test.slots().first_array(), &[]);
+        memory.resize(slots.first_array(), &[]);
         let fetched: Vec<_> = condition.buffers.iter().map(|&slot| self.fetched(slot)).collect();
         for (&slot, elements) in condition.buffers.iter().zip(&fetched) {
-            memory[test.slots().after(slot)] = elements;
+            memory[slots.after(slot)] = elements;
+            for leaf in &test.arguments[slot].leaves {
+                let poison = self.poison_reads.poison.poison(leaf.scalar);
+                exact.row.look_out_for(slots.after(slot), leaf.scalar, poison);
+            }
         }
         let inputs = Inputs { columns: &[], memory: &self.arrays.after(&memory) };
-        match Exact::new(&test.graph, STEP_LIMIT).value(condition.holds, inputs) {
-            Ok(value) => Ok(value.is_true()),
-            Err(why) => Err(Problem::new(&condition.span, format!("the formula of `until` {why}"))),
+        let value = exact.value(condition.holds, inputs);
+
+        let place = |&(slot, offset)| ScalarPlace { slot: slot - slots.after(0), offset };
+        if let Some(unwritten) = self.poison_reads.note(exact.row.found.iter().map(place)) {
+            return Err(Box::new(self.read_unwritten(condition, unwritten)));
+        }
+        value.map(|value| value.is_true()).map_err(|why| {
+            let problem = Problem::new(&condition.span, format!("the formula of `until` {why}"));
+            Box::new(EarlyStop {
+                outcome: context.error(&problem),
+                witness: None,
+                read_poison: false,
+            })
+        })
+    }
+
+    fn read_unwritten(&self, condition: &ExitCondition, place: ScalarPlace) -> EarlyStop {
+        let argument = self.arguments[place.slot].argument;
+        let message = format!(
+            "`until` reads element {} of `{}`, which was never written; have a kernel or a `fill` set it",
+            place.offset / argument.element.size(),
+            argument.name
+        );
+        EarlyStop {
+            outcome: self.prepared.failure(Symptom::NeverWritten, &condition.span, message),
+            witness: Some(self.witness(condition, place.slot)),
+            read_poison: true,
         }
     }
 
@@ -172,11 +205,15 @@ impl StepRunner<'_> {
             "the group reached its limit of {limit} pass{}, and `until` still does not hold",
             if limit == 1 { "" } else { "es" }
         );
-        let slot = condition.buffers[0];
-        let rule = Location::new(&self.prepared.context.spec.source, &condition.span).text;
         EarlyStop {
             outcome: self.prepared.failure(Symptom::WrongValue, &condition.span, message),
-            witness: Some(Witness::Contents { slot, bytes: self.fetched(slot).into(), rule }),
+            witness: Some(self.witness(condition, condition.buffers[0])),
+            read_poison: false,
         }
+    }
+
+    fn witness(&self, condition: &ExitCondition, slot: usize) -> Witness {
+        let rule = Location::new(&self.prepared.context.spec.source, &condition.span).text;
+        Witness::Contents { slot, bytes: self.fetched(slot).into(), rule }
     }
 }
