@@ -179,6 +179,42 @@ fn what_lies_outside_a_view_is_guarded() {
 }
 
 #[test]
+fn moving_what_lies_outside_is_a_write() {
+    let mut spec = String::new();
+    for (element, word, size) in
+        [("uchar", "uchar", 1), ("half", "ushort", 2), ("float", "uint", 4), ("long", "ulong", 8)]
+    {
+        // The longer gaps are as long as the periods that a pattern could have.
+        for pitch in [6, 5 + 32, 5 + 256] {
+            for (status, moved) in [("pass", 5), ("fail", pitch)] {
+                spec += &format!(
+                    "[test.{status}_{element}_{pitch}]\nglobal = {moved}\n\
+                     source = 'kernel void k(global void *rows, int pitch) {{ \
+                     global {word} *y = (global {word} *)rows + get_global_id(0); \
+                     {word} t = y[0]; y[0] = y[pitch]; y[pitch] = t; }}'\n\
+                     args.rows = {{ type = '{element}[3][5]', range = [0, 99], pitch = {}, \
+                     expect = 'rows[i0 < 2 ? 1 - i0 : 2][i1]' }}\n\
+                     args.pitch = {{ type = 'int', value = {pitch} }}\n",
+                    pitch * size
+                );
+            }
+        }
+    }
+    for (name, write) in [("along", "y[1] = y[33]"), ("across", "y[-32] = y[1]")] {
+        spec += &format!(
+            "[test.fail_{name}]\nglobal = 1\nargs.y = {{ type = 'float[1]', expect = 1 }}\n\
+             source = 'kernel void k(global float *y) {{ y[0] = 1; {write}; }}'\n"
+        );
+    }
+    let lab = Lab::with(&spec);
+    let ran = lab.run("");
+    ran.assert_statuses_as_named();
+    ran.assert_says("t/fail_uchar_6", "outside the view `rows`");
+    let repro = lab.call("repro t.toml t/fail_across");
+    assert!(repro.stdout.contains("shows the failure"), "{}{}", repro.stdout, repro.stderr);
+}
+
+#[test]
 fn a_view_must_fit_its_elements() {
     for (keys, words) in [
         ("type = 'int[2][4]', pitch = 4", "must be at least 16, but is 4"),

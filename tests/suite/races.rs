@@ -263,3 +263,35 @@ fn what_a_driver_says_is_shown_with_its_case() {
         assert!(!ran.case("t/other").to_string().contains("page fault"));
     }
 }
+
+#[test]
+fn a_launch_with_no_local_size_has_groups_of_several_work_items() {
+    let mut spec = String::new();
+    let neighbours = "local int t[1024]; int l = get_local_id(AXIS), \
+        at = get_local_id(1) * get_local_size(0) + get_local_id(0); t[at] = 1; WAIT; \
+        o[i] = t[l ? at - (AXIS ? get_local_size(0) : 1) : at];";
+    let across_groups = "if (i == 0) o[63] = 2; barrier(CLK_GLOBAL_MEM_FENCE); o[i] = 1;";
+    let required = "__attribute__((reqd_work_group_size(64, 1, 1)))";
+    let waits = neighbours.replace("WAIT", "barrier(CLK_LOCAL_MEM_FENCE)");
+    let races = neighbours.replace("WAIT", "");
+    for (name, [width, height], attribute, body) in [
+        ("pass_even", [64, 1], "", waits.replace("AXIS", "0")),
+        ("pass_columns", [16, 6], "", waits.replace("AXIS", "1")),
+        ("pass_required", [64, 1], required, across_groups.into()),
+        ("fail_even", [64, 1], "", races.replace("AXIS", "0")),
+        ("fail_prime", [67, 1], "", races.replace("AXIS", "0")),
+        ("fail_columns", [16, 6], "", races.replace("AXIS", "1")),
+        ("fail_across_groups", [64, 1], "", across_groups.into()),
+    ] {
+        spec += &format!(
+            "[test.{name}]\nglobal = [{width}, {height}]\n\
+             source = 'kernel {attribute} void k(global int *o) {{ \
+             int i = get_global_id(1) * {width} + get_global_id(0); {body} }}'\n\
+             args.o = {{ type = 'int[{width} * {height}]', expect = 1 }}\n"
+        );
+    }
+    for ran in both_ways(&spec) {
+        ran.assert_statuses_as_named();
+        ran.assert_says("t/fail_even", "a data race in local memory");
+    }
+}

@@ -1,9 +1,10 @@
 //! One argument of a kernel test as a guarded buffer, whose guards and poison are values of its type.
 
 use super::buffer::GuardedBuffer;
+use super::distinct::DistinctGuards;
 use super::pattern::{FillPattern, Fills, fill_arbitrary};
 use super::poison::{Poisons, ResultColumn, SecondLaunch};
-use super::rows::PackedRows;
+use super::rows::{PackedRows, gaps_after};
 use crate::device::DeviceInfo;
 use crate::input::hash;
 use crate::spec::DeviceLimit;
@@ -17,7 +18,7 @@ use std::ops::Range;
 const LEAST_GUARD: usize = 4096;
 /// A guard also holds one more row of its buffer, up to this many bytes.
 const LARGEST_ROW: usize = 1 << 20;
-/// The values of a guard repeat after so many elements.
+/// On all patterns but NaN, the values of a guard repeat after so many elements.
 const VARIANTS: usize = 32;
 /// The least that one task of a parallel comparison takes on.
 const ELEMENTS_PER_TASK: usize = 1 << 16;
@@ -80,7 +81,10 @@ pub fn leaf_column<'a>(argument: &Argument, leaf: usize, bytes: &'a [u8]) -> Str
 /// Fills `zone` with `pattern` over and over.
 fn tile(zone: &mut [u8], pattern: &[u8]) {
     // A few long copies are faster than many short ones.
-    let pattern = pattern.repeat((LEAST_GUARD.min(zone.len()) / pattern.len()).max(1));
+    let pattern = match LEAST_GUARD.min(zone.len()) / pattern.len() {
+        0 | 1 => Cow::from(pattern),
+        copies => pattern.repeat(copies).into(),
+    };
     for part in zone.chunks_mut(pattern.len()) {
         part.copy_from_slice(&pattern[..part.len()]);
     }
@@ -174,7 +178,10 @@ impl<'a> GuardedArgument<'a> {
     /// Sets the guard zones, and the poison if this is an output that has no input.
     pub fn fill(&mut self, fills: Fills) {
         if self.window().start > 0 || self.packed.is_some() {
-            self.fill_guards(fills.guards);
+            match fills.guards {
+                FillPattern::Nan => self.fill_distinct_guards(),
+                pattern => self.fill_guards(pattern),
+            }
         }
         if self.argument.starts_unwritten() {
             let poison = self.element(fills.poison, 0);
@@ -182,21 +189,42 @@ impl<'a> GuardedArgument<'a> {
         }
         if let Some(packed) = &self.packed {
             let GuardedBuffer { initial, windows, .. } = &mut self.buffer;
-            packed.spread(windows, initial.len(), &self.guard_pattern, initial);
+            packed.spread(windows, initial);
         }
     }
 
     /// The elements are unlike those of the other slots and unlike the poison, so that a copy of
     /// one shows as a write, and does not pass for an unwritten element.
     fn fill_guards(&mut self, pattern: FillPattern) {
-        let window = self.buffer.windows[0].start..self.window.end;
         let variants = (0..VARIANTS).map(|distance| 1 + (self.slot + distance) % VARIANTS);
         self.guard_pattern = variants.flat_map(|variant| self.element(pattern, variant)).collect();
-        tile(&mut self.buffer.initial[window.end..], &self.guard_pattern);
+        let GuardedBuffer { initial, windows, .. } = &mut self.buffer;
+        for gap in gaps_after(windows, initial.len()) {
+            tile(&mut initial[gap], &self.guard_pattern);
+        }
         // The elements before the argument must end where it starts.
+        let start = windows[0].start;
         let mut shifted = self.guard_pattern.clone();
-        shifted.rotate_right(window.start % self.guard_pattern.len());
-        tile(&mut self.buffer.initial[..window.start], &shifted);
+        shifted.rotate_right(start % self.guard_pattern.len());
+        tile(&mut initial[..start], &shifted);
+    }
+
+    /// A write that moves a guard's bytes to another place in the guards shows only on these.
+    fn fill_distinct_guards(&mut self) {
+        let mut guards = DistinctGuards::of_slot(self.slot);
+        let GuardedBuffer { initial, windows, .. } = &mut self.buffer;
+        for gap in gaps_after(windows, initial.len()) {
+            guards.fill(&mut initial[gap], self.argument);
+        }
+        let start = windows[0].start;
+        let size = self.argument.element.size();
+        let mut before = vec![0; start.next_multiple_of(size)];
+        guards.fill(&mut before, self.argument);
+        initial[..start].copy_from_slice(&before[before.len() - start..]);
+        // Nothing repeats, so the pattern is both zones, each in whole elements.
+        self.guard_pattern = initial[self.window.end..].to_vec();
+        self.guard_pattern.resize(self.guard_pattern.len().next_multiple_of(size), 0);
+        self.guard_pattern.extend(before);
     }
 
     /// `after` is the whole buffer after a run. A write past the end goes before one at the start.

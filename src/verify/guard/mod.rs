@@ -7,6 +7,7 @@
 
 mod argument;
 mod buffer;
+mod distinct;
 mod pattern;
 mod poison;
 mod rows;

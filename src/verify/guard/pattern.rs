@@ -13,7 +13,7 @@ const NAN_PAYLOAD: u64 = 0x80;
 pub enum FillPattern {
     Greatest,
     Least,
-    /// For integers, bits of no meaning.
+    /// For integers, bits of no meaning. In guards each place has a value of its own.
     Nan,
     /// Fractions near zero, and for integers next to zero.
     Small,

@@ -11,15 +11,16 @@ pub(super) struct PackedRows {
 }
 
 impl PackedRows {
-    /// Puts the elements in their `rows` of `memory`, and `pattern` in the gaps up to `end`.
-    pub fn spread(&self, rows: &[Range<usize>], end: usize, pattern: &[u8], memory: &mut [u8]) {
-        let next_starts = rows.iter().skip(1).map(|row| row.start).chain([end]);
-        let elements = self.before.chunks(rows[0].len());
-        for ((row, next), elements) in rows.iter().zip(next_starts).zip(elements) {
+    /// Puts the elements in their `rows` of `memory`.
+    pub fn spread(&self, rows: &[Range<usize>], memory: &mut [u8]) {
+        for (row, elements) in rows.iter().zip(self.before.chunks(rows[0].len())) {
             memory[row.clone()].copy_from_slice(elements);
-            for part in memory[row.end..next].chunks_mut(pattern.len()) {
-                part.copy_from_slice(&pattern[..part.len()]);
-            }
         }
     }
+}
+
+/// What lies after each of the `rows`, up to the next one or to `end`.
+pub(super) fn gaps_after(rows: &[Range<usize>], end: usize) -> impl Iterator<Item = Range<usize>> {
+    let next_starts = rows.iter().skip(1).map(|row| row.start).chain([end]);
+    rows.iter().zip(next_starts).map(|(row, next)| row.end..next)
 }

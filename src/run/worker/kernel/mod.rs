@@ -3,6 +3,7 @@
 
 mod entry;
 mod launcher;
+mod local_size;
 mod poison_reads;
 mod prepared;
 mod reference;

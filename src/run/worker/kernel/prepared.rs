@@ -1,11 +1,12 @@
 //! Fits a kernel test to its built program: finds the kernels, settles the sizes, and checks the signatures.
 
+use super::local_size::settle_local_size;
 use super::reference::ReferenceValues;
 use super::signature::{bind_by_name, find_kernel, make_nulls_local, parameter_names};
 use crate::device::{KernelInfo, KernelName, Program};
 use crate::diagnostic::{Problem, Span};
 use crate::input::check_depth;
-use crate::plan::{EntryPoint, check_limits, check_signature, check_support, default_local_size};
+use crate::plan::{EntryPoint, check_limits, check_signature, check_support};
 use crate::run::outcome::{Outcome, Status};
 use crate::run::worker::context::{CaseContext, EarlyEnd};
 use crate::spec::model::{Code, Contents, Form, Kernel, WorkDone};
@@ -88,9 +89,7 @@ impl LaunchedKernels {
             return Ok(());
         }
         for (launch, info) in test.launches.iter_mut().zip(&self.infos) {
-            if launch.local.is_none() {
-                launch.local = default_local_size(launch, info, backend.language());
-            }
+            settle_local_size(launch, info, context.device);
         }
         for ((launch, name), info) in test.launches.iter().zip(&self.names).zip(&self.infos) {
             check_signature(test, launch, &name.written, info)?;

@@ -4,12 +4,13 @@
 //! held to the results of the first. So a stray write, an unwritten element, or a result that depends
 //! on either is found in it too.
 
+use super::local_size::settle_local_size;
 use super::prepared::PreparedKernel;
 use super::reference::ReferenceValues;
 use super::signature::{find_kernel, parameter_names};
 use crate::device::{self, BuildError, Device, DeviceInfo, KernelInfo, OclgrindLog, ProgramSource};
 use crate::diagnostic::Problem;
-use crate::plan::{self, OptimizeFor, check_limits, check_signature, default_local_size};
+use crate::plan::{self, OptimizeFor, check_limits, check_signature};
 use crate::run::outcome::{Outcome, Status, Symptom};
 use crate::run::protocol::{Mode, Settings};
 use crate::run::worker::build::BuiltProgram;
@@ -250,10 +251,7 @@ fn fit_launch(
     kernel: &KernelInfo,
     context: CaseContext,
 ) -> Result<(), EarlyEnd> {
-    let launch = &mut test.launches[0];
-    if launch.local.is_none() {
-        launch.local = default_local_size(launch, kernel, context.device.backend.language());
-    }
+    settle_local_size(&mut test.launches[0], kernel, context.device);
     check_signature(test, &test.launches[0], name, kernel)
         .map_err(|problem| context.error(&problem))?;
     let target = context.device.target(&context.settings.build_options);
