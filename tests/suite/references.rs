@@ -180,6 +180,38 @@ fn lint_says_what_is_wrong_with_a_reference() {
 }
 
 #[test]
+fn only_a_macro_that_is_read_makes_a_kernel_another() {
+    let lab = Lab::with(
+        r#"
+        [defaults]
+        source = """
+        #include "h.h"
+        #define JOIN(a, b) a##b
+        // NOTED
+        kernel void k(global int *y) { y[0] = 7 + 0 * (OUTER + IN_HEADER + JOIN(PAS, TED)); }"""
+        defines = { OUTER = "'INNER'", INNER = 0, PASTED = 0 }
+        global = 1
+        args.y = { type = "int[1]", expect = "reference" }
+        [test]
+        error_unread = { reference.defines.TYPO = 1 }
+        error_in_comment = { reference.defines.NOTED = 1 }
+        error_option = { reference.options = "-DTYPO -D OTHER=2" }
+        error_only_in_test = { options = "-DTYPO", reference.options = "" }
+        pass_through_macro = { reference.defines.INNER = 1 }
+        pass_pasted = { reference.defines.PASTED = 1 }
+        pass_header = { reference.options = "-D NAIVE" }
+        pass_unoptimized = { reference.options = "-cl-opt-disable" }
+        "#,
+    );
+    lab.write("h.h", "#ifdef NAIVE\n#define IN_HEADER 1\n#else\n#define IN_HEADER 2\n#endif\n");
+    let ran = lab.run("");
+    ran.assert_statuses_as_named();
+    for test in ["unread", "in_comment", "option", "only_in_test"] {
+        ran.assert_says(&format!("t/error_{test}"), "a macro that its code reads");
+    }
+}
+
+#[test]
 fn a_reference_that_changes_nothing_in_place_is_void() {
     let ran = Lab::with(
         r#"

@@ -16,7 +16,8 @@ use crate::run::protocol::{Mode, Settings};
 use crate::run::worker::build::BuiltProgram;
 use crate::run::worker::context::{CaseContext, EarlyEnd};
 use crate::run::worker::remarks::{UserCode, add_findings};
-use crate::spec::model::{Bound, Code, Form, Kernel, ReferenceKernel};
+use crate::spec::c::BuildSettings;
+use crate::spec::model::{Bound, Code, Form, Kernel, Launch, ReferenceKernel};
 use crate::value::Language;
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
@@ -61,12 +62,10 @@ fn named(device: &DeviceInfo) -> String {
 }
 
 /// Whether two codes build the same program, wherever their text came from.
-fn are_same(one: &Code, other: &Code) -> bool {
+fn are_same(one: &Code, other: &Code, launch: &Launch) -> bool {
+    let settings = |code| BuildSettings::of(code, launch.kernel.as_deref().unwrap_or_default());
     let text = |code: &Code| code.source.as_ref().map(|listing| listing.text.clone());
-    text(one) == text(other)
-        && one.spirv == other.spirv
-        && one.defines == other.defines
-        && one.options.split_whitespace().eq(other.options.split_whitespace())
+    text(one) == text(other) && one.spirv == other.spirv && settings(one) == settings(other)
 }
 
 /// Whether every launch of the test is of the reference's kernel.
@@ -95,11 +94,11 @@ impl<'d> ReferenceDevices<'d> {
         let bound = context.spec.bind(tested.case, &tested.target);
         let bound = bound.map_err(|problems| context.bind_error(&problems))?;
         if is_same_device
-            && are_same(&bound.code, &reference.code)
+            && are_same(&bound.code, &reference.code, &reference.launch)
             && launches_only(&tested.test, reference)
         {
             let message = "the case could not have failed: its reference is the kernel under test, \
-                on the same device; name another `kernel` or `device`";
+                on the same device; name another `kernel` or `device`, or change a macro that its code reads";
             let void = Outcome {
                 symptoms: [Symptom::Void].into(),
                 ..Outcome::new(Status::Error, message)
