@@ -242,3 +242,78 @@ fn planted_texture_faults_fail() {
         assert!(ran.stdout.contains(&format!("\"{name}/")), "no case of {name} ran");
     }
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn steps_run_and_are_reproduced() {
+    let lab = Lab::on("system");
+    lab.write(
+        "t.toml",
+        r#"
+[defaults]
+language = "cuda"
+source = """
+extern "C" __global__ void spread(const int *current, int *next, int *moved) {
+    int i = threadIdx.x;
+    next[i] = i > ${first} ? max(current[i], current[i - 1]) : current[i];
+    if (next[i] != current[i]) moved[0] = 1;
+}"""
+grid = 1
+block = 20
+launch = [{ until = "got.moved[0] == 0", limit = 20, steps = [
+    { fill = "moved", value = 0 }, { kernel = "spread" }, { copy = "next", to = "current" },
+] }]
+args.current = { type = "int[20]", value = "i == 0 ? 999 : random(0, 99)", expect = "max(k in 0..i + 1, current[k])" }
+args.next = { type = "int[20]", scratch = true }
+args.moved = { type = "int[1]", scratch = true }
+
+[test.pass_steps]
+let.first = 0
+
+[test.fail_steps]
+let.first = 1
+"#,
+    );
+    lab.run("").assert_statuses_as_named();
+    let ran = lab.call("repro t.toml t/fail_steps");
+    assert!(ran.stdout.contains("compiles and shows the failure"), "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU, and an OpenCL driver for the CPU"]
+fn a_view_is_judged_against_an_opencl_reference() {
+    let lab = Lab::on("system");
+    lab.write(
+        "t.toml",
+        r#"
+[defaults]
+language = "cuda"
+source = """
+extern "C" __global__ void twice(const float *x, unsigned char *y, int pitch, int offset) {
+    ((float *)(y + offset + blockIdx.x * pitch))[threadIdx.x + ${slip}] = 2 * x[blockIdx.x * 8 + threadIdx.x];
+}"""
+grid = 5
+block = 8
+args.x = { type = "float[5][8]", value = "normal(0, 1)" }
+args.y = { type = "float[5][8]", offset = 16, pitch = 48, expect = "reference" }
+args.pitch = { value = "y.pitch" }
+args.offset = { value = "y.offset" }
+
+[defaults.reference]
+language = "opencl"
+source = """
+kernel void naive(global const float *x, global uchar *y, int pitch, int offset) {
+    for (int k = 0; k < 40; k++) ((global float *)(y + offset + k / 8 * pitch))[k % 8] = x[k] + x[k];
+}"""
+global = 1
+device = "cpu"
+
+[test.pass_view]
+let.slip = 0
+
+[test.fail_view]
+let.slip = 1
+"#,
+    );
+    lab.run("").assert_statuses_as_named();
+}

@@ -225,3 +225,43 @@ fn bugs_in_the_search() {
         ],
     );
 }
+
+#[test]
+fn a_recurrence_a_fold_and_a_search_need_no_host_code() {
+    let spec = r#"
+[test.smooth]
+source = """
+kernel void smooth(int n, global const float *x, global float *y) {
+    float state = 0;
+    for (int k = 0; k < n; k++) y[k] = 2 * (state = 0.25f * x[k] + 0.75f * state);
+}"""
+global      = 1
+tolerance   = "derived"
+array.state = { type = "real[1000]", value = "0.25 * x[i] + (i > 0 ? 0.75 * state[i - 1] : 0)" }
+args.n = { value = 1000 }                                    # a scalar's type comes from the signature
+args.x = { type = "float[1000]", value = "normal(0, 4)" }    # also random(low, high), whole if both are
+args.y = { type = "float[1000]", expect = "2 * state[i]" }
+
+[test.hash]
+source = """
+kernel void hash(global const uchar *text, global uint *out, global int *top) {
+    int row = get_global_id(0), best = 0;
+    uint h = 2166136261;
+    for (int k = 0; k < 40; k++) {
+        h = (h ^ text[row * 40 + k]) * 16777619;
+        if (text[row * 40 + k] >= text[row * 40 + best]) best = k;
+    }
+    out[row] = h;
+    top[row] = best;
+}"""
+global    = 100
+args.text = "uchar[100][40]"
+args.out  = { type = "uint[100]", expect = "fold(k in 0..40, h = 2166136261, uint((h ^ text[i][k]) * 16777619))" }
+args.top  = { type = "int[100]", expect = "argmax(k in 0..40, text[i][k])" }   # any index of a tie passes
+"#;
+    assert_eq!(Lab::with(spec).run("").code, 0);
+    let planted =
+        spec.replace("0.75f * state", "0.7501f * state").replace("] >= text", "] <= text");
+    let ran = Lab::with(&planted).run("");
+    assert!(ran.cases().iter().all(|case| case["status"] == "fail"), "{}", ran.stdout);
+}
