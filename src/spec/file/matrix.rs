@@ -22,7 +22,7 @@ pub struct Case {
 }
 
 /// Where a case lies on one axis of its test.
-pub struct AxisPosition {
+pub struct MatrixChoice {
     /// The key that has the axis: `matrix` or `tune`.
     pub key: &'static str,
     pub axis: String,
@@ -241,8 +241,8 @@ impl CaseGrid {
         })
     }
 
-    pub fn coordinates(&self, point: usize) -> Vec<AxisPosition> {
-        let coordinate = |(axis, position): (&MatrixAxis, usize)| AxisPosition {
+    pub fn coordinates(&self, point: usize) -> Vec<MatrixChoice> {
+        let coordinate = |(axis, position): (&MatrixAxis, usize)| MatrixChoice {
             key: match axis.kind {
                 AxisKind::Problem => "matrix",
                 AxisKind::Tuning => "tune",

@@ -2,7 +2,7 @@
 
 use super::keys::{Document, TestKeys};
 use super::load::Source;
-use super::matrix::{AxisPosition, Case, CaseGrid};
+use super::matrix::{Case, CaseGrid, MatrixChoice};
 use super::read::read_file;
 use super::structs::{Layouts, layouts};
 use super::text::Text;
@@ -123,7 +123,7 @@ impl Test {
     }
 
     /// Where a case lies on each axis of `matrix` and of `tune`.
-    pub fn coordinates(&self, point: usize) -> Vec<AxisPosition> {
+    pub fn coordinates(&self, point: usize) -> Vec<MatrixChoice> {
         self.grid.coordinates(point)
     }
 }
